@@ -2,6 +2,17 @@
 
 from edge_pred.core.errors import BackendError, EdgePredError, InputError, ModelError
 from edge_pred.core.forecast import Forecast
+from edge_pred.core.venues import Venues
 from edge_pred.runtime.predictor import Predictor
+from edge_pred.runtime.venue_file import read_venues
 
-__all__ = ["BackendError", "EdgePredError", "Forecast", "InputError", "ModelError", "Predictor"]
+__all__ = [
+    "BackendError",
+    "EdgePredError",
+    "Forecast",
+    "InputError",
+    "ModelError",
+    "Predictor",
+    "Venues",
+    "read_venues",
+]

@@ -7,8 +7,10 @@ import numpy as np
 from edge_pred.core.history import People
 from edge_pred.core.neighbours import RANGE_M, nearest_neighbours
 from edge_pred.core.settings import STAMP_TOLERANCE_S, Sampling
+from edge_pred.core.subgraphs import fill_venue_slots, nearest_people
 from edge_pred.core.transforms import as_xy
 from edge_pred.core.types import Floats, Floats32, Mask, Points
+from edge_pred.core.venues import Venues
 
 # Raised whenever the same history would give other network inputs.
 FEATURE_VERSION = 1
@@ -19,7 +21,7 @@ HEADING_MIN_M = 0.0503
 class Encoded(NamedTuple):
     """A person's own frame has the last sighting at the origin and the heading along +x."""
 
-    tracks: Floats32  # (people, self and neighbours, steps, x y seen); zeros where unseen
+    tracks: Floats32  # (people, *Sampling.track_shape); zeros where unseen
     origins_world: Points  # (people,)
     headings_world: Points  # (people,), unit length
 
@@ -28,21 +30,22 @@ class Encoded(NamedTuple):
         return (points_world - self.origins_world[:, None]) * self.headings_world[:, None].conj()
 
 
-def encode(people: People, sampling: Sampling) -> Encoded:
+def encode(people: People, sampling: Sampling, venues: Venues | None = None) -> Encoded:
     origins = people.points_world[:, -1]
     headings = _headings(people.points_world, people.seen)
     within_s = sampling.period_s + STAMP_TOLERANCE_S
-    others = nearest_neighbours(
-        origins, headings, people.last_seen_s, sampling.neighbours, within_s
-    )
+    nearest = nearest_people if sampling.venues else nearest_neighbours
+    others = nearest(origins, headings, people.last_seen_s, sampling.neighbours, within_s)
     agents = np.concatenate([np.arange(len(origins))[:, None], others], axis=1)
     # Centred before the cast, because float32 steps by 25 cm at 4,000 km.
     own = (people.points_world[agents] - origins[:, None, None]) * headings[:, None, None].conj()
     seen = people.seen[agents] & (agents >= 0)[..., None]
     seen[:, 1:] &= np.abs(own[:, 1:]) < RANGE_M
-    tracks = np.empty((len(origins), *sampling.track_shape), np.float32)
-    tracks[..., :2] = as_xy(np.where(seen, own, 0))
-    tracks[..., 2] = seen
+    tracks = np.zeros((len(origins), *sampling.track_shape), np.float32)
+    tracks[:, : agents.shape[1], :, :2] = as_xy(np.where(seen, own, 0))
+    tracks[:, : agents.shape[1], :, 2] = seen
+    if venues:
+        fill_venue_slots(tracks[:, agents.shape[1] :], origins, headings, venues)
     return Encoded(tracks, origins, headings)
 
 

@@ -17,6 +17,7 @@ INPUT, PATHS, PROBABILITIES = "tracks", "paths", "probabilities"
 SHIPPED_FOLDER = Path(__file__).parent.parent / "weights"
 DEFAULT_MODEL = "spu-bert"
 CONSTANT_VELOCITY = "constant-velocity"
+VENUE_GRAPH = "venue-graph"
 
 
 @dataclass(frozen=True)

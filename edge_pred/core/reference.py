@@ -8,6 +8,7 @@ from edge_pred.core.features import encode
 from edge_pred.core.history import People
 from edge_pred.core.settings import Sampling
 from edge_pred.core.types import Floats32
+from edge_pred.core.venues import TYPES, Venue, Venues
 
 # A prime, so that repeating them to fill a batch gives each slot another person at each size.
 REFERENCE_PEOPLE = 13
@@ -30,7 +31,11 @@ def probe_tracks(count: int, sampling: Sampling) -> Floats32:
     seen[7::32] = False
     seen[:, -1] = True
     people = People(list(range(count)), np.zeros(count), points + 0.03 * scattered(*shape), seen)
-    return encode(people, sampling).tracks.round(STORED_DECIMALS)
+    centres = 2 * count**0.5 * scattered(len(TYPES))
+    venues = Venues.of(
+        Venue(name, centres[n], 1 + n / 2, n % 2 * np.exp(1j * n)) for n, name in enumerate(TYPES)
+    )
+    return encode(people, sampling, venues).tracks.round(STORED_DECIMALS)
 
 
 @dataclass(frozen=True)

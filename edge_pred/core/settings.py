@@ -24,6 +24,8 @@ MAX_COORDINATE_M = 1e8
 SHORTEST_JUDGED_S = 1 / 30
 MAX_PEOPLE_PER_OBSERVATION = 10_000
 MAX_REMEMBERED_IDS = 100_000
+# Two people whose centres are closer than this collide.
+COLLISION_M = 0.3
 
 
 def require_positive(settings: Any, *names: str) -> None:
@@ -43,9 +45,15 @@ class Sampling:
     future_steps: int = 20
     neighbours: int = 4
     max_gap_s: float = 0.5
+    venues: int = 0  # slots after the neighbours'; a model that has any looks all round
 
     def __post_init__(self) -> None:
-        require_positive(self)
+        require_positive(self, *(field.name for field in fields(self) if field.name != "venues"))
+
+    @property
+    def timing(self) -> tuple[float, int, int, float]:
+        """Models that agree in this are scored on the same windows."""
+        return (self.period_s, self.history_steps, self.future_steps, self.max_gap_s)
 
     @property
     def history_offsets_s(self) -> Floats:
@@ -58,8 +66,8 @@ class Sampling:
 
     @property
     def track_shape(self) -> tuple[int, int, int]:
-        """One person's network input: (self and neighbours, history steps, x y seen)."""
-        return (1 + self.neighbours, self.history_steps, 3)
+        """One person's network input: (self, neighbours and venues; history steps; x y seen)."""
+        return (1 + self.neighbours + self.venues, self.history_steps, 3)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from edge_pred.core.settings import STAMP_TOLERANCE_S, Sampling, Tracking
 from edge_pred.core.sightings import Sightings
 from edge_pred.core.transforms import as_xy
 from edge_pred.core.types import Floats, Floats32, Indices, Mask, PersonId, Points
+from edge_pred.core.venues import Venues
 from edge_pred.data.recording import Recording
 
 # Cleaner futures than the observed: their sightings, and the track there of each observed track.
@@ -79,14 +80,22 @@ def protocol_windows(
     return Windows(now.tracks[scored], now.stamps_s[scored], now.points[scored], future[scored])
 
 
-def examples(observed: Recording, sampling: Sampling, truth: Truth | None = None) -> Examples:
+def examples(
+    observed: Recording,
+    sampling: Sampling,
+    truth: Truth | None = None,
+    venues: Venues | None = None,
+) -> Examples:
     return Examples.joined(
-        [part[-1] for part in replayed_examples(observed, sampling, truth)], sampling
+        [part[-1] for part in replayed_examples(observed, sampling, truth, venues)], sampling
     )
 
 
 def replayed_examples(
-    observed: Recording, sampling: Sampling, truth: Truth | None = None
+    observed: Recording,
+    sampling: Sampling,
+    truth: Truth | None = None,
+    venues: Venues | None = None,
 ) -> Iterator[tuple[float, list[PersonId], int, Examples]]:
     """Replay a recording through the robot's input path, and pair each input with its future.
 
@@ -101,7 +110,7 @@ def replayed_examples(
     for observation in observed.observations():
         history.add(observation)
         people = history.people(observation.stamp_s)
-        encoded = encode(people, sampling)
+        encoded = encode(people, sampling, venues)
         tracks = np.array([track_of[person] for person in people.ids], np.int64)
         after = futures.resample(
             tracks, people.last_seen_s[:, None] + offsets_s, sampling.max_gap_s

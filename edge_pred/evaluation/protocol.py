@@ -20,7 +20,7 @@ from edge_pred.runtime.predictor import Predictor
 def baseline_for(sampling: Sampling) -> Predictor:
     """Constant velocity on a model's own windows. Its shipped radii fit only its own sampling."""
     shipped = Predictor.load(CONSTANT_VELOCITY)
-    if shipped.manifest.sampling == sampling:
+    if shipped.manifest.sampling.timing == sampling.timing:
         return shipped
     manifest = constant_velocity_manifest(sampling, radii=None)
     return Predictor(Failover(manifest, [ConstantVelocityBackend(manifest)]), Tracking())

@@ -1,5 +1,6 @@
 """The networks by name and preset."""
 
+from dataclasses import replace
 from typing import Any
 
 from edge_pred.core.errors import InputError
@@ -10,8 +11,15 @@ from edge_pred.models.network import Network
 from edge_pred.models.spu_bert import architecture as spu_bert
 from edge_pred.models.spu_bert.network import SpuBert
 from edge_pred.models.transformer import EncoderSize
+from edge_pred.models.venue_graph import architecture as venue_graph
+from edge_pred.models.venue_graph.network import VenueGraph
 
-PRESETS: dict[str, dict[str, Any]] = {**spu_bert.PRESETS, **led.PRESETS}
+PRESETS: dict[str, dict[str, Any]] = {**spu_bert.PRESETS, **led.PRESETS, **venue_graph.PRESETS}
+FAMILIES: dict[type, type[Network]] = {
+    spu_bert.Architecture: SpuBert,
+    led.Architecture: Led,
+    venue_graph.Architecture: VenueGraph,
+}
 
 
 def preset_architecture(model: str, preset: str) -> Any:
@@ -20,6 +28,11 @@ def preset_architecture(model: str, preset: str) -> Any:
     if preset not in PRESETS[model]:
         raise InputError(f"no preset is called {preset!r}; choose {' or '.join(PRESETS[model])}")
     return PRESETS[model][preset]
+
+
+def sampling_for(model: str, sampling: Sampling) -> Sampling:
+    """The same timing, with the slots that this model reads."""
+    return replace(sampling, **venue_graph.SLOTS) if model in venue_graph.PRESETS else sampling
 
 
 def stored_architecture(model: str, stored: dict[str, Any]) -> Any:
@@ -31,5 +44,4 @@ def stored_architecture(model: str, stored: dict[str, Any]) -> Any:
 
 
 def build_network(architecture: Any, sampling: Sampling) -> Network:
-    family = Led if isinstance(architecture, led.Architecture) else SpuBert
-    return family(architecture, sampling).eval()
+    return FAMILIES[type(architecture)](architecture, sampling).eval()

@@ -42,6 +42,10 @@ class EncoderLayer(nn.Module):
 
     def forward(self, tokens: Tensor, context: Tensor, bias: Tensor | None) -> Tensor:
         """Update (batch, tokens, width) from (batch, keys, width)."""
+        tokens = self.attention_norm(tokens + self.dropout(self.heard(tokens, context, bias)))
+        return self.feed_norm(tokens + self.dropout(self.feed(tokens)))
+
+    def heard(self, tokens: Tensor, context: Tensor, bias: Tensor | None) -> Tensor:
         _, count, width = tokens.shape
         head_width = width // self.heads
 
@@ -54,9 +58,7 @@ class EncoderLayer(nn.Module):
         if bias is not None:
             logits = logits + bias
         heard = torch.softmax(logits, dim=-1) @ by_head(self.value(context)).transpose(1, 2)
-        heard = self.mix(heard.transpose(1, 2).reshape(-1, count, width))
-        tokens = self.attention_norm(tokens + self.dropout(heard))
-        return self.feed_norm(tokens + self.dropout(self.feed(tokens)))
+        return self.mix(heard.transpose(1, 2).reshape(-1, count, width))
 
 
 class Encoder(nn.Module):

@@ -52,7 +52,7 @@ def last_resort_radii(manifest: Manifest) -> Radii | None:
     if manifest.graph_sha256 is None or CONSTANT_VELOCITY not in shipped_models():
         return manifest.radii
     shipped = ExportedModel.open(CONSTANT_VELOCITY).manifest
-    return shipped.radii if shipped.sampling == manifest.sampling else manifest.radii
+    return shipped.radii if shipped.sampling.timing == manifest.sampling.timing else manifest.radii
 
 
 class ConstantVelocityBackend:

@@ -19,10 +19,12 @@ from edge_pred.core.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, ExportedMo
 from edge_pred.core.observation import checked_observation, checked_stamp
 from edge_pred.core.settings import STAMP_TOLERANCE_S, Tracking
 from edge_pred.core.types import PersonId
+from edge_pred.core.venues import Venues
 from edge_pred.runtime.constant_velocity import last_resort_radii
 from edge_pred.runtime.failover import Failover
 from edge_pred.runtime.input_watch import InputWatch
 from edge_pred.runtime.selection import Request, choose_backends
+from edge_pred.runtime.site import Site, usable_venues
 
 logger = logging.getLogger("edge_pred")
 
@@ -36,6 +38,7 @@ class Predictor:
         self._failover = failover
         self._last_resort_radii = last_resort_radii(self.manifest)
         self._times_s = self.manifest.sampling.future_offsets_s
+        self._site = Site()
         self._closed = False
         self._lock = threading.RLock()
         self.reset()
@@ -47,6 +50,7 @@ class Predictor:
         backend: str = "auto",
         precision: str = "auto",
         *,
+        venues: Venues | str | Path | None = None,
         threads: int | None = None,
         cuda: str = Request.cuda,
         gpu_deadline_s: float | None = None,
@@ -69,7 +73,10 @@ class Predictor:
         )
         if exported.manifest.radii is None:
             logger.warning("%s is untrained: use it for timing only", exported.source)
-        return cls(choose_backends(exported, request), tracking)
+        venues = usable_venues(venues, exported.manifest)
+        predictor = cls(choose_backends(exported, request), tracking)
+        predictor.set_venues(venues)
+        return predictor
 
     @property
     def backend(self) -> str:
@@ -131,8 +138,14 @@ class Predictor:
         with self._lock:
             return self._forecast(now_s, started_s)
 
+    def set_venues(self, venues: Venues | str | Path | None) -> None:
+        """Use these venues from the next forecast on. They must be in the forecast's frame."""
+        venues = usable_venues(venues, self.manifest)
+        with self._lock:
+            self._site.replace(venues)
+
     def reset(self) -> None:
-        """Forget every person, the robot's pose and the counts."""
+        """Forget every person, the robot's pose and the counts. Venues stay."""
         with self._lock:
             self._history = History(self.manifest.sampling, self.tracking)
             self._watch = InputWatch(self.manifest.sampling.max_gap_s)
@@ -156,7 +169,8 @@ class Predictor:
         observed_s, sampling = perf_counter(), self.manifest.sampling
         now_s = self._resolved(now_s)
         people = self._history.people(now_s)
-        encoded = encode(people, sampling)
+        encoded = encode(people, sampling, self._site.venues)
+        self._site.judge(encoded.origins_world)
         encoded_s = perf_counter()
         paths_own, odds, backend = self._failover.run(encoded.tracks)
         ran_s = perf_counter()

@@ -16,7 +16,12 @@ from edge_pred.core.manifest import CHECKPOINT_FILE, model_folder
 from edge_pred.core.radii import Radii
 from edge_pred.core.settings import Sampling
 from edge_pred.models.network import Network
-from edge_pred.models.registry import build_network, preset_architecture, stored_architecture
+from edge_pred.models.registry import (
+    build_network,
+    preset_architecture,
+    sampling_for,
+    stored_architecture,
+)
 
 FORMAT_VERSION = 1
 METADATA_KEY = "edge-pred"
@@ -35,7 +40,8 @@ class Checkpoint:
         cls, model: str, preset: str, seed: int = 0, sampling: Sampling | None = None
     ) -> "Checkpoint":
         torch.manual_seed(seed)
-        network = build_network(preset_architecture(model, preset), sampling or Sampling())
+        sampling = sampling_for(model, sampling or Sampling())
+        network = build_network(preset_architecture(model, preset), sampling)
         return cls(model, preset, network)
 
     def changed(self, **architecture: Any) -> "Checkpoint":

@@ -6,11 +6,12 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from edge_pred.core.errors import InputError
-from edge_pred.core.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL
+from edge_pred.core.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, VENUE_GRAPH
 from edge_pred.core.settings import Sampling
-from edge_pred.models.registry import preset_architecture
+from edge_pred.models.registry import preset_architecture, sampling_for
 
 LED_ARCHITECTURE = ("denoising_steps", "first_step_weight", "last_step_weight")
+GRAPH_ARCHITECTURE = ("collision_weight",)
 RANGES = {
     "steps": (1, 10**8),
     "pretraining_steps": (0, 10**8),
@@ -26,6 +27,7 @@ RANGES = {
     "denoising_steps": (0, 5),
     "first_step_weight": (0, 100),
     "last_step_weight": (0, 100),
+    "collision_weight": (0, 1000),
 }
 
 
@@ -51,6 +53,8 @@ class Settings:
     denoising_steps: int | None = None
     first_step_weight: float | None = None
     last_step_weight: float | None = None
+    # The venue graph's alone.
+    collision_weight: float | None = None
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -62,8 +66,13 @@ class Settings:
             low, high = RANGES.get(field.name, (-math.inf, math.inf))
             if isinstance(value, int | float) and not low <= value <= high:
                 raise InputError(f"{field.name} must be from {low:g} to {high:g}, not {value!r}")
-        if self.architecture_changes and not self.is_led:
-            raise InputError(f"{', '.join(self.architecture_changes)}: only LED has this setting")
+        given = self.architecture_changes
+        if not self.is_led and (names := [name for name in given if name in LED_ARCHITECTURE]):
+            raise InputError(f"{', '.join(names)}: only LED has this setting")
+        if self.model != VENUE_GRAPH and self.collision_weight is not None:
+            raise InputError(f"collision_weight: only {VENUE_GRAPH} has this setting")
+        if self.model == VENUE_GRAPH and self.pretraining_steps:
+            raise InputError(f"pretraining_steps: {VENUE_GRAPH} has no pre-training")
         if self.first_step_weight == self.last_step_weight == 0:
             raise InputError("first_step_weight and last_step_weight cannot both be 0")
 
@@ -74,11 +83,12 @@ class Settings:
     @property
     def sampling(self) -> Sampling:
         max_gap_s = max(Sampling.max_gap_s, 1.25 * self.period_s)
-        return Sampling(self.period_s, self.history_steps, self.future_steps, max_gap_s=max_gap_s)
+        timed = Sampling(self.period_s, self.history_steps, self.future_steps, max_gap_s=max_gap_s)
+        return sampling_for(self.model, timed)
 
     @property
     def architecture_changes(self) -> dict[str, Any]:
-        values = {name: getattr(self, name) for name in LED_ARCHITECTURE}
+        values = {name: getattr(self, name) for name in LED_ARCHITECTURE + GRAPH_ARCHITECTURE}
         return {name: value for name, value in values.items() if value is not None}
 
 
@@ -101,6 +111,8 @@ def resolve_settings(given: dict[str, Any], weights: dict[str, Any] | None = Non
     if asked.preset == "paper":
         defaults = {"steps": 400_000, "batch_size": 32, "learning_rate": 1e-4}
         defaults |= {"weight_decay": 0.01, "warmup_steps": 1000}
+        if asked.model == VENUE_GRAPH:
+            defaults |= {"learning_rate": 5e-4, "weight_decay": 1e-4}
     if weights:
         defaults |= {"steps": 3000, "learning_rate": defaults.get("learning_rate", 1e-3)}
     elif asked.is_led:

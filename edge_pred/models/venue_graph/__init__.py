@@ -1,0 +1,1 @@
+"""Paper B's graph of pedestrians and venues."""

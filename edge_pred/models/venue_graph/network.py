@@ -1,0 +1,82 @@
+"""The venue graph: encode each track, pass messages among people and venues, decode steps."""
+
+import torch
+from torch import Tensor, nn
+
+from edge_pred.core.errors import InputError
+from edge_pred.core.settings import COLLISION_M, Sampling
+from edge_pred.core.subgraphs import VENUE_SAMPLES
+from edge_pred.core.venues import TYPES
+from edge_pred.models.network import Network, distance, step_errors
+from edge_pred.models.track_features import POSITION_SCALE_M, STEP_SCALE_M, running_sum
+from edge_pred.models.venue_graph import geometry
+from edge_pred.models.venue_graph.architecture import Architecture, mlp
+from edge_pred.models.venue_graph.global_encoder import GlobalEncoder
+from edge_pred.models.venue_graph.local_encoders import PackedLocalEncoder, StepLocalEncoder
+
+# It must work without a venue file, and not know its few training sites by their venues.
+WITHOUT_VENUES_SHARE = 0.4
+
+
+class VenueGraph(Network):
+    """Each row is one person's subgraph. Every node in it is treated alike, in its own frame."""
+
+    summed: Tensor
+
+    def __init__(self, architecture: Architecture, sampling: Sampling):
+        super().__init__(architecture, sampling)
+        if sampling.history_steps < VENUE_SAMPLES:
+            raise InputError(f"the venue graph needs history_steps of {VENUE_SAMPLES} or more")
+        width, normed = architecture.global_encoder.width, not architecture.packed
+        local = PackedLocalEncoder if architecture.packed else StepLocalEncoder
+        self.local: nn.Module = local(architecture.local_encoder, sampling, architecture.dropout)
+        self.venue_type = nn.Linear(len(TYPES), width, bias=False)
+        self.venue_radius = mlp(1, architecture.edge_width, width, normed)
+        # The compiler finds the layers that may run in FP16 by this name.
+        self.messages = nn.ModuleDict({"encoder": GlobalEncoder(architecture, sampling.venues)})
+        self.decoder = mlp(2 * width, architecture.decoder_width, 2 * sampling.future_steps, normed)
+        summed = running_sum(sampling.future_steps) * STEP_SCALE_M
+        self.register_buffer("summed", summed, persistent=False)
+
+    def forward(self, tracks: Tensor) -> tuple[Tensor, Tensor]:
+        return self.paths_of(tracks, 1), torch.ones_like(tracks[:, :1, 0, 0])
+
+    def paths_of(self, tracks: Tensor, count: int) -> Tensor:
+        """(batch, count, steps, 2) in the row's frame: the person's path, then the neighbours'."""
+        slots = self.sampling.venues
+        people, own = geometry.people_nodes(tracks[:, :-slots])
+        venues, types = geometry.venue_nodes(tracks[:, -slots:])
+        nodes = geometry.Nodes(*(torch.cat(pair, 1) for pair in zip(venues, people, strict=True)))
+        read = slice(slots, slots + count)
+        receivers = read.stop if self.architecture.packed else tracks.shape[1]
+        local = self.local(own)
+        tokens = torch.cat([self._venue_tokens(types, venues.radius_m), local], dim=1)
+        mixed = self.messages["encoder"](tokens, geometry.edges(nodes, receivers, slots), read)
+        paths = self.decoder(torch.cat([local[:, :count], mixed], dim=-1)) @ self.summed
+        # Someone seen once has no direction, and stands still.
+        paths = paths * tracks[:, :count, :-1, 2].amax(dim=-1, keepdim=True)
+        x_m, y_m, cos, sin = (values[:, :count, None] for values in people[:4])
+        along_x, along_y = geometry.turned(paths[..., 0::2], paths[..., 1::2], cos, sin)
+        return torch.stack([x_m + along_x, y_m + along_y], dim=-1)
+
+    def _venue_tokens(self, types: Tensor, radius_m: Tensor) -> Tensor:
+        numbers = torch.arange(1, len(TYPES) + 1, device=types.device).to(types.dtype)
+        one_hot = torch.relu(1 - (types[..., None] - numbers).abs())
+        size = (radius_m[..., None] / POSITION_SCALE_M).clamp(max=geometry.LARGEST_FEATURE)
+        return self.venue_type(one_hot) + self.venue_radius(size)
+
+    def loss(self, tracks: Tensor, future: Tensor, known: Tensor) -> Tensor:
+        people, weight = 1 + self.sampling.neighbours, self.architecture.collision_weight
+        if self.training:
+            shown = torch.rand_like(tracks[:, :1, :1, :1]) >= WITHOUT_VENUES_SHARE
+            tracks = torch.cat([tracks[:, :people], tracks[:, people:] * shown], dim=1)
+        paths = self.paths_of(tracks, people if weight else 1)
+        present = tracks[:, 1 : paths.shape[1], -1, 2]
+        error_m = step_errors(paths[:, :1], future, known).mean()
+        return error_m + weight * collision_loss(paths, present)
+
+
+def collision_loss(paths: Tensor, present: Tensor) -> Tensor:
+    """How far each row's first path intrudes on the others, squared and summed over those."""
+    intrusion_m = torch.relu(COLLISION_M - distance(paths[:, 1:] - paths[:, :1]))
+    return (intrusion_m**2 * present[..., None]).sum(dim=1).mean()

@@ -13,6 +13,7 @@ from edge_pred import EdgePredError, Predictor
 from edge_pred.core.manifest import CONSTANT_VELOCITY, MANIFEST_FILE
 from edge_pred.data import catalogue
 from edge_pred.data.read import read_recordings, track_files
+from edge_pred.data.reading import Reading
 from edge_pred.data.recording import Recording
 from edge_pred.evaluation.metrics import Score
 from edge_pred.evaluation.protocol import score
@@ -112,7 +113,7 @@ def main(argv: list[str] | None = None) -> None:
         given["steps"], out = arguments.steps, out / f"{arguments.steps}-steps"
 
     if arguments.jrdb:
-        recordings = read_recordings([arguments.jrdb], odometry=arguments.odometry)
+        recordings = read_recordings([arguments.jrdb], Reading(odometry=arguments.odometry))
         test = [one for one in recordings if one.short_name in JRDB_HELD_OUT]
         training = [one for one in recordings if one.short_name not in JRDB_HELD_OUT]
         if not (test and training):

@@ -16,12 +16,12 @@ from pathlib import Path
 
 # Each group's extras, and other packages.
 GROUPS = {
-    "base": ([], []),
+    "base": (["bags"], []),
     "gpu-check": ([], ["pytest"]),
     "rtx": (["rtx"], []),
-    "train": (["train"], []),
+    "train": (["train", "bags"], []),
     "dev": (["dev"], []),
-    "jetpack": (["cuda12"], ["numpy<2", "pytest"]),
+    "jetpack": (["cuda12", "bags"], ["numpy<2", "pytest"]),
 }
 LIST_REQUIREMENTS = "import importlib.metadata as m; print(*m.requires('edge-pred'), sep='\\n')"
 

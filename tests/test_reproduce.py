@@ -35,7 +35,7 @@ def test_the_public_data_run_keeps_test_data_out(runs, real_data, tmp_path, caps
 def test_the_official_run_scores_the_validation_sequences(runs, tmp_path, monkeypatch, capsys):
     names = ["bytes-cafe", reproduce.JRDB_HELD_OUT[0]]
     recordings = [replace(generated_crowd(5, 8.0), name=f"{name}.json") for name in names]
-    monkeypatch.setattr(reproduce, "read_recordings", lambda paths, odometry: recordings)
+    monkeypatch.setattr(reproduce, "read_recordings", lambda paths, reading: recordings)
     reproduce.main(["--jrdb", "official", "--out", str(tmp_path), "--ticks", "1"])
     assert {name for sources in runs.values() for name in sources.names()["train"]} == {
         "bytes-cafe"

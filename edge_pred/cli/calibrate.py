@@ -17,12 +17,14 @@ from edge_pred.core.manifest import (
     ExportedModel,
 )
 from edge_pred.core.ranges import RANGES_FILE
+from edge_pred.data.reading import Reading
 
 VALIDATION_SAMPLES = 512
 # Ranges that cost more than this on their own validation data would mislead a planner.
 MAX_COST, ALLOWANCE_M = 0.05, 0.02
 
 
+@options.reads_recordings
 def calibrate(
     tracks: options.TrainingTracks,
     out: Annotated[
@@ -35,8 +37,8 @@ def calibrate(
     report: Annotated[
         Path | None, typer.Option(help="Another folder for the sample list and the report.")
     ] = None,
-    fps: options.Fps = None,
-    odometry: options.Odometry = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Measure INT8 ranges on recordings, leaving the sensitive layers in floating point."""
     from edge_pred.calibration import report as reports
@@ -57,7 +59,7 @@ def calibrate(
     }
     if any(path.exists() and path.read_bytes() != content for path, content in copies.items()):
         raise InputError(f"{out} holds another model. Choose another folder.")
-    main, held_out = (read_recordings(paths, fps, odometry) for paths in split_folders(tracks, val))
+    main, held_out = (read_recordings(paths, reading) for paths in split_folders(tracks, val))
     if not held_out:
         main, held_out = hold_out(main, sampling)
     taken = balanced_samples(main, sampling, samples, "calibration")

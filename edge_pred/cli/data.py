@@ -8,6 +8,7 @@ from tqdm import tqdm
 
 from edge_pred.cli import options
 from edge_pred.core.errors import InputError
+from edge_pred.data.reading import Reading
 
 app = typer.Typer(no_args_is_help=True, help="List, fetch, summarise, plot and convert recordings.")
 
@@ -48,43 +49,48 @@ def download(
 
 
 @app.command()
+@options.reads_recordings
 def summary(
-    tracks: options.Tracks, fps: options.Fps = None, odometry: options.Odometry = None
+    tracks: options.Tracks,
+    *,
+    reading: Reading,
 ) -> None:
     """Show each recording's length, rate, crowd and speeds."""
     from edge_pred.data.read import read_recordings
     from edge_pred.evaluation.overview import summary_table
 
-    typer.echo(summary_table(read_recordings(tracks, fps, odometry)))
+    typer.echo(summary_table(read_recordings(tracks, reading)))
 
 
 @app.command()
+@options.reads_recordings
 def plot(
     tracks: Annotated[Path, typer.Argument(help="A recording.")],
     out: Annotated[Path, typer.Option(help="The picture to write.")],
-    fps: options.Fps = None,
-    odometry: options.Odometry = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Draw a recording's tracks from above, and its speeds."""
     from edge_pred.data.read import read_recording
     from edge_pred.evaluation.overview import write_picture
 
-    write_picture(out, read_recording(tracks, fps, odometry))
+    write_picture(out, read_recording(tracks, reading))
     options.say(f"Wrote {out}")
 
 
 @app.command()
+@options.reads_recordings
 def convert(
     tracks: options.Tracks,
     out: Annotated[Path, typer.Option(help="A .csv file, or a folder for several recordings.")],
-    fps: options.Fps = None,
-    odometry: options.Odometry = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Write recordings as plain tables, in seconds and metres."""
     from edge_pred.data.read import read_recordings
     from edge_pred.data.table import write_table
 
-    recordings = read_recordings(tracks, fps, odometry)
+    recordings = read_recordings(tracks, reading)
     if out.suffix.lower() == ".csv":
         paths = [out] * len(recordings)
     else:

@@ -13,12 +13,14 @@ from edge_pred.core.errors import InputError
 from edge_pred.core.files import write_whole
 from edge_pred.core.manifest import DEFAULT_MODEL
 from edge_pred.core.settings import TICK_S
+from edge_pred.data.reading import Reading
 from edge_pred.runtime.predictor import Predictor
 
 # Histories are full after this long, and the horizon's truth is there to draw.
 LEAD_S, TAIL_S = 3.0, 4.0
 
 
+@options.reads_recordings
 def demo(
     tracks: Annotated[
         Path | None, typer.Argument(help="A recording. By default, a generated crowd.")
@@ -31,8 +33,8 @@ def demo(
     backend: options.Backend = "auto",
     precision: options.Precision = "auto",
     threads: options.Threads = None,
-    fps: options.Fps = None,
-    odometry: options.Odometry = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Play a crowd to the predictor in real time; write an animation and a latency table."""
     from edge_pred.data.generated import generated_crowd
@@ -45,7 +47,7 @@ def demo(
     if tracks is None:
         recording = generated_crowd(people, LEAD_S + start + seconds + TAIL_S, missed_share=0.05)
     else:
-        recording = read_recording(tracks, fps, odometry)
+        recording = read_recording(tracks, reading)
     first_s, last_s = recording.stamps_s[[0, -1]]
     from_s = first_s + start + (LEAD_S if tracks is None else 0)
     if from_s > last_s:

@@ -12,11 +12,13 @@ from edge_pred.cli import options
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import write_whole
 from edge_pred.core.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL
+from edge_pred.data.reading import Reading
 from edge_pred.runtime.predictor import Predictor
 
 RESULT_FORMAT_VERSION = 1
 
 
+@options.reads_recordings
 def evaluate(
     tracks: options.Tracks,
     models: options.Models = None,
@@ -27,15 +29,15 @@ def evaluate(
     backend: options.Backend = "auto",
     precision: options.Precision = "auto",
     threads: options.Threads = None,
-    fps: options.Fps = None,
-    odometry: options.Odometry = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Score models on recordings by motion class, beside constant velocity."""
     from edge_pred.data.read import read_recordings
     from edge_pred.evaluation.protocol import baseline_for, score
     from edge_pred.evaluation.tables import score_table
 
-    recordings = read_recordings(tracks, fps, odometry)
+    recordings = read_recordings(tracks, reading)
     if out:
         options.refuse_to_overwrite(out, [recording.name for recording in recordings])
     if breaks := sum(

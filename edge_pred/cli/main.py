@@ -15,7 +15,8 @@ from edge_pred.cli import bench, build, calibrate, data, demo, doctor, evaluate,
 from edge_pred.cli.options import say
 from edge_pred.core.errors import EdgePredError
 
-TRAINING_PACKAGES = ("torch", "safetensors", "onnxscript", "tomli_w")
+EXTRA_OF = dict.fromkeys(("torch", "safetensors", "onnxscript", "tomli_w"), "train")
+EXTRA_OF["rosbags"] = "bags"
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo.demo)
@@ -55,7 +56,7 @@ def main() -> None:
         say(f"error: {error}")
         sys.exit(1)
     except ModuleNotFoundError as error:
-        if error.name not in TRAINING_PACKAGES:
+        if not (extra := EXTRA_OF.get(str(error.name))):
             raise
-        say(f"error: this needs {error.name}. In the checkout, run: pip install '.[train]'")
+        say(f"error: this needs {error.name}. In the checkout, run: pip install '.[{extra}]'")
         sys.exit(1)

@@ -9,9 +9,11 @@ from tqdm import tqdm
 from edge_pred.cli import options
 from edge_pred.core.errors import InputError
 from edge_pred.core.manifest import DEFAULT_MODEL
+from edge_pred.data.reading import Reading
 from edge_pred.runtime.predictor import Predictor
 
 
+@options.reads_recordings
 def predict(
     tracks: Annotated[Path, typer.Argument(help="A recording.")],
     out: Annotated[Path, typer.Option(help="The CSV file to write.")],
@@ -20,8 +22,8 @@ def predict(
     backend: options.Backend = "auto",
     precision: options.Precision = "auto",
     threads: options.Threads = None,
-    fps: options.Fps = None,
-    odometry: options.Odometry = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Replay a recording at 10 Hz, and write every tick's forecasts."""
     from edge_pred.data.read import read_recording
@@ -29,12 +31,12 @@ def predict(
     from edge_pred.evaluation.replay import ticks
 
     options.refuse_to_overwrite(out, [str(tracks)])
-    recording = read_recording(tracks, fps, odometry)
+    recording = read_recording(tracks, reading)
     predictor = Predictor.load(model, backend, precision, threads=threads)
     if modes > predictor.manifest.paths:
         raise InputError(f"--modes is {modes}, but {model} gives {predictor.manifest.paths}")
     options.say_backend(predictor)
-    if recording.robot_poses is None:
+    if recording.robot_poses is None and recording.frame is None:
         options.say("The recording has no robot pose, so its frame is taken to stand still.")
     schedule = tqdm(ticks(recording, predictor.tracking.keep_s), unit=" ticks", disable=None)
     rows = write_forecasts(out, (tick.play(predictor) for tick in schedule), modes)

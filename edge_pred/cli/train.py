@@ -12,11 +12,13 @@ from edge_pred.core.manifest import (
     GRAPH_FILE,
     MANIFEST_FILE,
 )
+from edge_pred.data.reading import Reading
 
 Out = Annotated[Path, typer.Option(help="The model folder to write.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model in that folder.")]
 
 
+@options.reads_recordings
 def train(
     tracks: options.TrainingTracks,
     out: Annotated[
@@ -46,12 +48,12 @@ def train(
     seed: Annotated[int | None, typer.Option(help="Repeats a run on one machine.")] = None,
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
     threads: options.Threads = None,
-    fps: options.Fps = None,
-    odometry: options.Odometry = None,
     restart: Annotated[
         bool, typer.Option("--restart", help="Throw away an unfinished run, do not resume it.")
     ] = False,
     overwrite: Overwrite = False,
+    *,
+    reading: Reading,
 ) -> None:
     """Train or fine-tune a model, keep its best weights on validation data, and export them."""
     from edge_pred.data.read import read_recordings
@@ -79,7 +81,7 @@ def train(
     out = out or Path("runs", resolved.model)
     _check_free(out, overwrite)
     tracks, val = split_folders(tracks, val)
-    sources = run.Sources(*(read_recordings(p or [], fps, odometry) for p in (tracks, extra, val)))
+    sources = run.Sources(*(read_recordings(p or [], reading) for p in (tracks, extra, val)))
     with joined(device, threads) as processes:
         run.train(resolved, sources, out, processes, trained, restart)
 

@@ -1,6 +1,5 @@
 """Finding track files, telling their formats apart, and refusing ones in the wrong units."""
 
-import math
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -20,6 +19,8 @@ from edge_pred.data import (
     thor_magni,
     trajnetpp,
 )
+from edge_pred.data.bag_files import METADATA_FILE, bag_parts
+from edge_pred.data.reading import Reading
 from edge_pred.data.recording import Recording
 from edge_pred.data.text import (
     HEADER_WITHIN_LINES,
@@ -37,30 +38,24 @@ ENOUGH_SPEEDS = 200
 MAX_TYPICAL_INTERVAL_S = 2.0
 
 
-def read_recordings(
-    paths: Iterable[Path], fps: float | None = None, odometry: Path | None = None
-) -> list[Recording]:
-    """Read files of any known format, and the track files in folders.
-
-    `fps` serves files that count frames and do not state their rate.
-    """
-    if fps is not None and not (math.isfinite(fps) and fps > 0):
-        raise InputError(f"--fps must be a finite number above 0, not {fps}")
+def read_recordings(paths: Iterable[Path], reading: Reading | None = None) -> list[Recording]:
+    """Read bags and files of any known format, and those in folders."""
+    reading = reading or Reading()
     files = [file for path in paths for file in track_files(path)]
-    return [recording for file in files for recording in _read_file(file, fps, odometry)]
+    return [recording for file in files for recording in _read_file(file, reading)]
 
 
-def read_recording(path: Path, fps: float | None = None, odometry: Path | None = None) -> Recording:
-    if path.is_dir():
+def read_recording(path: Path, reading: Reading | None = None) -> Recording:
+    if path.is_dir() and not bag_parts(path):
         raise InputError(f"{path} is a folder; name one recording in it")
-    first, *others = read_recordings([path], fps, odometry)
+    first, *others = read_recordings([path], reading)
     if others:
         raise InputError(f"{path} holds {len(others) + 1} runs. Name one, as in {first.name}")
     return first
 
 
 def track_files(path: Path) -> list[Path]:
-    if not path.is_dir():
+    if not path.is_dir() or bag_parts(path):
         return [path]
     if (path / jrdb.LABELS_FOLDER).is_dir():
         path /= jrdb.LABELS_FOLDER
@@ -69,26 +64,36 @@ def track_files(path: Path) -> list[Path]:
     # that give each recording a folder are searched deeper.
     entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
     files = [entry for entry in entries if entry.is_file() and entry.suffix.lower() in suffixes]
+    files += [entry for entry in entries if bag_parts(entry) and entry.name != METADATA_FILE]
     files = [file for file in files if not citr.is_cart_file(file)] or [
         file for pattern in NESTED for file in sorted(path.glob(pattern))
     ]
     if not files:
         folders = ", ".join(entry.name for entry in entries if entry.is_dir())
         hint = f" Name one of its folders: {folders}." if folders else ""
-        raise InputError(f"{path} holds no track files ({', '.join(suffixes)}).{hint}")
+        raise InputError(f"{path} holds no bags and no track files ({', '.join(suffixes)}).{hint}")
     return files
 
 
-def _read_file(path: Path, fps: float | None, odometry: Path | None) -> list[Recording]:
+def _read_file(path: Path, reading: Reading) -> list[Recording]:
     if not path.exists():
         # "Scenario_5.csv#2" is the second run in that file.
         file = path.parent / path.name.rpartition("#")[0]
-        runs = _read_file(file, fps, odometry) if file.is_file() else []
+        has_runs = "#" in path.name and (file.is_file() or bag_parts(file))
+        runs = _read_file(file, reading) if has_runs else []
         if chosen := [run for run in runs if run.name == str(path)]:
             return chosen
         raise InputError(f"{path} does not exist")
-    is_json = path.suffix.lower() == ".json"
-    recordings = [jrdb.read_jrdb(path, odometry)] if is_json else _read_text(path, fps)
+    if bag_parts(path):
+        from edge_pred.data.bag import read_bag
+
+        recordings = read_bag(path, reading)
+    elif path.suffix.lower() == ".bag":
+        raise InputError(f"{path} is a ROS 1 bag. `rosbags-convert` makes a ROS 2 bag of it.")
+    elif path.suffix.lower() == ".json":
+        recordings = [jrdb.read_jrdb(path, reading.odometry)]
+    else:
+        recordings = _read_text(path, reading.fps)
     for recording in recordings:
         _check_units(recording)
     return recordings

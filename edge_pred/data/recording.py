@@ -29,6 +29,7 @@ class Recording:
     tracks: Indices  # (rows,), into `ids`
     xy: Floats  # (rows, 2), metres; robot frame if there are poses, else a fixed frame
     robot_poses: Floats | None = None  # (rows, 3): x, y, yaw in the odometry frame
+    frame: str | None = None  # the name of that fixed frame, which only a bag states
 
     @classmethod
     def from_rows(

@@ -6,6 +6,7 @@ import pytest
 
 from edge_pred import InputError
 from edge_pred.data.read import read_recording, read_recordings
+from edge_pred.data.reading import Reading
 
 
 def kitti_row(frame, kind="Pedestrian", box="-2.0 0.5 6.0 0.7 1.8 0.6"):
@@ -14,7 +15,7 @@ def kitti_row(frame, kind="Pedestrian", box="-2.0 0.5 6.0 0.7 1.8 0.6"):
 
 def read(tmp_path, text, **options):
     (tmp_path / "tracks.txt").write_text(text)
-    return read_recording(tmp_path / "tracks.txt", **options)
+    return read_recording(tmp_path / "tracks.txt", Reading(**options))
 
 
 @pytest.mark.parametrize("title", ["", "Tracker output\n\n", "# run 7\n"])
@@ -90,7 +91,7 @@ def test_jrdb_odometry_is_never_assumed(jrdb):
     (jrdb / "odometry").rename(jrdb / "elsewhere")
     with pytest.raises(InputError, match="--odometry"):
         read_recordings([jrdb])
-    assert len(read_recordings([jrdb], odometry=jrdb)[0]) == 4
+    assert len(read_recordings([jrdb], Reading(odometry=jrdb))[0]) == 4
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import pytest
 from edge_pred import InputError
 from edge_pred.data import text
 from edge_pred.data.read import read_recording, read_recordings
+from edge_pred.data.reading import Reading
 
 ROWS = ["0.0,a,1.5,-2.25", "0.0,007,3.0,4.0", "0.1,a,1.625,-2.25", "0.2,a,1.75,-2.125"]
 CLEAN = "\n".join(["time,id,x,y", *ROWS]) + "\n"
@@ -15,7 +16,7 @@ def read(tmp_path):
     def read(content, **options):
         path = tmp_path / "tracks.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_recording(path, **options)
+        return read_recording(path, Reading(**options))
 
     return read
 

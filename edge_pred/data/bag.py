@@ -1,0 +1,203 @@
+"""ROS 2 bags, through the node's own adapters and transforms."""
+
+import logging
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edge_pred.core.errors import InputError
+from edge_pred.core.history import MAX_LATE_S
+from edge_pred.core.settings import TICK_S
+from edge_pred.data.bag_storage import Bag
+from edge_pred.data.reading import Reading
+from edge_pred.data.recording import Recording, seen_from_robot
+from edge_pred.intake.adapters import adapt, frame_name
+from edge_pred.intake.frames import MEMORY_S, Frames, NoTransformError
+from edge_pred.intake.stream import ROBOT_FRAME, Intake, Placed
+from edge_pred.intake.topics import ODOMETRY_TYPE, TF_TYPE, nearest_topic, tracker_topic
+
+MAX_SIGHTINGS = 20_000_000
+# Enough to have heard of every frame.
+SURVEYED_MESSAGES = 2000
+# In order of preference: the odometry frame has no jumps.
+FIXED_FRAMES = (r"(.*[/_])?odom(etry|_combined)?", r"(.*/)?(map|world)")
+ROUTINE_DROPS = ("other_label", "coasted", "low_score")
+
+logger = logging.getLogger("edge_pred")
+
+
+def read_bag(path: Path, reading: Reading) -> list[Recording]:
+    """One recording, or one for each time that the stamps start again."""
+    try:
+        with closing(Bag(path)) as bag:
+            intake, placed = _replay(bag, reading)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    runs = _runs(placed, intake.dropped)
+    faults = {cause: n for cause, n in intake.dropped.items() if n and cause not in ROUTINE_DROPS}
+    if faults:
+        listed = ", ".join(f"{n:,} {cause.replace('_', ' ')}" for cause, n in faults.items())
+        why = f" Last, {intake.missing_transform}." * ("no_transform" in faults)
+        logger.warning("%s: left out %s.%s", path, listed, why)
+    names = [f"{path}#{n + 1}" for n in range(len(runs))] if len(runs) > 1 else [str(path)]
+    return [_recording(*run, intake.fixed_frame) for run in zip(names, runs, strict=True)]
+
+
+def _replay(bag: Bag, reading: Reading) -> tuple[Intake, list[Placed]]:
+    tracker = tracker_topic(bag.types, _absolute(reading.topic), "--topic")
+    tf = _tf_topic(bag, tracker, _absolute(reading.tf_topic))
+    frames = Frames()
+    for _, _, message in bag.messages([f"{tf}_static"]):
+        frames.add_tf(message, static=True)
+    sources = _surveyed_frames(bag, tracker, tf, frames)
+    odometry = _odometry_topic(bag, reading, frames, sources)
+    for _, _, message in islice(bag.messages([odometry]), 1):
+        frames.add_odometry(message, ROBOT_FRAME)
+    fixed = reading.frame or _fixed_frame(frames, sources)
+
+    intake = Intake(frames, fixed, reading.labels, reading.min_score, MEMORY_S / 2)
+    intake.forget()
+    placed: list[Placed] = []
+    refusal, sightings, tried_s = "", 0, -math.inf
+    for topic, logged_s, message in bag.messages([tracker, tf, odometry]):
+        if topic == tf:
+            intake.dropped["bad_transform"] += frames.add_tf(message, static=False)
+        elif topic == odometry:
+            intake.dropped["bad_transform"] += frames.add_odometry(message, ROBOT_FRAME)
+        elif not (detections := adapt(bag.types[tracker], message)).stamp_s and logged_s:
+            intake.dropped["zero_stamp"] += len(detections.found)
+        else:
+            try:
+                intake.add(detections, logged_s)
+            except InputError as error:
+                refusal = str(error)
+        if logged_s - tried_s >= TICK_S:
+            ready, tried_s = [one for one in intake.place(logged_s) if one.ids], logged_s
+            placed += ready
+            if (sightings := sightings + sum(len(one.ids) for one in ready)) > MAX_SIGHTINGS:
+                raise InputError(f"it holds over {MAX_SIGHTINGS:,} sightings, which is the limit")
+    placed += [one for one in intake.place(math.inf) if one.ids]
+    intake.dropped["unreadable_message"] += bag.unreadable
+    if not placed:
+        raise InputError(_why_nobody(intake, tracker, refusal, bag.failure))
+    return intake, placed
+
+
+def _absolute(topic: str | None) -> str | None:
+    return topic and "/" + topic.lstrip("/")
+
+
+def _tf_topic(bag: Bag, tracker: str, asked: str | None) -> str:
+    """The moving one, whether or not the bag has it."""
+    found = {re.sub("_static$", "", topic) for topic, kind in bag.types.items() if kind == TF_TYPE}
+    listed = ", ".join(sorted(found)) or "none"
+    if asked and asked not in found:
+        raise InputError(f"no TF messages on {asked}. TF topics: {listed}")
+    if chosen := asked or nearest_topic("tf", found, tracker):
+        return chosen
+    if len(found) > 1:
+        raise InputError(f"several topics hold TF: {listed}. Choose with --tf-topic")
+    return found.pop() if found else "/tf"
+
+
+def _surveyed_frames(bag: Bag, tracker: str, tf: str, frames: Frames) -> set[str]:
+    """The frames that the first detections are in. The first transforms go into `frames`."""
+    for _, _, message in islice(bag.messages([tf]), SURVEYED_MESSAGES):
+        frames.add_tf(message, static=False)
+    found = (adapt(bag.types[tracker], message).found for _, _, message in bag.messages([tracker]))
+    return {frame_name(one.frame) for one in next(filter(None, found), [])}
+
+
+def _odometry_topic(bag: Bag, reading: Reading, frames: Frames, sources: set[str]) -> str:
+    """Empty if there is none, or if TF has the robot's motion already."""
+    found = sorted(topic for topic, kind in bag.types.items() if kind == ODOMETRY_TYPE)
+    listed, asked = ", ".join(found) or "none", _absolute(reading.odometry_topic)
+    if asked and asked not in found:
+        raise InputError(f"no odometry on {asked}. Odometry topics: {listed}")
+    wanted = [reading.frame] if reading.frame else _named_fixed(frames, sources)
+    if asked or not found or any(_reaches(frames, sources, frame_name(f)) for f in wanted):
+        return asked or ""
+    if len(found) > 1:
+        raise InputError(f"several topics hold odometry: {listed}. Choose with --odometry-topic")
+    return found[0]
+
+
+def _named_fixed(frames: Frames, sources: set[str]) -> Iterator[str]:
+    for pattern in FIXED_FRAMES:
+        names = sorted(frames.names() | sources, key=lambda name: (len(name), name))
+        yield from (name for name in names if re.fullmatch(pattern, name))
+
+
+def _reaches(frames: Frames, sources: set[str], fixed: str) -> bool:
+    for source in sources:
+        try:
+            frames.matrix(fixed, source, None)
+            return True
+        except NoTransformError:
+            continue
+    return False
+
+
+def _fixed_frame(frames: Frames, sources: set[str]) -> str:
+    reached = (name for name in _named_fixed(frames, sources) if _reaches(frames, sources, name))
+    return next(reached, "odom")
+
+
+def _why_nobody(intake: Intake, tracker: str, refusal: str, failure: str) -> str:
+    dropped, selection = intake.dropped, intake.selection
+    if dropped["no_transform"]:
+        return (
+            f"{intake.missing_transform}. Record /tf and /tf_static, or name the fixed frame with "
+            "--frame: if the sensor stood still, that is its own."
+        )
+    if dropped["zero_stamp"]:
+        return f"the stamps on {tracker} are zero, so nobody's motion can be told"
+    if selection.other_labels and not selection.has_seen_people:
+        labels = ", ".join(map(repr, sorted(selection.other_labels)))
+        return f"{tracker} has only the labels {labels}. Name the people's with --label"
+    listed = ", ".join(f"{n:,} {cause.replace('_', ' ')}" for cause, n in dropped.items() if n)
+    return (
+        refusal or failure or f"{tracker} holds no people" + f" (left out: {listed})" * bool(listed)
+    )
+
+
+def _runs(placed: list[Placed], dropped: Counter[str]) -> list[list[Placed]]:
+    placed = sorted(placed, key=lambda one: one.arrived_s)
+    kept = placed[:1]
+    for one, after in pairwise(placed[1:]):
+        low_s, high_s = kept[-1].stamp_s - MAX_LATE_S, after.stamp_s + MAX_LATE_S
+        # One stamp out of line with both neighbours is a glitch, not a new start.
+        if low_s <= after.stamp_s and not low_s <= one.stamp_s <= high_s:
+            dropped["wrong_stamp"] += len(one.ids)
+        else:
+            kept.append(one)
+    runs = [kept[:1]]
+    for before, one in pairwise(kept + placed[1:][-1:]):
+        if one.stamp_s < before.stamp_s - MAX_LATE_S:
+            runs.append([])
+        runs[-1].append(one)
+    return runs
+
+
+def _recording(name: str, run: list[Placed], frame: str) -> Recording:
+    # Messages of one stamp merge, and the later wins for an id, as in `Predictor.observe`.
+    merged: dict[float, dict[str, Any]] = {}
+    for one in run:
+        merged.setdefault(one.stamp_s, {}).update(zip(one.ids, one.xy_fixed, strict=True))
+    recording = Recording.from_rows(
+        name,
+        np.repeat(list(merged), [len(people) for people in merged.values()]),
+        [person for people in merged.values() for person in people],
+        np.array([xy for people in merged.values() for xy in people.values()]),
+    )
+    poses = {one.stamp_s: one.robot_pose for one in run if one.robot_pose}
+    posed = seen_from_robot(recording, np.array(list(poses)), np.array(list(poses.values())))
+    return replace(posed, frame=frame)

@@ -1,0 +1,125 @@
+"""What each tracker's message means. Any object with the message's fields will do."""
+
+import math
+from collections.abc import Callable, Iterator
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+Position = tuple[float, float, float]
+ORIGIN: Position = (0.0, 0.0, 0.0)
+NO_ID = ("", "-1")
+# depthai's boxes are 0.01 deep, and no person is 3 m wide.
+FLAT_BOX_M, WIDEST_BOX_M = 0.011, 3.0
+ZED_UNTRACKED, ZED_SEEN = 0, 1
+AUTOWARE_LABELS = ["unknown", "car", "truck", "bus", "trailer", "motorcycle", "bicycle"]
+AUTOWARE_LABELS += ["pedestrian", "animal"]
+
+
+class Detection(NamedTuple):
+    id: str  # empty if the tracker gives none
+    label: str  # empty if the message has no classes
+    score: float  # 0 to 1
+    frame: str
+    position_m: Position
+    guessed: bool = False  # the tracker says that it cannot see this one
+
+
+class Detections(NamedTuple):
+    stamp_s: float
+    found: list[Detection]
+
+
+def seconds(stamp: Any) -> float:
+    return stamp.sec + stamp.nanosec * 1e-9
+
+
+def frame_name(name: str) -> str:
+    """ROS 1 habits leave a slash in front."""
+    return name.lstrip("/")
+
+
+def _vision(message: Any) -> Iterator[Detection]:
+    def box_is_elsewhere(one: Any) -> bool:
+        posed = _xyz(one.results[0].pose.pose.position) if one.results else ORIGIN
+        return posed != ORIGIN and math.dist(posed, _xyz(one.bbox.center.position)) > WIDEST_BOX_M
+
+    in_pixels = any(map(box_is_elsewhere, message.detections))
+    for one in message.detections:
+        label, score, position = "", 0.0, ORIGIN
+        if one.results:
+            best = max(one.results, key=attrgetter("hypothesis.score"))
+            label, score = best.hypothesis.class_id, best.hypothesis.score
+            position = _xyz(best.pose.pose.position)
+        size = one.bbox.size
+        # depthai has pixels in the box, and leaves the pose at zero where it has no depth.
+        flat_and_wide = size.z < FLAT_BOX_M and max(size.x, size.y) > WIDEST_BOX_M
+        if position == ORIGIN and not (in_pixels or flat_and_wide):
+            position = _xyz(one.bbox.center.position)
+        frame = one.header.frame_id or message.header.frame_id
+        yield Detection(one.id, label, score, frame, position)
+
+
+def _yolo(message: Any) -> Iterator[Detection]:
+    for one in message.detections:
+        box, label = one.bbox3d, one.class_name or str(one.class_id)
+        frame = box.frame_id or message.header.frame_id
+        yield Detection(one.id, label, one.score, frame, _xyz(box.center.position))
+
+
+def _zed(message: Any) -> Iterator[Detection]:
+    for one in message.objects:
+        x_m, y_m, z_m = map(float, one.position)
+        yield Detection(
+            "" if one.tracking_state == ZED_UNTRACKED else str(one.label_id),
+            one.label,
+            one.confidence / 100,
+            message.header.frame_id,
+            (x_m, y_m, z_m),
+            guessed=one.tracking_state > ZED_SEEN,
+        )
+
+
+def _people(message: Any) -> Iterator[Detection]:
+    for one in message.people:
+        x_m, y_m, z_m = _xyz(one.position)
+        frame = message.header.frame_id
+        # HuNavSim keeps the yaw in z. Only a camera's frame needs z, since there it is depth.
+        position = (x_m, y_m, z_m if "optical" in frame else 0.0)
+        yield Detection(one.name, "", one.reliability, frame, position)
+
+
+def _autoware(message: Any) -> Iterator[Detection]:
+    for one in message.objects:
+        uuid = bytes(one.object_id.uuid)
+        best = max(one.classification, key=attrgetter("probability"), default=None)
+        number = 0 if best is None else best.label
+        yield Detection(
+            uuid.hex() if any(uuid) else "",
+            AUTOWARE_LABELS[number] if number < len(AUTOWARE_LABELS) else f"class {number}",
+            getattr(one, "existence_probability", 1.0),
+            message.header.frame_id,
+            _xyz(one.kinematics.pose_with_covariance.pose.position),
+        )
+
+
+def _xyz(point: Any) -> Position:
+    return (point.x, point.y, point.z)
+
+
+ADAPTERS: dict[str, Callable[[Any], Iterator[Detection]]] = {
+    "vision_msgs/msg/Detection3DArray": _vision,
+    "yolo_msgs/msg/DetectionArray": _yolo,
+    "yolov8_msgs/msg/DetectionArray": _yolo,
+    "zed_msgs/msg/ObjectsStamped": _zed,
+    "zed_interfaces/msg/ObjectsStamped": _zed,
+    "people_msgs/msg/People": _people,
+    "autoware_perception_msgs/msg/TrackedObjects": _autoware,
+    "autoware_auto_perception_msgs/msg/TrackedObjects": _autoware,
+}
+
+
+def adapt(type_name: str, message: Any) -> Detections:
+    stamp_s = seconds(message.header.stamp)
+    if not stamp_s and ADAPTERS[type_name] is _vision and message.detections:
+        stamp_s = seconds(message.detections[0].header.stamp)
+    return Detections(stamp_s, list(ADAPTERS[type_name](message)))

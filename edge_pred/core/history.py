@@ -7,6 +7,7 @@ import numpy as np
 
 from edge_pred.core.errors import InputError
 from edge_pred.core.observation import Observation
+from edge_pred.core.roster import NEW, SWAP_FROM_M, Roster
 from edge_pred.core.settings import (
     MAX_COORDINATE_M,
     MAX_REMEMBERED_IDS,
@@ -26,13 +27,16 @@ THINNING_SPAN_S = 0.015
 
 @dataclass
 class Counts:
-    """Samples dropped and histories restarted, by cause."""
+    """Samples dropped, and histories restarted or repaired, by cause."""
 
     dropped_non_finite: int = 0
     dropped_impossible: int = 0
     restarted_tracks: int = 0
     resets_by_time: int = 0
     resets_by_pose: int = 0
+    inherited_tracks: int = 0
+    undone_inheritances: int = 0
+    repaired_swaps: int = 0
 
     @property
     def dropped(self) -> int:
@@ -61,9 +65,7 @@ class History:
     def _forget(self) -> None:
         self.newest_stamp_s: float | None = None
         self._sightings = Sightings.empty()
-        # Tracks are numbered in order of arrival, so this dict and the table share one order.
-        self._track_of: dict[PersonId, int] = {}
-        self._next_track = 0
+        self._roster = Roster()
         self._newest_ids: dict[PersonId, None] = {}
         self._suspects: dict[int, list[tuple[float, complex]]] = {}
         self._last_pose: tuple[float, Pose] | None = None
@@ -81,14 +83,14 @@ class History:
             self.counts.dropped_non_finite += non_finite
             self.counts.dropped_impossible += int((~usable).sum()) - non_finite
             ids, points = [ids[row] for row in usable.nonzero()[0]], points[usable]
-        self._insert(self._tracks_for(ids), stamp_s, points)
+        self._insert(self._tracks_for(ids, stamp_s, points), stamp_s, points)
         self._drop_expired()
 
     def people(self, now_s: float) -> People:
         """Everyone seen within `keep_s`: the newest observation's ids first, then the hidden."""
         last = self._sightings[self._sightings.last_rows()]
         recent = now_s - last.stamps_s <= self._tracking.keep_s + STAMP_TOLERANCE_S
-        known = list(self._track_of)
+        known = [self._roster.id_of[track] for track in last.tracks.tolist()]
         hidden = {known[row]: row for row in recent.nonzero()[0].tolist()}
         rows = [hidden.pop(person) for person in self._newest_ids if person in hidden]
         rows += hidden.values()
@@ -109,11 +111,13 @@ class History:
                 self._forget()
 
     def _check_room(self, stamp_s: float, ids: list[PersonId]) -> None:
-        if len(self._track_of) + len(ids) <= MAX_REMEMBERED_IDS:
+        if len(self._roster) + len(ids) <= MAX_REMEMBERED_IDS:
             return
         last_seen_s = self._sightings.stamps_s[self._sightings.last_rows()]
         staying = int((last_seen_s >= stamp_s - self._memory_s).sum())
-        if staying + sum(person not in self._track_of for person in ids) > MAX_REMEMBERED_IDS:
+        handovers = self._roster.handovers.values()
+        staying += sum(one.until_s >= stamp_s - self._memory_s for one in handovers)
+        if staying + (self._roster.tracks(ids) == NEW).sum() > MAX_REMEMBERED_IDS:
             raise InputError(
                 f"over {MAX_REMEMBERED_IDS:,} different ids within {self._memory_s:.1f} s, which "
                 "is the limit. Does stamp_s advance, and does the tracker keep its ids?"
@@ -123,17 +127,41 @@ class History:
         if self.newest_stamp_s is None or stamp_s > self.newest_stamp_s:
             self.newest_stamp_s, self._newest_ids = stamp_s, dict.fromkeys(ids)
         elif stamp_s == self.newest_stamp_s:
-            remembered = [person for person in self._newest_ids if person in self._track_of]
+            remembered = [person for person in self._newest_ids if person in self._roster.track_of]
             self._newest_ids = dict.fromkeys(remembered + ids)
         if pose is not None and (self._last_pose is None or stamp_s >= self._last_pose[0]):
             self._last_pose = (stamp_s, pose)
 
-    def _tracks_for(self, ids: list[PersonId]) -> Indices:
-        for person in ids:
-            if person not in self._track_of:
-                self._track_of[person] = self._next_track
-                self._next_track += 1
-        return np.array([self._track_of[person] for person in ids], np.int64)
+    def _tracks_for(self, ids: list[PersonId], stamp_s: float, points: Points) -> Indices:
+        roster = self._roster
+        if roster.handovers:
+            self._undo(roster.refuted(stamp_s, ids, points))
+        tracks = roster.tracks(ids)
+        if self._may_need_repair(tracks, stamp_s, points):
+            inherited, swapped = roster.repair(self._sightings, stamp_s, ids, points)
+            self.counts.inherited_tracks += inherited
+            self.counts.repaired_swaps += swapped
+            tracks = roster.tracks(ids)
+        if len(new := (tracks == NEW).nonzero()[0].tolist()):
+            # A lost id that is back, but not where its heir was going, was never that person.
+            self._undo([ids[row] for row in new if ids[row] in roster.handovers])
+            for row in new:
+                known = roster.track_of.get(ids[row])
+                tracks[row] = roster.enrol(ids[row]) if known is None else known
+        return tracks
+
+    def _may_need_repair(self, tracks: Indices, stamp_s: float, points: Points) -> bool:
+        """Matching costs as much as the rest of `add`, and most observations give it no cause."""
+        table = self._sightings
+        if not (self._tracking.repair_ids and len(table) and stamp_s == self.newest_stamp_s):
+            return False
+        last_points = table.points.take(table.rows_from(tracks, stamp_s) - 1, mode="clip")
+        return bool(((tracks == NEW) | (np.abs(points - last_points) > SWAP_FROM_M)).any())
+
+    def _undo(self, lost_ids: list[PersonId]) -> None:
+        if lost_ids:
+            self._sightings = self._roster.undo(lost_ids, self._sightings)
+            self.counts.undone_inheritances += len(lost_ids)
 
     def _insert(self, tracks: Indices, stamp_s: float, points: Points) -> None:
         table = self._sightings
@@ -179,12 +207,8 @@ class History:
 
     def _drop_expired(self) -> None:
         assert self.newest_stamp_s is not None
-        table = self._sightings
-        fresh = table.stamps_s >= self.newest_stamp_s - self._memory_s
-        alive = fresh[table.last_rows()]
-        if not alive.all():
-            pairs = zip(self._track_of.items(), alive.tolist(), strict=True)
-            self._track_of = dict(entry for entry, lives in pairs if lives)
-            for track in self._suspects.keys() - self._track_of.values():
-                del self._suspects[track]
-        self._sightings = table[fresh]
+        from_s = self.newest_stamp_s - self._memory_s
+        self._sightings = table = self._sightings[self._sightings.stamps_s >= from_s]
+        self._roster.keep(table[table.last_rows()].tracks.tolist(), from_s)
+        for track in [track for track in self._suspects if track not in self._roster.id_of]:
+            del self._suspects[track]

@@ -78,11 +78,14 @@ class Tracking:
     max_speed_m_s: float = 15.0
     max_robot_speed_m_s: float = 15.0
     max_robot_turn_rad_s: float = 10.0
+    repair_ids: bool = True
 
     def __post_init__(self) -> None:
         require_positive(self, "max_speed_m_s", "max_robot_speed_m_s", "max_robot_turn_rad_s")
         if not (isinstance(self.keep_s, Real) and 0 <= self.keep_s <= 10):
             raise InputError(f"keep_s must be from 0 to 10 seconds, not {self.keep_s!r}")
+        if not isinstance(self.repair_ids, bool):
+            raise InputError(f"repair_ids must be True or False, not {self.repair_ids!r}")
 
     def reach_m(self, elapsed_s: Floats | float) -> Floats:
         """How far a person can get."""

@@ -27,6 +27,9 @@ class Windows(NamedTuple):
     now_world: Points  # (windows,)
     future_world: Points  # (windows, steps)
 
+    def rows(self, rows: slice) -> "Windows":
+        return Windows(*(column[rows] for column in self))  # type: ignore[arg-type]
+
 
 class Examples(NamedTuple):
     """Network inputs with what followed, in each person's own frame."""
@@ -85,10 +88,10 @@ def examples(
     sampling: Sampling,
     truth: Truth | None = None,
     venues: Venues | None = None,
+    repair_ids: bool = True,
 ) -> Examples:
-    return Examples.joined(
-        [part[-1] for part in replayed_examples(observed, sampling, truth, venues)], sampling
-    )
+    parts = replayed_examples(observed, sampling, truth, venues, repair_ids)
+    return Examples.joined([part[-1] for part in parts], sampling)
 
 
 def replayed_examples(
@@ -96,6 +99,7 @@ def replayed_examples(
     sampling: Sampling,
     truth: Truth | None = None,
     venues: Venues | None = None,
+    repair_ids: bool = True,
 ) -> Iterator[tuple[float, list[PersonId], int, Examples]]:
     """Replay a recording through the robot's input path, and pair each input with its future.
 
@@ -105,7 +109,7 @@ def replayed_examples(
     if not len(futures):
         return
     track_of = dict(zip(observed.ids, true_track.tolist(), strict=True))
-    history = History(sampling, Tracking())
+    history = History(sampling, Tracking(repair_ids=repair_ids))
     offsets_s = sampling.future_offsets_s
     for observation in observed.observations():
         history.add(observation)

@@ -58,13 +58,16 @@ class Predictor:
         max_speed_m_s: float = Tracking.max_speed_m_s,
         max_robot_speed_m_s: float = Tracking.max_robot_speed_m_s,
         max_robot_turn_rad_s: float = Tracking.max_robot_turn_rad_s,
+        repair_ids: bool = Tracking.repair_ids,
     ) -> "Predictor":
         """Load a shipped model by name, or an exported folder, checked and warm.
 
         `auto` takes the fastest backend that passes its check, and falls back if that fails
         later. A backend asked for by name raises instead.
         """
-        tracking = Tracking(keep_s, max_speed_m_s, max_robot_speed_m_s, max_robot_turn_rad_s)
+        tracking = Tracking(
+            keep_s, max_speed_m_s, max_robot_speed_m_s, max_robot_turn_rad_s, repair_ids
+        )
         request = Request(backend, precision, threads, cuda, gpu_deadline_s)
         exported = (
             model
@@ -98,7 +101,7 @@ class Predictor:
 
     @property
     def counts(self) -> Counts:
-        """Samples dropped and histories restarted since the load or the last `reset`."""
+        """Faults met and repaired, since the load or the last `reset`."""
         return replace(self._history.counts)
 
     def step(

@@ -131,7 +131,7 @@ def test_time_going_back_by_over_a_second_resets_everyone(baseline):
 )
 def test_an_impossible_jump_of_the_robot_resets_everyone(baseline, pose, ids):
     baseline.observe(0.0, ["a"], [[1, 1]], (0, 0, 3.1))
-    assert baseline.step(0.1, ["b"], [[1, 1]], pose).ids == ids
+    assert baseline.step(0.1, ["b"], [[4, 1]], pose).ids == ids
 
 
 def test_hidden_people_follow_the_seen_until_keep_s_has_passed(baseline):

@@ -41,10 +41,15 @@ def summary_table(recordings: Sequence[Recording]) -> str:
     return markdown_table(rows, [*headers, "median m/s", "windows"], text_columns=2)
 
 
-def write_picture(path: Path, recording: Recording) -> None:
+def picture_type(path: Path) -> str:
     kind = path.suffix.lower().lstrip(".")
     if kind not in PICTURE_TYPES:
         raise InputError(f"{path} must end in one of {', '.join(PICTURE_TYPES)}")
+    return kind
+
+
+def write_picture(path: Path, recording: Recording) -> None:
+    kind = picture_type(path)
     figure = Figure(figsize=(10, 5.5), layout="constrained")
     figure.suptitle(recording.short_name, parse_math=False)
     ground, speeds = figure.subplots(1, 2, width_ratios=(2, 1))

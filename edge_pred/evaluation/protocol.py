@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from edge_pred.core.errors import InputError
+from edge_pred.core.forecast import Forecast
 from edge_pred.core.manifest import CONSTANT_VELOCITY
-from edge_pred.core.settings import Sampling, Tracking
+from edge_pred.core.settings import Sampling
 from edge_pred.core.transforms import as_xy
 from edge_pred.core.types import Floats
 from edge_pred.data.recording import Recording
@@ -18,24 +19,30 @@ from edge_pred.runtime.predictor import Predictor
 
 
 def baseline_for(sampling: Sampling) -> Predictor:
-    """Constant velocity on a model's own windows. Its shipped radii fit only its own sampling."""
-    shipped = Predictor.load(CONSTANT_VELOCITY)
+    """Constant velocity on a model's own windows, and on the tracker's ids as they are.
+
+    Its shipped radii fit only its own sampling.
+    """
+    shipped = Predictor.load(CONSTANT_VELOCITY, repair_ids=False)
     if shipped.manifest.sampling.timing == sampling.timing:
         return shipped
     manifest = constant_velocity_manifest(sampling, radii=None)
-    return Predictor(Failover(manifest, [ConstantVelocityBackend(manifest)]), Tracking())
+    return Predictor(Failover(manifest, [ConstantVelocityBackend(manifest)]), shipped.tracking)
 
 
 def score(
     predictor: Predictor, recordings: Iterable[Recording], whole_history: bool = False
 ) -> dict[str, Score]:
-    sampling = predictor.manifest.sampling
+    sampling, has_radii = predictor.manifest.sampling, predictor.manifest.radii is not None
     errors: list[Floats] = []
     displacements_m = []
-    for recording in recordings:
-        windows = protocol_windows(recording, sampling, whole_history)
-        errors += _errors(predictor, recording, windows)
-        displacements_m.append(np.abs(windows.future_world[:, -1] - windows.now_world))
+    for forecast, rows, due in scored_forecasts(predictor, recordings, whole_history):
+        radius_m = forecast.radius(COVERAGE_LEVEL)[rows] if has_radii else None
+        paths, odds = forecast.paths[rows], forecast.probabilities[rows]
+        errors.append(
+            window_errors(paths, as_xy(due.future_world), sampling.period_s, radius_m, odds)
+        )
+        displacements_m.append(np.abs(due.future_world[:, -1] - due.now_world))
     if not errors:
         raise InputError(
             "found nothing to score: it needs a person who is seen at two history samples and "
@@ -45,7 +52,18 @@ def score(
     return scores_by_class(np.concatenate(errors), np.concatenate(displacements_m))
 
 
-def _errors(predictor: Predictor, recording: Recording, windows: Windows) -> Iterator[Floats]:
+def scored_forecasts(
+    predictor: Predictor, recordings: Iterable[Recording], whole_history: bool = False
+) -> Iterator[tuple[Forecast, list[int], Windows]]:
+    """Each forecast that has windows, their rows in it, and the windows."""
+    for recording in recordings:
+        windows = protocol_windows(recording, predictor.manifest.sampling, whole_history)
+        yield from _forecasts(predictor, recording, windows)
+
+
+def _forecasts(
+    predictor: Predictor, recording: Recording, windows: Windows
+) -> Iterator[tuple[Forecast, list[int], Windows]]:
     predictor.reset()
     for observation in recording.observations():
         predictor.observe(*observation)
@@ -63,10 +81,4 @@ def _errors(predictor: Predictor, recording: Recording, windows: Windows) -> Ite
                     f"{predictor.tracking.keep_s:g} s before {observation.stamp_s:g} s, so there "
                     "is no forecast to score. Do several people share that id?"
                 )
-        rows = [row_of[person] for person in people]
-        future = as_xy(windows.future_world[due])
-        has_radii = predictor.manifest.radii is not None
-        radius_m = forecast.radius(COVERAGE_LEVEL)[rows] if has_radii else None
-        yield window_errors(
-            forecast.paths[rows], future, predictor.manifest.sampling.period_s, radius_m
-        )
+        yield forecast, [row_of[person] for person in people], windows.rows(due)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from tabulate import tabulate
 
-from edge_pred.evaluation.metrics import COVERAGE_LEVEL, MOTION_CLASSES, Score
+from edge_pred.evaluation.metrics import COVERAGE_LEVEL, LIKELIEST_COUNTS, MOTION_CLASSES, Score
 from edge_pred.evaluation.timing import DEADLINE_MS, Latency
 
 
@@ -29,6 +29,17 @@ def score_table(
     best_of = f"best of {most}" if most > 1 else "best of several"
     headers = ["class", by, "windows", "ADE / FDE, m", best_of, f"in radius({COVERAGE_LEVEL})"]
     return markdown_table(rows, [*headers, "m/s², ours / real"], text_columns=2)
+
+
+def odds_table(scores: dict[str, dict[str, Score]]) -> str:
+    """Empty if no model has several paths."""
+    rows: list[list[object]] = []
+    for model, by_class in scores.items():
+        if odds := by_class["all"].odds:
+            best = [f"{ade:.3f} / {fde:.3f}" for ade, fde in odds.best_of_likeliest_m.values()]
+            rows.append([model, *best, f"{odds.brier:.3f}", f"{odds.surprise_nats:.2f}"])
+    headers = ["model", *(f"likeliest {count}" for count in LIKELIEST_COUNTS), "Brier", "NLL"]
+    return markdown_table(rows, headers, text_columns=1) if rows else ""
 
 
 def latency_table(latencies: Iterable[Latency]) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import Sampling
 from edge_pred.core.types import Floats32, PersonId
+from edge_pred.crowd.discovery import venues_to_learn
 from edge_pred.data.recording import Recording
 from edge_pred.data.table import text_cell
 from edge_pred.data.windows import replayed_examples
@@ -53,8 +54,9 @@ def balanced_samples(
     tracks, origins = [], []
     bounds_m = [MOTION_CLASSES[name][0] for name in CLASSES[1:3]]
     for recording in recordings:
-        name = recording.short_name
-        for stamp_s, ids, crowd, found in replayed_examples(recording.unbroken(), sampling):
+        name, venues = recording.short_name, venues_to_learn(recording, sampling)
+        replayed = replayed_examples(recording.unbroken(), sampling, venues=venues)
+        for stamp_s, ids, crowd, found in replayed:
             classes = np.digitize(np.linalg.norm(found.future[:, -1], axis=-1), bounds_m)
             classes[~found.known[:, -1]] = len(CLASSES) - 1
             pairs = zip(ids, classes, strict=True)

@@ -12,7 +12,7 @@ from edge_pred.core.types import Floats, Indices, Points
 
 TYPES = ("entrance", "exit", "waiting", "bottleneck", "crossing", "corridor")
 DEFAULT_FRAME = "map"
-MAX_VENUES, MAX_WALL_SEGMENTS, MAX_RADIUS_M = 1000, 2000, 1000.0
+MAX_VENUES, MAX_WALL_SEGMENTS, MAX_RADIUS_M = 1000, 500, 1000.0
 # Four times the reach of a venue's edges.
 FAR_M = 20.0
 

@@ -4,8 +4,9 @@ import numpy as np
 
 from edge_pred.core.settings import Sampling
 from edge_pred.core.sightings import Sightings
-from edge_pred.core.transforms import as_xy
+from edge_pred.core.transforms import Pose, as_xy
 from edge_pred.core.types import Floats, Points
+from edge_pred.core.venues import Venues
 from edge_pred.data.recording import Recording
 from edge_pred.data.windows import Examples, examples
 
@@ -17,13 +18,21 @@ FAST_SHARE, MAX_FAST_SCALE = 0.03, 4.0
 
 
 def corrupted_examples(
-    recording: Recording, sampling: Sampling, noisy_share: float, rng: np.random.Generator
+    recording: Recording,
+    sampling: Sampling,
+    noisy_share: float,
+    rng: np.random.Generator,
+    venues: Venues | None = None,
 ) -> Examples:
     """Turn and retime a recording, spoil what is observed of it, and keep its own futures."""
     clean = recording.sightings
     stretch = MAX_STRETCH ** rng.uniform(-1, 1)
     stamps_s = (clean.stamps_s - clean.stamps_s.min()) * stretch
-    turned = (clean.points - clean.points[0]) * np.exp(2j * np.pi * rng.random())
+    turn_rad = 2 * np.pi * rng.random()
+    turned = (clean.points - clean.points[0]) * np.exp(1j * turn_rad)
+    if venues is not None:
+        first = clean.points[0]
+        venues = venues.moved(Pose(-first.real, -first.imag, 0)).moved(Pose(0, 0, turn_rad))
     truth = Sightings.of(clean.tracks, stamps_s, turned)
     usual_rate = SHORTEST_INTERVAL_S <= recording.interval_s <= 1.05 * sampling.period_s
     seen = truth if usual_rate else _on_grid(truth, sampling, rng)
@@ -46,7 +55,7 @@ def corrupted_examples(
     observed = Recording(recording.name, range(starts.sum()), seen.stamps_s, pieces, as_xy(points))
     order = np.argsort(seen.stamps_s, kind="stable")
     observed = observed[order[~(missed | hidden)[order]]]
-    return examples(observed, sampling, (truth, seen.tracks[starts]))
+    return examples(observed, sampling, (truth, seen.tracks[starts]), venues)
 
 
 def _on_grid(table: Sightings, sampling: Sampling, rng: np.random.Generator) -> Sightings:

@@ -10,6 +10,7 @@ from edge_pred.core.errors import InputError
 from edge_pred.core.radii import MIN_ERRORS
 from edge_pred.core.settings import Sampling
 from edge_pred.core.types import Points
+from edge_pred.crowd.discovery import venues_to_learn
 from edge_pred.data.recording import Recording
 from edge_pred.data.windows import Examples, examples
 from edge_pred.training.augment import corrupted_examples, varied
@@ -96,8 +97,11 @@ def _corrupted(
     rng: np.random.Generator,
 ) -> list[Examples]:
     usable = [recording.unbroken() for recording in recordings if recording.interval_s]
+    sites = [(one, venues_to_learn(one, sampling)) for one in usable]
     parts: list[Examples] = []
     for _ in tqdm(range(MAX_COPIES), "Augmenting", disable=None, leave=False):
         if sum(len(part.known) for part in parts) < wanted:
-            parts += [corrupted_examples(one, sampling, noisy_share, rng) for one in usable]
+            parts += [
+                corrupted_examples(one, sampling, noisy_share, rng, venues) for one, venues in sites
+            ]
     return parts

@@ -1,0 +1,74 @@
+"""`edge-pred venues`."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge_pred.cli import options, venue_options
+from edge_pred.core.errors import InputError
+from edge_pred.core.files import write_together
+from edge_pred.core.venues import DEFAULT_FRAME
+from edge_pred.data.reading import Reading
+from edge_pred.runtime.venue_file import venue_text
+
+
+@options.reads_recordings
+def venues(
+    tracks: Annotated[Path, typer.Argument(help="A recording of the site.")],
+    out: Annotated[Path, typer.Option(help="The YAML file to write.")],
+    picture: Annotated[
+        Path | None, typer.Option(help="The PNG to write. By default OUT with .png added.")
+    ] = None,
+    image: Annotated[Path | None, typer.Option(help="The scene from above, to draw over.")] = None,
+    metres_per_pixel: Annotated[
+        float | None, typer.Option(help="Of an image whose top left is the origin, with y down.")
+    ] = None,
+    image_extent: Annotated[
+        str | None, typer.Option(help="Or its edges in metres: LEFT,RIGHT,BOTTOM,TOP.")
+    ] = None,
+    redraw: Annotated[
+        bool, typer.Option("--redraw", help="Only draw OUT, as you have corrected it.")
+    ] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace OUT, and lose its corrections.")
+    ] = False,
+    *,
+    reading: Reading,
+) -> None:
+    """Find a site's doors, bottlenecks and other venues. A bag is read in the map frame."""
+    from edge_pred.crowd.discovery import survey
+    from edge_pred.crowd.pictures import Backdrop, survey_picture
+    from edge_pred.data.read import read_recording
+
+    picture = picture or out.with_name(out.name + ".png")
+    if picture.suffix.lower() != ".png" or picture.resolve() == out.resolve():
+        raise InputError(f"--picture must end in .png, and differ from --out; got {picture}")
+    for path in (out, picture):
+        options.refuse_to_overwrite(path, [str(one) for one in (tracks, image) if one])
+    if out.is_file() and not (overwrite or redraw):
+        raise InputError(
+            f"{out} exists, and may hold corrections. Choose another name, add --overwrite to "
+            "replace it, or add --redraw to draw it."
+        )
+    extent_m = venue_options.numbers([image_extent] if image_extent else [], "--image-extent")
+    backdrop = Backdrop.open(image, metres_per_pixel, extent_m) if image else None
+    corrected, reading = venue_options.venues_and_reading(out if redraw else None, reading)
+    # Odometry restarts at every boot, so venues in its frame would be wrong tomorrow.
+    recording = read_recording(tracks, replace(reading, frame=reading.frame or DEFAULT_FRAME))
+    unnamed = DEFAULT_FRAME if recording.robot_poses is None else "odom"
+    found = survey(recording, recording.frame or reading.frame or unnamed)
+    if corrected is not None:
+        found = found._replace(venues=corrected)
+        venue_options.warn_if_far(corrected, [recording])
+    files = {picture: survey_picture(found, recording.short_name, backdrop)}
+    write_together(files if redraw else {out: venue_text(found.venues).encode(), **files})
+
+    counts = Counter(one.type for one in found.venues)
+    listed = ", ".join(f"{count} {name}" for name, count in counts.items())
+    typer.echo(listed or "No venue: no place is used often enough. Is the recording too short?")
+    if not (recording.frame or reading.frame):
+        options.say(f"The recording names no frame, so it is called {unnamed!r}; --frame names it.")
+    options.say(f"Wrote {picture}" if redraw else f"Wrote {out} and {picture}")

@@ -1,0 +1,69 @@
+"""Walls as line segments: who can see what, and how far a step may go."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge_pred.core.types import Floats, Mask, Points
+from edge_pred.core.venues import Venues
+from edge_pred.crowd.walks import direction
+
+# Half of a body that turns its shoulders to get by.
+CLEARANCE_M = 0.15
+
+
+@dataclass(frozen=True)
+class Walls:
+    starts: Points
+    ends: Points
+
+    @classmethod
+    def of(cls, venues: Venues) -> "Walls":
+        none = np.empty(0, np.complex128)
+        starts = np.concatenate([none, *(wall[:-1] for wall in venues.walls)])
+        ends = np.concatenate([none, *(wall[1:] for wall in venues.walls)])
+        return cls(starts[starts != ends], ends[starts != ends])
+
+    def offsets(self, points: Points) -> Points:
+        """(points, segments), from each segment's nearest point."""
+        return _from_segment(points[:, None], self.starts, self.ends)
+
+    def crossed(self, old: Points, new: Points) -> Mask:
+        """Whether each straight step meets a wall. One that starts on a wall may leave it."""
+        old, new, spans = old[:, None], new[:, None], self.ends - self.starts
+        before, after = _side(spans, old - self.starts), _side(spans, new - self.starts)
+        between = _side(new - old, self.starts - old) * _side(new - old, self.ends - old) <= 0
+        return ((before != 0) & (before * after <= 0) & between).any(axis=1)
+
+    def passable(self, old: Points, new: Points) -> Mask:
+        """Whether a body fits along each line, which must not graze a corner either."""
+        free = ~self.crossed(old, new)
+        corners = np.unique(np.concatenate([self.starts, self.ends]))
+        apart_m = np.abs(_from_segment(corners, old[free, None], new[free, None]))
+        # Someone who stands at a corner already may walk away from it.
+        allowed_m = np.minimum(np.abs(corners - old[free, None]), CLEARANCE_M) * 0.99
+        free[free] = (apart_m >= allowed_m).all(axis=1)
+        return free
+
+    def slid(self, old: Points, new: Points) -> Points:
+        """Steps without the part that would end too near a wall. None of them crosses one."""
+        if not len(self.starts):
+            return new
+        offsets, each = self.offsets(old), np.arange(len(old))
+        normals, room_m = direction(offsets), np.abs(offsets) - CLEARANCE_M
+        # A corner takes one turn for each of its walls.
+        for _ in range(3):
+            excess_m = -((new - old)[:, None] * normals.conj()).real - room_m
+            worst = excess_m.argmax(axis=1)
+            new = new + normals[each, worst] * np.maximum(excess_m[each, worst], 0)
+        return np.where(self.crossed(old, new), old, new)
+
+
+def _side(line: Points, point: Points) -> Floats:
+    return (point * line.conj()).imag
+
+
+def _from_segment(points: Points, starts: Points, ends: Points) -> Points:
+    spans = ends - starts
+    share = ((points - starts) * spans.conj()).real / np.maximum(np.abs(spans) ** 2, 1e-18)
+    return points - starts - share.clip(0, 1) * spans

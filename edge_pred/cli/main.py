@@ -11,7 +11,19 @@ from typing import Annotated
 
 import typer
 
-from edge_pred.cli import bench, build, calibrate, data, demo, doctor, evaluate, predict, train
+from edge_pred.cli import (
+    bench,
+    build,
+    calibrate,
+    data,
+    demo,
+    doctor,
+    evaluate,
+    predict,
+    simulate,
+    train,
+    venues,
+)
 from edge_pred.cli.options import say
 from edge_pred.core.errors import EdgePredError
 
@@ -28,6 +40,8 @@ app.command()(calibrate.calibrate)
 app.command()(doctor.doctor)
 app.command()(train.train)
 app.command()(train.export)
+app.command()(venues.venues)
+app.command()(simulate.simulate)
 app.add_typer(data.app, name="data")
 
 

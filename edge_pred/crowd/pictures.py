@@ -72,10 +72,10 @@ def draw_site(axes: Axes, venues: Venues, points: Points) -> list[Line2D]:
         )
     for wall in venues.walls:
         axes.plot(wall.real, wall.imag, color="black", linewidth=2)
-    xy = as_xy(
+    framed = as_xy(
         np.concatenate([points, *(venues.centres + venues.radii_m * k for k in (1 + 1j, -1 - 1j))])
     )
-    (left_m, low_m), (right_m, high_m) = xy.min(axis=0) - 1, xy.max(axis=0) + 1
+    (left_m, low_m), (right_m, high_m) = framed.min(axis=0) - 1, framed.max(axis=0) + 1
     axes.set(xlim=(left_m, right_m), ylim=(low_m, high_m), aspect="equal")
     axes.set(xlabel=f"x in {venues.frame}, m".replace("$", ""), ylabel="y, m")
     shown = [name for name in TYPES if len(venues.of_type(name))]

@@ -9,8 +9,8 @@ NETWORKS := spu-bert spu-bert-single led led-single
 needs = $(if $(VENV),set-up-$(1))
 
 .NOTPARALLEL:
-.PHONY: demo engines rtx bench jetson calibrate reproduce
-.PHONY: test lint test-all test-jetpack check-aarch64 gpu-check
+.PHONY: demo engines rtx ros bench bench-ros jetson calibrate reproduce
+.PHONY: test lint test-all test-jetpack test-ros ros-wheels check-aarch64 gpu-check
 
 demo: $(call needs,base)
 	$(RUN) -m edge_pred demo $(if $(TRACKS),"$(TRACKS)")
@@ -21,6 +21,20 @@ engines: $(call needs,base)
 
 # Not part of `engines`, because TensorRT-RTX has licence terms of its own.
 rtx: $(call needs,rtx)
+
+# Source ROS first. PYTHON must be the one that ROS was built for, which is the system's.
+ROS_OUT ?= ros2_ws
+ros:
+	@command -v colcon >/dev/null && $(PYTHON) -c "import rclpy" || { echo "This needs colcon, \
+	and a PYTHON that imports rclpy. Source /opt/ros/DISTRO/setup.bash, and leave any virtual \
+	environment."; exit 1; }
+	$(if $(VENV),@$(PYTHON) scripts/set_up.py $(VENV) ros)
+	colcon --log-base "$(ROS_OUT)/log" build --base-paths ros2_ws/src \
+		--build-base "$(ROS_OUT)/build" --install-base "$(ROS_OUT)/install" \
+		--cmake-args --no-warn-unused-cli -DBUILD_TESTING=OFF \
+		"-DPython3_EXECUTABLE=$$($(PYTHON) -c 'import sys; print(sys.executable)')" \
+		"-DEDGE_PRED_PYTHON=$$($(RUN) -c 'import sys; print(sys.executable)')"
+	@echo "Now run: source $(ROS_OUT)/install/setup.bash"
 
 bench: $(call needs,base)
 	$(RUN) bench/latency.py --tracks "$(DATA)/jrdb-tracks/test"
@@ -45,7 +59,7 @@ reproduce: $(call needs,train)
 		$(if $(ODOMETRY),--odometry "$(ODOMETRY)") $(if $(PRESET),--preset $(PRESET)) \
 		$(if $(STEPS),--steps $(STEPS))
 
-test: lint test-jetpack test-all
+test: lint test-jetpack test-all test-ros
 
 lint: $(call needs,dev)
 	$(RUN) -m ruff check .
@@ -65,9 +79,31 @@ ifeq ($(PYTHON_310),)
 	@echo "Skipping the Python 3.10 tests: none is installed. Name one with PYTHON_310=PATH."
 else
 	"$(PYTHON_310)" scripts/set_up.py $(JETPACK_VENV) jetpack
-	$(JETPACK_VENV)/bin/python -m pytest -q tests/core tests/runtime tests/data/test_table.py \
+	$(JETPACK_VENV)/bin/python -m pytest -q tests/core tests/runtime tests/intake tests/serving \
+		tests/data/test_table.py \
 		tests/compiler/test_graphs.py tests/cli/test_verbs.py -k "not real"
 endif
+
+# The node on real rclpy and DDS, from wheels of Jazzy that need no ROS on the machine.
+ROS_VENV := .venv-ros-test
+IN_ROS := tests/ros/run $(ROS_VENV)
+HAS_ROS_WHEELS = $(shell $(PYTHON) -c "import platform, sys; \
+	print((sys.platform, platform.machine()) == ('linux', 'x86_64') and sys.version_info < (3, 15))")
+test-ros:
+ifeq ($(HAS_ROS_WHEELS),True)
+	$(MAKE) ros-wheels
+	$(IN_ROS) python -m pytest tests/ros/live
+else
+	@echo "Skipping the ROS tests: its wheels are for Linux on x86_64, and Python 3.10 to 3.14."
+endif
+
+bench-ros: ros-wheels
+	$(IN_ROS) python -m bench.ros_node $(if $(MINUTES),--minutes $(MINUTES))
+
+ros-wheels:
+	env -u PYTHONPATH $(PYTHON) scripts/set_up.py $(ROS_VENV) ros-test
+	env -u PYTHONPATH $(ROS_VENV)/bin/python tests/ros/set_up.py
+	$(IN_ROS) $(MAKE) ros VENV= PYTHON=python ROS_OUT=$(ROS_VENV)/ros2_ws
 
 # Resolves the base install for JetPack 6 from wheels alone, and installs nothing.
 check-aarch64:
@@ -75,7 +111,7 @@ check-aarch64:
 	$(JETPACK_VENV)/bin/python -m pip install --dry-run --ignore-installed --only-binary :all: \
 		--target $(JETPACK_VENV)/unused --python-version 3.10 --platform manylinux2014_aarch64 \
 		$(foreach glibc,24 26 27 28 31 34 35,--platform manylinux_2_$(glibc)_aarch64) \
-		".[cuda12]" "numpy<2" "onnxruntime!=1.21.*,!=1.22.*" | tail -n 1 | grep "Would install"
+		".[cuda12,bags]" "numpy<2" "onnxruntime!=1.21.*,!=1.22.*" | tail -n 1 | grep "Would install"
 
 gpu-check: $(call needs,gpu-check)
 	$(RUN) -m pytest --gpu tests/runtime/test_streams.py tests/runtime/test_tensorrt_backend.py \

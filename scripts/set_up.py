@@ -20,6 +20,8 @@ GROUPS = {
     "gpu-check": ([], ["pytest"]),
     "rtx": (["rtx"], []),
     "train": (["train", "bags"], []),
+    "ros": (["bags"], []),
+    "ros-test": (["bags"], ["pytest"]),
     "dev": (["dev"], []),
     "jetpack": (["cuda12", "bags"], ["numpy<2", "pytest"]),
 }
@@ -36,9 +38,9 @@ def driver_major() -> int | None:
     return version.value // 1000 or None
 
 
-def system_versions() -> dict[str, str]:
-    """What the environment takes from the system: nothing, unless TensorRT is there."""
-    if not importlib.util.find_spec("tensorrt"):
+def system_versions(group: str) -> dict[str, str]:
+    """What the environment takes from the system: nothing, unless TensorRT or ROS is there."""
+    if group != "ros" and not importlib.util.find_spec("tensorrt"):
         return {}
     found = importlib.metadata.distributions()
     return {"tensorrt": ""} | {str(one.metadata["Name"]).lower(): one.version for one in found}
@@ -69,7 +71,7 @@ def requirements(
 def main(venv: Path, group: str) -> None:
     if sys.version_info < (3, 10):  # noqa: UP036
         sys.exit("edge-pred needs Python 3.10 or newer. Try: make PYTHON=python3.10")
-    python, system = str(venv / "bin" / "python"), system_versions()
+    python, system = str(venv / "bin" / "python"), system_versions(group)
     # A driver or TensorRT that arrived since the last time changes what is needed.
     project = hashlib.sha256(Path("pyproject.toml").read_bytes() + Path(__file__).read_bytes())
     stamp, state = (
@@ -80,7 +82,7 @@ def main(venv: Path, group: str) -> None:
         return
     print(f"Installing into {venv} ({group}) ...", flush=True)
     if system or not (venv / "bin" / "pip").exists():
-        # JetPack's TensorRT is a system package, and pip cannot install it there.
+        # pip cannot install JetPack's TensorRT, and ROS imports the system's packages.
         shared = ["--system-site-packages"] if system else []
         subprocess.run([sys.executable, "-m", "venv", *shared, str(venv)], check=True)
     install = [python, "-m", "pip", "install", "--quiet"]

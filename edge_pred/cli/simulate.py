@@ -65,9 +65,7 @@ def simulate(
     scenario = run.Scenario(
         venues, recording, start, rates_s, duration, limit, seed, not uncorrected
     )
-    predictor = Predictor.load(
-        model, backend, precision, threads=threads, keep_s=0, repair_ids=False
-    )
+    predictor = Predictor.load(model, backend, precision, threads=threads, keep_s=0)
     options.say_backend(predictor)
     outcome = run.simulate(predictor, scenario)
 

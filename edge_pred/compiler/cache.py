@@ -89,7 +89,7 @@ class EngineFile:
             )
         return engine
 
-    def is_current(self, compiler: str) -> bool:
+    def is_current(self, compiler: str | None) -> bool:
         try:
             self.read(compiler)
         except BackendError:

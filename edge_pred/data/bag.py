@@ -20,7 +20,7 @@ from edge_pred.data.bag_storage import Bag
 from edge_pred.data.reading import Reading
 from edge_pred.data.recording import Recording, seen_from_robot
 from edge_pred.intake.adapters import adapt, frame_name
-from edge_pred.intake.frames import MEMORY_S, Frames, NoTransformError
+from edge_pred.intake.frames import MAP_FRAMES, MEMORY_S, ODOMETRY_FRAMES, Frames, NoTransformError
 from edge_pred.intake.stream import ROBOT_FRAME, Intake, Placed
 from edge_pred.intake.topics import ODOMETRY_TYPE, TF_TYPE, nearest_topic, tracker_topic
 
@@ -28,7 +28,7 @@ MAX_SIGHTINGS = 20_000_000
 # Enough to have heard of every frame.
 SURVEYED_MESSAGES = 2000
 # In order of preference: the odometry frame has no jumps.
-FIXED_FRAMES = (r"(.*[/_])?odom(etry|_combined)?", r"(.*/)?(map|world)")
+FIXED_FRAMES = (ODOMETRY_FRAMES, MAP_FRAMES)
 ROUTINE_DROPS = ("other_label", "coasted", "low_score")
 
 logger = logging.getLogger("edge_pred")

@@ -21,6 +21,8 @@ MAX_MOVING_FRAMES, MAX_STATIC_FRAMES = 500, 5000
 # Over a longer gap the way between two samples is unknown, unless they hardly differ.
 MAX_GAP_S, STILL_M, STILL_RAD = 0.75, 0.1, 0.05
 LISTED_FRAMES = 8
+# By REP 105's names, with or without a robot's prefix.
+ODOMETRY_FRAMES, MAP_FRAMES = r"(.*[/_])?odom(etry|_combined)?", r"(.*/)?(map|world)"
 
 Sample = tuple[float, ...]  # x, y, z in metres, then a unit quaternion's x, y, z, w
 
@@ -119,6 +121,9 @@ class Frames:
 
     def forget_moving(self) -> None:
         self._moving, self._odometry = {}, None
+
+    def forget_tf(self) -> None:
+        self._static, self._moving = {}, {}
 
     def names(self) -> set[str]:
         return {name for link in self._links() for name in (link.parent, link.child)}

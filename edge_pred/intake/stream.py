@@ -49,7 +49,7 @@ class Intake:
         self.dropped: Counter[str] = Counter()
         self.selection = Selection(labels, min_score, self.dropped)
         self.missing_transform = ""  # why the latest detections that had to wait did so
-        self._robot_frame, self._wait_s = frame_name(robot_frame), wait_s
+        self.robot_frame, self._wait_s = frame_name(robot_frame), wait_s
         self._association = Association()
         self._waiting: list[_Waiting] = []
 
@@ -121,7 +121,7 @@ class Intake:
 
     def _robot_pose(self, detection_frame: str, stamp_s: float) -> Pose | None:
         frames, fixed = self.frames, self.fixed_frame
-        for robot in (self._robot_frame, frames.carrier(fixed, frame_name(detection_frame))):
+        for robot in (self.robot_frame, frames.carrier(fixed, frame_name(detection_frame))):
             try:
                 if robot:
                     # Tracks in a fixed frame do not wait for the robot's pose.

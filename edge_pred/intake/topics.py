@@ -19,7 +19,7 @@ def tracker_topic(types: Mapping[str, str], asked: str | None, option: str) -> s
     if asked and asked in types:
         raise InputError(f"{asked} has the type {types[asked]}. {known}")
     if asked:
-        raise InputError(f"no messages on {asked}. Trackers' topics: {listed or 'none'}")
+        raise InputError(f"nothing is published on {asked}. Trackers' topics: {listed or 'none'}")
     if not trackers:
         raise InputError(f"no topic has a tracker's type. {known}")
     if len(trackers) > 1:

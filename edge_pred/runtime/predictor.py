@@ -147,6 +147,13 @@ class Predictor:
         with self._lock:
             self._site.replace(venues)
 
+    def switch(self, failover: Failover) -> None:
+        """Answer from other backends of the same model, and keep the histories."""
+        with self._lock:
+            old, self._failover = self._failover, failover
+            failover.failed_calls += old.failed_calls
+        old.close()
+
     def reset(self) -> None:
         """Forget every person, the robot's pose and the counts. Venues stay."""
         with self._lock:

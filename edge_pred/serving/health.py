@@ -1,0 +1,80 @@
+"""The node's diagnostics, as plain values."""
+
+import statistics
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import perf_counter
+from typing import NamedTuple
+
+from edge_pred.serving.engine_builds import EngineBuilds
+from edge_pred.serving.outcome import Outcome, Status
+from edge_pred.serving.service import Service
+
+RECENT_TICKS = 100
+# Listed even at zero, so that a dashboard has them from the start.
+ALWAYS_COUNTED = (
+    "missed_ticks",
+    "dropped_no_transform",
+    "dropped_wrong_stamp",
+    "dropped_non_finite",
+    "dropped_at_origin",
+    "dropped_impossible",
+    "dropped_coasted",
+    "dropped_other_label",
+)
+
+
+class Health(NamedTuple):
+    level: int  # diagnostic_msgs' OK, WARN and ERROR, which are numbered like Status
+    message: str
+    values: dict[str, str]
+
+
+class TickTimes:
+    """A tick's time is its own, plus that of the tracker's messages since the last."""
+
+    def __init__(self) -> None:
+        self.recent_ms: deque[float] = deque([0.0], RECENT_TICKS)
+        self._spent_ms = 0.0
+
+    @contextmanager
+    def timing(self, ends_tick: bool = False) -> Iterator[None]:
+        started_s = perf_counter()
+        yield
+        self._spent_ms += (perf_counter() - started_s) * 1e3
+        if ends_tick:
+            self.recent_ms.append(self._spent_ms)
+            self._spent_ms = 0.0
+
+
+def health(
+    service: Service, outcome: Outcome, times: TickTimes, builds: EngineBuilds | None
+) -> Health:
+    predictor = service.predictor
+    warnings = [service.unmatched_labels(), *(builds.failures if builds else [])]
+    if predictor.backend_reason.startswith("switched"):
+        warnings.append(predictor.backend_reason)
+    warning = next(filter(None, warnings), "")
+    counts = dict.fromkeys(ALWAYS_COUNTED, 0) | service.counts
+    values = {
+        "status": outcome.status.name.lower().replace("_", " "),
+        "people": len(outcome.ids),
+        "model": predictor.manifest.model,
+        "backend": predictor.backend,
+        "precision": predictor.precision,
+        "backend_reason": predictor.backend_reason,
+        "failed_calls": predictor.failed_calls,
+        "engines": builds.state if builds else "not built by the node",
+        "latency_p50_ms": f"{statistics.median(times.recent_ms):.3f}",
+        "latency_max_ms": f"{max(times.recent_ms):.3f}",
+        "input_age_s": f"{service.input_age_s:.3f}",
+        "stamp_offset_s": f"{service.stamp_offset_s:.3f}",
+        "other_labels": ", ".join(sorted(service.intake.selection.other_labels)),
+        **dict(sorted(counts.items())),
+    }
+    return Health(
+        max(outcome.status, Status.DEGRADED if warning else Status.OK),
+        outcome.reason or warning or "ok",
+        {name: str(value) for name, value in values.items()},
+    )

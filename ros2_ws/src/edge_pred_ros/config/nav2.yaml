@@ -1,0 +1,17 @@
+# Merge this into your Nav2 parameters. Under a namespace, put it in front of the topics.
+local_costmap:
+  local_costmap:
+    ros__parameters:
+      # A filter runs after the layers and keeps the larger cost, so it never erases an obstacle.
+      # Add it to any filters that you have.
+      filters: [forecast_filter]
+      forecast_filter:
+        plugin: nav2_costmap_2d::KeepoutFilter
+        enabled: true
+        # The node publishes this CostmapFilterInfo itself, so no info server is needed.
+        filter_info_topic: /edge_pred/costmap_filter_info
+
+controller_server:
+  ros__parameters:
+    # Slows the robot while the forecast's status is not OK.
+    speed_limit_topic: /edge_pred/speed_limit

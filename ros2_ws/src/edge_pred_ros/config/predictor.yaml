@@ -1,0 +1,52 @@
+# Every parameter of the node, at its default. They are read at start-up only.
+/**:
+  ros__parameters:
+    # Empty takes the only topic of a tracker's type in the node's namespace.
+    tracker_topic: ""
+    # The labels that mean a person, in any letter case. Add your detector's class number if it
+    # publishes numbers. "*" takes everything. Detections with no label at all are people.
+    labels: [person, pedestrian, people, human]
+    # Detections that score less, from 0 to 1, count as not seen.
+    min_score: 0.0
+
+    # The frame of the forecasts. It must not move with the robot, and should not jump.
+    fixed_frame: odom
+    # The grid is centred on this frame, and a jump of it restarts the histories.
+    robot_frame: base_link
+    # Used where TF does not link the sensor to fixed_frame. Empty saves its subscription's CPU.
+    odometry_topic: odom
+    # How long detections wait for their transform before they are dropped. At most 1.
+    transform_wait_s: 0.75
+    # With no usable message for this long, or for keep_s, the status is NO_INPUT.
+    input_timeout_s: 1.0
+    # How long a hidden person stays in the forecast.
+    keep_s: 1.0
+
+    # A shipped model's name, or an exported folder.
+    model: spu-bert
+    # A venue file in the map frame, for the model venue-graph.
+    venues: ""
+    # auto, tensorrt or onnxruntime. Only auto answers from the CPU while engines are built.
+    backend: auto
+    # auto, fp16, fp32 or int8.
+    precision: auto
+    # CPU threads for the network. 0 takes up to two.
+    threads: 0
+    # Build missing or stale engines in another process, and switch to them.
+    build_engines: true
+    # That process is stopped if it takes more memory.
+    build_memory_mb: 3000
+
+    # The probability of the published radii, from 0.1 to 0.99.
+    radius_probability: 0.9
+    # The side of the grid round the robot, and of one cell. At most 1,000 cells a side.
+    grid_size_m: 16.0
+    grid_resolution_m: 0.1
+    # The cost where a person is now. At most 95, since Nav2 reads 100 as lethal.
+    grid_max_cost: 70
+    # Costs halve with each such look-ahead.
+    grid_half_life_s: 2.0
+    # Nav2 does not inflate a filter's costs, so add the robot's radius if its planner is a point.
+    person_radius_m: 0.3
+    # The limit on ~/speed_limit while the status is not OK.
+    cautious_speed_percent: 30.0

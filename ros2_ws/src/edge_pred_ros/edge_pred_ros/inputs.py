@@ -1,0 +1,133 @@
+"""Finding the tracker's topic, TF and odometry, and passing their messages to the service."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from edge_pred import InputError
+from edge_pred.intake.adapters import ADAPTERS, adapt
+from edge_pred.intake.topics import ODOMETRY_TYPE, TF_TYPE, nearest_topic, tracker_topic
+from edge_pred.serving.health import TickTimes
+from edge_pred.serving.service import Service
+from edge_pred_ros.decoding import decoder, message_class
+
+# A best-effort subscriber hears reliable publishers too; the reverse hears nothing.
+TRACKS_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
+POSES_QOS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class Inputs:
+    """`look` is called again and again, since other nodes come and go."""
+
+    def __init__(
+        self, node: Node, service: Service, times: TickTimes, now_s: Callable[[], float]
+    ) -> None:
+        self._node, self._service, self._times, self._now_s = node, service, times, now_s
+        self.topic = self.type_name = self.tf_topic = ""
+        self.problem = "looking for the tracker's topic"
+        self._tracker_subscriptions: list[Any] = []
+        self._tf_subscriptions: list[Any] = []
+        self._asked = self._resolved("tracker_topic")
+        self._odometry_topic = self._resolved("odometry_topic")
+        if self._odometry_topic:
+            take = partial(service.frames.add_odometry, robot_frame=service.intake.robot_frame)
+            self._subscribe(ODOMETRY_TYPE, service.parameters.odometry_topic, take, POSES_QOS)
+
+    def look(self) -> None:
+        node = self._node
+        # Our own subscriptions are listed too, so only publishers count.
+        types = {
+            topic: publishers[0].topic_type
+            for topic, kinds in node.get_topic_names_and_types()
+            if topic == self._asked or {TF_TYPE, ODOMETRY_TYPE, *ADAPTERS} & set(kinds)
+            if (publishers := node.get_publishers_info_by_topic(topic))
+        }
+        try:
+            self._find_tracker(types)
+            self.problem = ""
+        except InputError as error:
+            self.problem = str(error)
+        try:
+            self._find_tf(types)
+        except InputError as error:
+            self._service.transform_hint = str(error)
+
+    def _resolved(self, parameter: str) -> str:
+        name = getattr(self._service.parameters, parameter)
+        try:
+            return name and self._node.resolve_topic_name(name)
+        except Exception:  # rclpy does not export this error's class.
+            raise InputError(f"{parameter} is not a valid topic name: {name!r}") from None
+
+    def _find_tracker(self, types: dict[str, str]) -> None:
+        if not self._asked:
+            # Topics outside the node's namespace may be another robot's.
+            inside = self._node.get_namespace().rstrip("/") + "/"
+            types = {topic: kind for topic, kind in types.items() if topic.startswith(inside)}
+        topic = tracker_topic(types, self._asked, "the parameter tracker_topic")
+        if (topic, types[topic]) != (self.topic, self.type_name):
+            self._replace(self._tracker_subscriptions)
+            self.topic = self.type_name = ""
+            take = partial(self._take_detections, types[topic])
+            self._tracker_subscriptions += [self._subscribe(types[topic], topic, take, TRACKS_QOS)]
+            self.topic, self.type_name = topic, types[topic]
+            self._node.get_logger().info(f"Listening to {topic} ({self.type_name}).")
+
+    def _take_detections(self, type_name: str, message: Any) -> None:
+        self._service.add_detections(adapt(type_name, message), self._now_s())
+
+    def _find_tf(self, types: dict[str, str]) -> None:
+        found = {topic.removesuffix("_static") for topic, kind in types.items() if kind == TF_TYPE}
+        moving, static = (self._node.resolve_topic_name(name) for name in ("/tf", "/tf_static"))
+        if moving == "/tf":
+            # A publisher that restarts must not hand us over to another robot's TF.
+            known = found | {self.tf_topic}
+            insides = (self._node.get_fully_qualified_name(), self.topic or self._asked or "/")
+            nearest = [nearest_topic("tf", known, inside) or "" for inside in insides]
+            moving = max(nearest, key=len)
+            static = f"{moving}_static"
+        hints = [
+            f"TF is on {topic}: remap with -r /tf:={topic} -r /tf_static:={topic}_static"
+            for topic in sorted(found - {moving})
+        ] + [
+            f"Odometry is on {topic}: set odometry_topic"
+            for topic, kind in types.items()
+            if kind == ODOMETRY_TYPE and self._odometry_topic not in types
+        ]
+        self._service.transform_hint = ". ".join(hints)
+        if moving and moving != self.tf_topic:
+            self._replace(self._tf_subscriptions)
+            frames = self._service.frames
+            frames.forget_tf()
+            self._tf_subscriptions += [
+                self._subscribe(TF_TYPE, moving, partial(frames.add_tf, static=False), POSES_QOS),
+                self._subscribe(TF_TYPE, static, partial(frames.add_tf, static=True), STATIC_QOS),
+            ]
+            self.tf_topic = moving
+
+    def _replace(self, subscriptions: list[Any]) -> None:
+        while subscriptions:
+            self._node.destroy_subscription(subscriptions.pop())
+
+    def _subscribe(
+        self, type_name: str, topic: str, take: Callable[[Any], int | None], qos: QoSProfile
+    ) -> Any:
+        """`take` may return a count of bad transforms."""
+        decode, service = decoder(type_name), self._service
+        timing = self._times.timing if type_name in ADAPTERS else nullcontext
+
+        def receive(data: bytes) -> None:
+            with timing():
+                try:
+                    service.intake.dropped["bad_transform"] += take(decode(data)) or 0
+                except Exception as error:  # No message may end the node.
+                    service.intake.dropped["bad_message"] += 1
+                    service.fault(f"a message on {topic} is unusable: {error!r}", self._now_s())
+
+        kind = message_class(type_name)
+        return self._node.create_subscription(kind, topic, receive, qos, raw=True)

@@ -1,0 +1,98 @@
+"""A tick's outcome as messages. All but the forecast cost nothing without a subscriber."""
+
+import array
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from edge_pred_msgs.msg import Forecast
+from nav_msgs.msg import OccupancyGrid
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.time import Time
+from std_msgs.msg import Bool, Header
+from visualization_msgs.msg import MarkerArray
+
+from edge_pred import InputError
+from edge_pred.core.types import Floats
+from edge_pred.intake.adapters import frame_name
+from edge_pred.serving.costs import cost_grid
+from edge_pred.serving.outcome import Outcome, Status
+from edge_pred.serving.parameters import Parameters
+from edge_pred_ros.decoding import message_class
+from edge_pred_ros.markers import Markers
+
+# Nav2's costmap filters take nothing else.
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+KEEPOUT_FILTER = 0
+NO_SPEED_LIMIT = 0.0
+
+
+class Outputs:
+    def __init__(self, node: Node, parameters: Parameters) -> None:
+        self._parameters, self._drawing = parameters, Markers()
+        self._forecast = node.create_publisher(Forecast, "~/forecast", 5)
+        self._stop = node.create_publisher(Bool, "~/stop", 1)
+        self._markers = node.create_publisher(MarkerArray, "~/markers", 1)
+        self._grid = node.create_publisher(OccupancyGrid, "~/grid", LATCHED)
+        self._grid_is_clear = False
+        self._speed_limit: Any = None
+        with suppress(InputError):  # Without nav2_msgs there is no Nav2 to serve.
+            info = message_class("nav2_msgs/msg/CostmapFilterInfo")
+            self._info = node.create_publisher(info, "~/costmap_filter_info", LATCHED)
+            topic = self._grid.topic_name
+            self._info.publish(info(type=KEEPOUT_FILTER, filter_mask_topic=topic, multiplier=1.0))
+            limit = message_class("nav2_msgs/msg/SpeedLimit")
+            self._speed_limit = node.create_publisher(limit, "~/speed_limit", 1)
+
+    def publish(self, outcome: Outcome, stamp: Time) -> None:
+        header = Header(stamp=stamp.to_msg(), frame_id=frame_name(self._parameters.fixed_frame))
+        self._forecast.publish(self._forecast_message(outcome, header))
+        if self._stop.get_subscription_count():
+            self._stop.publish(Bool(data=outcome.status == Status.NO_INPUT))
+        if self._speed_limit and self._speed_limit.get_subscription_count():
+            cautious = float(self._parameters.cautious_speed_percent)
+            percent = NO_SPEED_LIMIT if outcome.status == Status.OK else cautious
+            limit = self._speed_limit.msg_type(header=header, percentage=True, speed_limit=percent)
+            self._speed_limit.publish(limit)
+        self._publish_grid(outcome, header)
+        if self._markers.get_subscription_count():
+            self._markers.publish(self._drawing.of(outcome, header))
+
+    def _forecast_message(self, outcome: Outcome, header: Header) -> Forecast:
+        return Forecast(
+            header=header,
+            status=int(outcome.status),
+            reason=outcome.reason,
+            ids=outcome.ids,
+            ages_s=_float32(outcome.age_s),
+            times_s=_float32(outcome.times_s),
+            modes=outcome.paths.shape[1],
+            paths=_float32(outcome.paths),
+            probabilities=_float32(outcome.probabilities),
+            radius_probability=float(self._parameters.radius_probability),
+            radii_m=_float32(outcome.radii_m),
+        )
+
+    def _publish_grid(self, outcome: Outcome, header: Header) -> None:
+        """The last grid stays in force for good, so with nobody or no listener it is cleared."""
+        clear = not (outcome.ids and self._grid.get_subscription_count())
+        if clear and self._grid_is_clear:
+            return
+        grid = cost_grid(None if clear else outcome, self._parameters)
+        message = OccupancyGrid(header=header, data=array.array("b", grid.costs.tobytes()))
+        info = message.info
+        info.map_load_time, info.resolution = (
+            header.stamp,
+            float(self._parameters.grid_resolution_m),
+        )
+        info.height, info.width = grid.costs.shape
+        info.origin.position.x, info.origin.position.y = grid.corner_m.real, grid.corner_m.imag
+        info.origin.orientation.w = 1.0
+        self._grid.publish(message)
+        self._grid_is_clear = clear
+
+
+def _float32(values: Floats) -> array.array:
+    """rclpy takes this kind as it is, and checks any other value by value."""
+    return array.array("f", values.astype(np.float32).tobytes())

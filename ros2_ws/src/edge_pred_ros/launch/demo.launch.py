@@ -1,0 +1,38 @@
+"""A generated crowd round a driving robot, with its forecasts in RViz.
+
+All of it is in the namespace /demo, so that its TF never reaches a real robot on the network.
+"""
+
+from pathlib import Path
+
+from ament_index_python.packages import get_package_share_directory
+from launch.actions import DeclareLaunchArgument
+from launch.conditions import IfCondition
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+
+from launch import LaunchDescription
+
+SHARE = Path(get_package_share_directory("edge_pred_ros"))
+
+
+def generate_launch_description() -> LaunchDescription:
+    ours = {"package": "edge_pred_ros", "namespace": "demo", "output": "screen"}
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument("people", default_value="24", description="The crowd's size"),
+            DeclareLaunchArgument("rviz", default_value="true", description="Start RViz too"),
+            Node(
+                executable="crowd", parameters=[{"people": LaunchConfiguration("people")}], **ours
+            ),
+            Node(executable="predictor", **ours),
+            Node(
+                package="rviz2",
+                executable="rviz2",
+                namespace="demo",
+                arguments=["-d", str(SHARE / "rviz" / "forecasts.rviz")],
+                remappings=[("/tf", "tf"), ("/tf_static", "tf_static")],
+                condition=IfCondition(LaunchConfiguration("rviz")),
+            ),
+        ]
+    )

@@ -1,0 +1,104 @@
+import time
+
+import numpy as np
+import pytest
+from edge_pred_msgs.msg import Forecast
+
+from tests import messages
+from tests.messages import CAMERA, PEOPLE, TRACKERS, VISION, robot_pose, tracks
+from tests.ros.harness import BEST_EFFORT, RELIABLE, paths_of
+
+STANDING_M = (7.0, 1.0)
+
+
+def turning(robot, kind=VISION, poses="tf", topic="tracks"):
+    """What publishes one pose of a robot that turns at 1 rad/s, and one detection 150 ms late."""
+    robot.publish(poses.replace("odom", "tf") + "_static", messages.camera_tf())
+    write = messages.robot_odometry if poses == "odom" else messages.robot_tf
+
+    def step():
+        now_s = time.time()
+        robot.publish(poses, write(now_s, robot_pose(now_s % 1e4)))
+        seen = messages.in_camera(STANDING_M, robot_pose(now_s % 1e4 - 0.15))
+        robot.publish(topic, tracks(kind, now_s - 0.15, CAMERA, {1: seen}))
+
+    return step
+
+
+def is_ok(forecast):
+    return forecast.status == Forecast.OK and forecast.ids
+
+
+def assert_stands_still(forecast):
+    assert forecast.header.frame_id == "odom" and forecast.ages_s[0] >= 0.149
+    assert np.abs(paths_of(forecast)[:, 0] - STANDING_M).max() < 0.1
+
+
+def test_each_trackers_type_is_found_from_its_topic_whatever_its_reliability(robot):
+    robot.start(model="constant-velocity")
+    for number, kind in enumerate(TRACKERS):
+        topic = f"tracks_{number}"
+        publisher = robot.advertise(topic, kind, (RELIABLE, BEST_EFFORT)[number % 2])
+        step = turning(robot, kind, topic=topic)
+        robot.until(lambda: robot.diagnostics.get("topic", "").endswith(topic), step)  # noqa: B023
+        since_s = time.time()
+        assert_stands_still(
+            robot.forecast(
+                lambda one: is_ok(one) and time.time() - one.ages_s[0] > since_s + 0.1,  # noqa: B023
+                step,
+            )
+        )
+        robot.node.destroy_publisher(publisher)
+    assert "dropped_bad_message" not in robot.diagnostics
+
+
+def test_odometry_serves_for_the_pose_and_bad_messages_end_nothing(robot):
+    robot.start(tracker_topic="tracks")
+    step = turning(robot, poses="odom")
+    assert_stands_still(robot.forecast(is_ok, step))
+    whole = messages.encoded(tracks(VISION, time.time(), CAMERA, {1: (1, 1, 1)}))
+    for rubbish in (whole[:40], whole.replace(b"person", b"\xff\xfe\xfd\xfc\xfb\xfa")):
+        robot.publish("tracks", rubbish)
+    robot.publish("odom", whole[:40])
+    robot.until(lambda: robot.diagnostics.get("dropped_bad_message") == "3", step)
+    assert_stands_still(robot.forecast(is_ok, step))
+
+
+def test_tf_in_the_trackers_namespace_is_found_from_outside_it(robot):
+    robot.start("-r", f"~/forecast:={robot.namespace}/edge_pred/forecast", namespace=False)
+    assert_stands_still(robot.forecast(is_ok, turning(robot)))
+
+
+def test_tf_elsewhere_is_named_with_its_remap_which_works(robot):
+    first, step = robot.start(model="constant-velocity"), turning(robot, poses="/j100/tf")
+    lost = robot.forecast(lambda one: "no transform links" in one.reason, step)
+    assert lost.status == Forecast.NO_INPUT and not lost.ids
+    remap = robot.forecast(lambda one: "remap with " in one.reason, step).reason.partition("with ")[
+        2
+    ]
+    first.terminate()
+    robot.start(*remap.split(), model="constant-velocity")
+    assert_stands_still(robot.forecast(is_ok, step))
+
+
+def test_several_trackers_are_listed_and_wrong_stamps_are_measured(robot):
+    robot.advertise("legs", PEOPLE)
+    boxes = robot.advertise("boxes", VISION)
+    robot.start(model="constant-velocity")
+    reason = robot.forecast(lambda one: "several" in one.reason).reason
+    assert "/boxes" in reason and "/legs" in reason and "tracker_topic" in reason
+    robot.node.destroy_publisher(boxes)
+    robot.until(
+        lambda: "behind the node's clock" in robot.diagnostics["message"],
+        lambda: robot.publish("legs", tracks(PEOPLE, time.time() - 1e8, "odom", {1: (1, 1)})),
+    )
+    assert float(robot.diagnostics["stamp_offset_s"]) == pytest.approx(-1e8, abs=2)
+    assert robot.diagnostics["level"] == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("grid_max_cost", 100), ("keep_z", 1.0), ("tracker_topic", "a//b")]
+)
+def test_a_bad_parameter_stops_start_up_with_its_name(robot, name, value):
+    assert robot.start(**{name: value}).wait(60) == 1
+    assert name in robot.log and "Ready" not in robot.log

@@ -1,0 +1,90 @@
+import time
+
+import numpy as np
+import pytest
+from edge_pred_msgs.msg import Forecast
+from nav_msgs.msg import OccupancyGrid
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from std_msgs.msg import Bool
+from visualization_msgs.msg import Marker, MarkerArray
+
+from tests.messages import VISION, tracks
+from tests.ros.harness import LATCHED, PREFIX, paths_of
+
+SHARE = PREFIX / "share" / "edge_pred_ros"
+
+
+def test_ten_people_then_none_then_a_dead_tracker_then_a_stopped_node(robot):
+    node = robot.start("--params-file", SHARE / "config" / "predictor.yaml")
+    grids = robot.listen(OccupancyGrid, "edge_pred/grid", LATCHED)
+    markers = robot.listen(MarkerArray, "edge_pred/markers")
+    stops = robot.listen(Bool, "edge_pred/stop")
+    limits = robot.listen("nav2_msgs/msg/SpeedLimit", "edge_pred/speed_limit")
+
+    def show(count):
+        people = {n: (20.0 + n, -3.0) for n in range(count)}
+        return lambda: robot.publish("tracks", tracks(VISION, time.time(), "odom", people))
+
+    def drawn():
+        return {one.ns: one for one in markers[-1].markers if one.action == Marker.ADD}
+
+    def settles(stop, limit, people, meanwhile=lambda: None):
+        def state():
+            used = max(grids[-1].data) > 0
+            return (stops[-1].data, limits[-1].speed_limit, used, "people" in drawn())
+
+        robot.until(lambda: all([grids, markers, stops, limits]), meanwhile)
+        robot.until(lambda: state() == (stop, limit, people, people), meanwhile)
+
+    ten = robot.forecast(lambda one: len(one.ids) == 10, show(10))
+    assert ten.ids == list("0123456789") and paths_of(ten).shape == (10, 20, 20, 2)
+    np.testing.assert_allclose(np.reshape(ten.probabilities, (10, 20)).sum(axis=1), 1, atol=1e-5)
+    assert len(ten.radii_m) == 200 and min(ten.radii_m) > 0 and ten.times_s[-1] == 4
+    settles(False, 0, True, show(10))
+    points = sorted((point.x, point.y) for point in drawn()["people"].points)
+    np.testing.assert_allclose(points, [(20 + n, -3) for n in range(10)], atol=0.1)
+    info, costs = grids[-1].info, np.array(grids[-1].data)
+    at = (np.array([21, -3]) - (info.origin.position.x, info.origin.position.y)) / info.resolution
+    assert costs.reshape(info.height, info.width)[int(at[1]), int(at[0])] == costs.max() == 70
+    assert costs.min() == -1 and 0 not in costs
+
+    assert robot.forecast(lambda one: not one.ids, show(0)).status == Forecast.OK
+    settles(False, 0, False, show(0))
+    assert "silent" in robot.forecast(lambda one: one.status == Forecast.NO_INPUT).reason
+    settles(True, 30, False)
+    robot.until(lambda: robot.diagnostics["level"] == 2)
+    assert robot.diagnostics["backend"] == "onnxruntime"
+    assert float(robot.diagnostics["latency_max_ms"]) > 0 < float(robot.diagnostics["input_age_s"])
+
+    # A costmap that starts late still learns where the grid is.
+    infos = robot.listen(
+        "nav2_msgs/msg/CostmapFilterInfo", "edge_pred/costmap_filter_info", LATCHED
+    )
+    (found,) = robot.until(lambda: list(infos))
+    assert (found.type, found.base, found.multiplier) == (0, 0, 1)
+    assert found.filter_mask_topic == f"{robot.namespace}/edge_pred/grid"
+
+    client = robot.node.create_client(SetParameters, "edge_pred/set_parameters")
+    robot.until(client.service_is_ready)
+    change = Parameter("keep_s", value=2.0).to_parameter_msg()
+    answer = client.call_async(SetParameters.Request(parameters=[change]))
+    robot.until(answer.done)
+    assert "start-up only" in answer.result().results[0].reason
+
+    settles(False, 0, True, show(10))
+    node.terminate()
+    assert node.wait(30) == 0
+    settles(True, 30, False)
+    robot.until(lambda: robot.forecasts[-1].reason == "the node has stopped")
+
+
+def test_the_generated_crowd_is_forecast_to_walk(robot):
+    robot.start(program="crowd", people=12)
+    robot.start()
+
+    def walking(forecast):
+        paths = paths_of(forecast)[:, 0]
+        return (np.linalg.norm(paths[:, -1] - paths[:, 0], axis=-1) > 2).sum() >= 8
+
+    assert len(robot.forecast(walking).ids) == pytest.approx(12, abs=3)

@@ -1,0 +1,99 @@
+"""On a simulated clock the test sets the pace, so it compares equal stamps and takes no timings."""
+
+import numpy as np
+import pytest
+from edge_pred_msgs.msg import Forecast
+
+from edge_pred import Predictor
+from edge_pred.core.transforms import as_xy
+from edge_pred.data.generated import generated_crowd
+from edge_pred.data.read import read_recording
+from edge_pred.data.recording import Recording
+from edge_pred.intake.adapters import seconds
+from tests import messages
+from tests.messages import drive
+from tests.ros.harness import paths_of
+
+START_S = 1000.0
+
+
+def set_clock(robot, stamp_s):
+    stamp = messages.header(stamp_s, "").stamp
+    robot.publish("/clock", messages.make("rosgraph_msgs/msg/Clock", clock=stamp))
+
+
+def connect(robot, sent):
+    robot.start(use_sim_time=True)
+    robot.advertise("/clock", "rosgraph_msgs/msg/Clock")
+    for _, topic, message in sent:
+        robot.advertise(topic[1:], message.__msgtype__)
+    robot.connected()
+
+
+def play(robot, sent):
+    """Each tick's forecast. The clock moves on only when the last tick has been answered."""
+    forecasts, now_s = [], sent[0][0]
+    set_clock(robot, now_s)
+    for arrival_s, topic, message in sent:
+        while now_s + 0.1 < arrival_s:
+            now_s += 0.1
+            robot.forecasts.clear()
+            set_clock(robot, now_s)
+
+            def answer(now_s=now_s):
+                return [
+                    f for f in list(robot.forecasts) if abs(seconds(f.header.stamp) - now_s) < 0.01
+                ]
+
+            forecasts.append(robot.until(answer, period_s=0.002)[0])
+        robot.publish(topic[1:], message)
+    return forecasts
+
+
+def compare(forecasts, recording, start_s):
+    """Path 0's distances from the library's, and best-of-20 errors of the node and the library."""
+    library, waiting = Predictor.load(), list(recording.observations())
+    off_m, best_m = [], []
+    for found in filter(lambda one: one.ids, forecasts):
+        now_s = seconds(found.header.stamp) - start_s
+        # A message that raced the tick belongs to the next one.
+        while waiting and waiting[0].stamp_s <= now_s - min(found.ages_s) + 0.002:
+            library.observe(*waiting.pop(0))
+        wanted = library.predict(now_s)
+        assert found.ids == list(map(str, wanted.ids))
+        both = np.stack([paths_of(found), wanted.paths])
+        off_m += np.linalg.norm(both[0] - both[1], axis=-1)[:, 0].max(axis=1).tolist()
+        tracks = np.array([recording.ids.index(person) for person in wanted.ids])
+        truth = recording.sightings.resample(tracks, now_s + wanted.times_s[None], 0.5)
+        errors_m = np.linalg.norm(both - as_xy(truth.points)[:, None], axis=-1)
+        best_m += errors_m.mean(axis=-1).min(axis=-1).T[truth.valid.all(axis=1)].tolist()
+    return np.array(off_m), np.array(best_m)
+
+
+def test_a_missing_or_paused_clock_is_reported_and_a_loop_resumes(robot):
+    crowd = generated_crowd(4, 2.0)
+    table = crowd.sightings
+    ids = [crowd.ids[track] for track in table.tracks]
+    crowd = Recording.from_rows("", table.stamps_s, ids, as_xy(table.points))
+    late, early = (drive(crowd.observations(), start_s=START_S + s) for s in (60, 0))
+    connect(robot, late)
+    silent = robot.forecast(lambda one: "/clock has not been published" in one.reason)
+    assert silent.status == Forecast.NO_INPUT
+    play(robot, late)
+    assert not robot.forecast(lambda one: "/clock is paused" in one.reason).ids
+    # A looping bag sends its static transforms only once.
+    again = play(robot, [(at_s, *rest) for at_s, *rest in early if rest[0] != "/tf_static"])
+    off_m, _ = compare(again, crowd, START_S)
+    assert len(off_m) > 60 and np.quantile(off_m, 0.99) < 0.01
+    assert again[-4].status == Forecast.OK
+
+
+def test_a_real_sequence_through_the_node_gives_the_librarys_forecasts(real_data, robot):
+    recording = read_recording(real_data / "jrdb-tracks" / "test" / "nvidia-aud-2019-04-18_1.txt")
+    sent = drive(recording.observations())
+    connect(robot, sent)
+    off_m, best_m = compare(play(robot, sent), recording, START_S)
+    node_m, library_m = best_m.mean(axis=0)
+    close = np.mean(off_m <= 0.01)
+    print(f"{close:.2%} of {len(off_m)} within 1 cm; best of 20 {node_m:.5f}, {library_m:.5f}")
+    assert len(best_m) > 200 and close >= 0.99 and node_m == pytest.approx(library_m, rel=0.01)

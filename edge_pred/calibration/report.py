@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 from edge_pred.calibration.samples import CLASSES, Samples
 from edge_pred.calibration.search import Trial
-from edge_pred.core.manifest import ExportedModel
+from edge_pred.core.manifest import ExportedModel, Manifest
+from edge_pred.core.radii import Misses, Radii
 from edge_pred.data.recording import Recording
-from edge_pred.evaluation.metrics import Score
+from edge_pred.evaluation.coverage import coverage, coverage_table
+from edge_pred.evaluation.metrics import COVERAGE_LEVEL, Score
 from edge_pred.evaluation.protocol import score
 from edge_pred.evaluation.tables import markdown_table, score_table
 from edge_pred.runtime.predictor import Predictor
@@ -31,7 +33,7 @@ def int8_cost(scores: dict[str, dict[str, Score]]) -> float:
     )
 
 
-def report(
+def ranges_report(
     model: ExportedModel,
     samples: Samples,
     trials: list[Trial],
@@ -63,5 +65,24 @@ def report(
         f"In ONNX Runtime on a CPU. The largest rise of an error under INT8, overall or for moving "
         f"people, is {max(int8_cost(scores), 0):.1%}.",
         score_table(scores, dict.fromkeys(scores, model.manifest.paths), "precision"),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def radii_report(
+    before: Manifest, radii: Radii, misses: Misses, recordings: Sequence[Recording]
+) -> str:
+    assert before.radii is not None
+    found = {
+        name: coverage(misses, one.radius_m(COVERAGE_LEVEL, misses.difficulty))
+        for name, one in (("before", before.radii), ("refitted", radii))
+    }
+    parts = [
+        f"# Radii of {before.model}",
+        f"Fitted on {len(misses.groups):,} forecasts in "
+        f"{', '.join(one.short_name for one in recordings)}. The table has the shares of those "
+        f"inside `radius({COVERAGE_LEVEL})`. For a fair check, run `edge-pred eval` on another "
+        "recording.",
+        coverage_table(found, before.sampling),
     ]
     return "\n\n".join(parts) + "\n"

@@ -15,13 +15,11 @@ from edge_pred.core.manifest import (
     GRAPH_FILE,
     MANIFEST_FILE,
     ExportedModel,
+    Manifest,
 )
+from edge_pred.core.radii import Radii
 from edge_pred.core.ranges import RANGES_FILE
 from edge_pred.data.reading import Reading
-
-VALIDATION_SAMPLES = 512
-# Ranges that cost more than this on their own validation data would mislead a planner.
-MAX_COST, ALLOWANCE_M = 0.05, 0.02
 
 
 @options.reads_recordings
@@ -29,7 +27,7 @@ def calibrate(
     tracks: options.TrainingTracks,
     out: Annotated[
         Path | None,
-        typer.Option(help="The folder for the model with its ranges. By default runs/MODEL-int8."),
+        typer.Option(help="The folder for the calibrated model. By default runs/MODEL-int8."),
     ] = None,
     model: options.Model = DEFAULT_MODEL,
     val: options.Validation = None,
@@ -37,50 +35,61 @@ def calibrate(
     report: Annotated[
         Path | None, typer.Option(help="Another folder for the sample list and the report.")
     ] = None,
+    keep_radii: Annotated[
+        bool, typer.Option("--keep-radii", help="Measure only the INT8 ranges.")
+    ] = False,
     *,
     reading: Reading,
 ) -> None:
-    """Measure INT8 ranges on recordings, leaving the sensitive layers in floating point."""
-    from edge_pred.calibration import report as reports
-    from edge_pred.calibration.samples import balanced_samples
-    from edge_pred.calibration.search import compare_methods
+    """Fit a model's radii and INT8 ranges to recordings, and write a folder ready to deploy."""
+    from edge_pred.calibration.misses import measure_misses, never_learned_from_users
+    from edge_pred.calibration.ranges import calibrate_ranges
+    from edge_pred.calibration.report import radii_report
     from edge_pred.data.read import read_recordings
     from edge_pred.data.splits import hold_out, split_folders
 
     exported = ExportedModel.open(model)
-    manifest, sampling = exported.manifest, exported.manifest.sampling
-    if manifest.graph_sha256 is None:
-        raise InputError(f"{model} has no network, so there is nothing to calibrate")
+    manifest = exported.manifest
+    if manifest.graph_sha256 is None and keep_radii:
+        raise InputError(f"{model} has no network, so it has only radii to calibrate")
     out = out or Path("runs", f"{manifest.model}-int8")
-    copies = {
-        out / name: (exported.folder / name).read_bytes()
-        for name in (MANIFEST_FILE, GRAPH_FILE, CHECKPOINT_FILE)
-        if (exported.folder / name).is_file()
-    }
-    if any(path.exists() and path.read_bytes() != content for path, content in copies.items()):
-        raise InputError(f"{out} holds another model. Choose another folder.")
+    files = _copies(exported, out)
     main, held_out = (read_recordings(paths, reading) for paths in split_folders(tracks, val))
+    unseen = held_out
     if not held_out:
-        main, held_out = hold_out(main, sampling)
-    taken = balanced_samples(main, sampling, samples, "calibration")
-    checked = balanced_samples(held_out, sampling, VALIDATION_SAMPLES, "validation")
+        whole, (main, held_out) = main, hold_out(main, manifest.sampling)
+        unseen = whole if never_learned_from_users(exported) else held_out
 
-    trials = compare_methods(exported, taken.with_runners(), checked.with_runners())
-    ranges = trials[0].ranges
-    scores = reports.scores_by_precision(replace(exported, given_ranges=ranges), held_out)
-    text = reports.report(exported, taken, trials, held_out, scores)
-    typer.echo(text)
-    full_m, int8_m = (scores[precision]["all"].ade_m for precision in ("fp32", "int8"))
-    if int8_m > max(full_m * (1 + MAX_COST), full_m + ALLOWANCE_M):
-        raise InputError(
-            f"INT8 raises the ADE from {full_m:.3f} to {int8_m:.3f} m, so no ranges were written. "
-            "Use FP16, or calibrate on more varied tracks."
-        )
-    notes = {
-        RANGES_FILE: ranges.to_bytes(),
-        "samples.csv": taken.as_csv(),
-        "report.md": text.encode(),
+    notes, sections = {}, []
+    if manifest.graph_sha256 is not None:
+        ranges, taken, text = calibrate_ranges(exported, main, held_out, samples)
+        files[out / RANGES_FILE] = ranges.to_bytes()
+        notes, sections = {RANGES_FILE: ranges.to_bytes(), "samples.csv": taken.as_csv()}, [text]
+    # Untrained weights get no radii, which would make them pass for a model to rely on.
+    if manifest.radii and not keep_radii:
+        misses = measure_misses(exported, unseen)
+        radii = Radii.fit(misses)
+        sections.append(radii_report(manifest, radii, misses, unseen))
+        manifest = replace(manifest, radii=radii)
+    typer.echo("\n".join(sections))
+    notes["report.md"] = "\n".join(sections).encode()
+    files |= {(report or out) / name: content for name, content in notes.items()}
+    write_together(files | {out / MANIFEST_FILE: manifest.to_bytes()})
+    build = f" Build its engines with `edge-pred build {out}`." * bool(manifest.graph_sha256)
+    options.say(f"Wrote {out}.{build}")
+
+
+def _copies(model: ExportedModel, out: Path) -> dict[Path, bytes]:
+    """The files that calibration leaves as they are. They may replace only themselves."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; --out takes a folder")
+    own = {
+        out / name: path.read_bytes() if (path := model.folder / name).is_file() else None
+        for name in (GRAPH_FILE, CHECKPOINT_FILE)
     }
-    noted = {(report or out) / name: content for name, content in notes.items()}
-    write_together(copies | noted | {out / RANGES_FILE: ranges.to_bytes()})
-    options.say(f"Wrote {out}. Build its engines with `edge-pred build {out}`.")
+    other = any(path.exists() and path.read_bytes() != content for path, content in own.items())
+    if not other and (out / MANIFEST_FILE).exists():
+        other = Manifest.read(out / MANIFEST_FILE).graph_sha256 != model.manifest.graph_sha256
+    if other:
+        raise InputError(f"{out} holds another model. Choose another folder.")
+    return {path: content for path, content in own.items() if content is not None}

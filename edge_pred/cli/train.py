@@ -1,16 +1,18 @@
 """`edge-pred train` and `edge-pred export`, which need PyTorch."""
 
+import contextlib
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from edge_pred.cli import options
-from edge_pred.core.errors import InputError
+from edge_pred.core.errors import InputError, ModelError
 from edge_pred.core.manifest import (
     CHECKPOINT_FILE,
     GRAPH_FILE,
     MANIFEST_FILE,
+    Manifest,
 )
 from edge_pred.data.reading import Reading
 
@@ -101,14 +103,18 @@ def export(
     from edge_pred.training.checkpoint import Checkpoint, checkpoint_path
     from edge_pred.training.export import export
 
+    earlier = None
     if untrained:
         checkpoint = Checkpoint.untrained(source, untrained)
     else:
         checkpoint, there = Checkpoint.open(source), out / CHECKPOINT_FILE
         # Exporting a checkpoint again, beside itself or a copy of itself, loses nothing.
         overwrite |= there.is_file() and there.read_bytes() == checkpoint_path(source).read_bytes()
+        # A damaged manifest is what this command is run to replace.
+        with contextlib.suppress(ModelError, OSError):
+            earlier = Manifest.read(checkpoint_path(source).with_name(MANIFEST_FILE))
     _check_free(out, overwrite)
-    manifest = export(checkpoint, out)
+    manifest = export(checkpoint, out, earlier)
     options.say(f"Wrote {out}: {manifest.flops_per_person / 1e9:.4f} GFLOP a person.")
 
 

@@ -1,9 +1,11 @@
 """What a tick returns."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from edge_pred.core.difficulty import Difficulty
 from edge_pred.core.errors import ModelError
-from edge_pred.core.radii import Radii, motion_groups
+from edge_pred.core.radii import Radii
 from edge_pred.core.types import Floats, Floats32, PersonId
 
 STAGES = ("observe", "encode", "network", "decode")
@@ -26,12 +28,17 @@ class Forecast:
     latency_ms: float
     stage_ms: dict[str, float] = field(repr=False)  # "observe" is since the previous forecast
     dropped_samples: int  # non-finite or impossible positions since the previous forecast
-    _tracks: Floats32 = field(repr=False)
+    # The network's input, paths and probabilities, which only `radius` needs.
+    _tensors: tuple[Floats32, Floats32, Floats32] = field(repr=False)
+    _period_s: float = field(repr=False)
     _radii: Radii | None = field(repr=False)
 
     def radius(self, probability: float = 0.9) -> Floats:
         """(people, steps): within how many metres of `paths[:, 0]` the person will be."""
         if self._radii is None:
             raise ModelError("this model has no radii; `edge-pred train` fits them")
-        age_steps = self.age_s / self.times_s[0]
-        return self._radii.radius_m(probability, motion_groups(self._tracks), age_steps)
+        return self._radii.radius_m(probability, self._difficulty, self.age_s / self._period_s)
+
+    @cached_property
+    def _difficulty(self) -> Difficulty:
+        return Difficulty.of(*self._tensors, self._period_s)

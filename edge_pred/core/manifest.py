@@ -59,6 +59,8 @@ class Manifest:
             stored["radii"] = stored["radii"] and Radii.from_json(stored["radii"])
             stored["reference"] = stored["reference"] and Reference.from_json(stored["reference"])
             return cls(**{field.name: stored[field.name] for field in fields(cls)})
+        except ModelError as error:
+            raise ModelError(f"{path}: {error}") from None
         except (ValueError, KeyError, TypeError) as error:
             raise ModelError(f"{path} is no manifest ({error!r}). {_remedy(path.parent)}") from None
 
@@ -117,7 +119,7 @@ class ExportedModel:
             graph = path.read_bytes()
             if sha256(graph) != manifest.graph_sha256:
                 raise ModelError(
-                    f"{path} is damaged, or is not the graph that its manifest describes. "
-                    + _remedy(folder)
+                    f"{path} is damaged, or is not the graph that its manifest describes, whose "
+                    f"radii are then for other weights. {_remedy(folder)}"
                 )
         return cls(str(name_or_folder), folder, manifest, graph)

@@ -50,6 +50,10 @@ class Examples(NamedTuple):
     def rows(self, rows: Indices | Mask | slice) -> "Examples":
         return Examples(self.tracks[rows], self.future[rows], self.known[rows])
 
+    def batches(self, size: int) -> Iterator["Examples"]:
+        """At least one, which may be empty."""
+        return (self.rows(slice(at, at + size)) for at in range(0, len(self.known) or 1, size))
+
 
 def protocol_windows(
     recording: Recording, sampling: Sampling, whole_history: bool = False

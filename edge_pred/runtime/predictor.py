@@ -203,7 +203,8 @@ class Predictor:
             latency_ms=(ended_s - started_s) * 1e3,
             stage_ms={name: s * 1e3 for name, s in zip(STAGES, stages_s, strict=True)},
             dropped_samples=self._dropped_reported - reported,
-            _tracks=encoded.tracks,
+            _tensors=(encoded.tracks, paths_own, odds),
+            _period_s=sampling.period_s,
             _radii=self.manifest.radii if from_network else self._last_resort_radii,
         )
 

@@ -3,6 +3,7 @@
 import ast
 import logging
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,13 +35,19 @@ from edge_pred.training.torch_backend import TorchBackend
 OPSET, IR_VERSION = 19, 9
 
 
-def export(checkpoint: Checkpoint, folder: Path) -> Manifest:
-    """Write the graph, its manifest and the checkpoint, once the graph matches PyTorch."""
+def export(checkpoint: Checkpoint, folder: Path, earlier: Manifest | None = None) -> Manifest:
+    """Write the graph, its manifest and the checkpoint, once the graph matches PyTorch.
+
+    `calibrate` puts its radii in the manifest alone, so those of an `earlier` export of the same
+    graph are newer than the checkpoint's.
+    """
     network = checkpoint.network.cpu().eval()
     if not all(np.isfinite(weight.numpy()).all() for weight in network.state_dict().values()):
         raise ModelError("the checkpoint holds weights that are not finite; train again")
     graph, tracks = _onnx_graph(network), probe_tracks(REFERENCE_PEOPLE, network.sampling)
     answers = TorchBackend(network).run({INPUT: tracks})
+    if earlier and earlier.graph_sha256 == sha256(graph):
+        checkpoint = replace(checkpoint, radii=earlier.radii)
     manifest = Manifest(
         model=checkpoint.model,
         preset=checkpoint.preset,

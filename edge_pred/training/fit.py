@@ -14,6 +14,7 @@ from tqdm import tqdm
 from edge_pred.core.errors import TrainingError
 from edge_pred.core.files import write_whole
 from edge_pred.core.manifest import CHECKPOINT_FILE
+from edge_pred.core.radii import Radii
 from edge_pred.models.network import Network
 from edge_pred.models.transformer import Encoder
 from edge_pred.training.checkpoint import Checkpoint
@@ -23,7 +24,7 @@ from edge_pred.training.processes import Processes
 from edge_pred.training.progress import Progress
 from edge_pred.training.settings import Settings
 from edge_pred.training.stages import FORECASTING, Stage, objective, stages
-from edge_pred.training.validation import describe, network_paths, selection_error_m, validate
+from edge_pred.training.validation import describe, selection_error_m, validate
 
 CHECKPOINTS_PER_STAGE = 20
 STEPS_BETWEEN_CHECKPOINTS = (50, 1000)
@@ -124,14 +125,12 @@ class Trainer:
 
     def _consider(self, network: Network, step: int) -> dict[str, Any]:
         candidate, held_out = copy.deepcopy(network), self.data.validation
-        score, radii = validate(
-            network_paths(candidate, held_out.tracks), held_out, network.sampling
-        )
-        tqdm.write(f"step {step}: validation {describe(score, network.paths)}")
+        score, misses = validate(candidate, held_out)
+        tqdm.write(f"step {step}: validation {describe(asdict(score), network.paths)}")
         error_m, least_m = selection_error_m(score), self.progress.least_error_m
         if least_m is None or error_m < least_m:
             notes = self.start.training | {"step": step, "validation": asdict(score)}
-            best = replace(self.start, network=candidate, radii=radii, training=notes)
+            best = replace(self.start, network=candidate, radii=Radii.fit(misses), training=notes)
             write_whole(self.folder / CHECKPOINT_FILE, best.to_bytes())
             self.progress.least_error_m = error_m
         return {name: value for name, value in asdict(score).items() if name.endswith("de_m")}

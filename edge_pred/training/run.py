@@ -6,14 +6,17 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tomli_w
 from tqdm import tqdm
 
 from edge_pred.core.files import sha256, write_whole
 from edge_pred.core.manifest import CHECKPOINT_FILE, CONSTANT_VELOCITY, GRAPH_FILE, MANIFEST_FILE
+from edge_pred.core.radii import Radii
 from edge_pred.core.ranges import RANGES_FILE
 from edge_pred.data.recording import Recording
 from edge_pred.data.splits import hold_out
+from edge_pred.evaluation.coverage import misses_of
 from edge_pred.runtime.constant_velocity import constant_velocity_manifest, constant_velocity_paths
 from edge_pred.training.checkpoint import Checkpoint
 from edge_pred.training.curves import CURVE_FILES, write_curves
@@ -23,7 +26,8 @@ from edge_pred.training.fit import Trainer
 from edge_pred.training.processes import Processes
 from edge_pred.training.progress import PROGRESS_FILE, Progress
 from edge_pred.training.settings import Settings
-from edge_pred.training.validation import describe, network_paths, validate
+from edge_pred.training.stages import FORECASTING
+from edge_pred.training.validation import describe
 
 # Work in progress stays apart, so that a run that fails never damages a model in its folder.
 UNFINISHED_FOLDER = "unfinished"
@@ -66,13 +70,13 @@ def train(
     """Train, or resume, or fine-tune `trained`; then export the best weights into `folder`."""
     notes: dict[str, Any] = {"settings": asdict(settings), "data": sources.names()}
     run = {**asdict(settings), "data": sources.sha256(), "starting weights": None}
+    if settings.model == CONSTANT_VELOCITY:
+        if processes.leads:
+            _fit_constant_velocity(settings, [*sources.train, *sources.val], folder)
+        return
     if not sources.val:
         early, late = hold_out(sources.train, settings.sampling)
         sources = replace(sources, train=early, val=late)
-    if settings.model == CONSTANT_VELOCITY:
-        if processes.leads:
-            _fit_constant_velocity(settings, sources.val, folder)
-        return
     if trained:
         # The terms of the data that these weights learned from still apply.
         notes["fine_tuned_from"] = trained.training
@@ -102,13 +106,11 @@ def train(
         (work / name).unlink(missing_ok=True)
     if not any(work.iterdir()):
         work.rmdir()
-    compared = (
-        {"before": trained, "after": best} if trained else {f"step {best.training['step']}": best}
-    )
-    for label, checkpoint in compared.items():
-        network, held_out = checkpoint.network, data.validation
-        score, _ = validate(network_paths(network, held_out.tracks), held_out, network.sampling)
-        tqdm.write(f"Held out, {label}: {describe(score, network.paths)}")
+    scored = {row["step"]: row for row in progress.curves if row["stage"] == FORECASTING}
+    step = best.training["step"]
+    compared = {"before": 0, "after": step} if 0 in scored else {f"step {step}": step}
+    for label, at in compared.items():
+        tqdm.write(f"Held out, {label}: {describe(scored[at], best.network.paths)}")
     if best.training["step"] == 0:
         tqdm.write("No step beat the starting weights, so they are kept, with new radii.")
     tqdm.write(f"Wrote {folder}")
@@ -119,12 +121,12 @@ def _write_settings(path: Path, settings: Settings) -> None:
     write_whole(path, tomli_w.dumps(given).encode())
 
 
-def _fit_constant_velocity(settings: Settings, val: Sequence[Recording], folder: Path) -> None:
-    """The baseline has nothing to learn but its radii."""
-    held_out = plain_examples(val, settings.sampling)
-    _, radii = validate(
-        constant_velocity_paths(held_out.tracks, settings.sampling), held_out, settings.sampling
-    )
+def _fit_constant_velocity(settings: Settings, tracks: Sequence[Recording], folder: Path) -> None:
+    """The baseline has nothing to learn but its radii, so all tracks are held out from it."""
+    held_out = plain_examples(tracks, settings.sampling)
+    paths = constant_velocity_paths(held_out.tracks, settings.sampling)
+    certain = np.ones(paths.shape[:2], np.float32)
+    radii = Radii.fit(misses_of(paths, certain, held_out, settings.sampling))
     manifest = constant_velocity_manifest(settings.sampling, radii)
     write_whole(folder / MANIFEST_FILE, manifest.to_bytes())
     for replaced in (GRAPH_FILE, CHECKPOINT_FILE, RANGES_FILE):

@@ -1,35 +1,30 @@
-"""Measuring a model on held-out examples: its scores, and the radii that it ships with."""
+"""Measuring a network on held-out examples: its scores, and the misses that give its radii."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
-from edge_pred.core.manifest import INPUT, PATHS
-from edge_pred.core.radii import Radii, motion_groups
-from edge_pred.core.settings import Sampling
-from edge_pred.core.types import Floats32
+from edge_pred.core.manifest import INPUT, PATHS, PROBABILITIES
+from edge_pred.core.radii import Misses
 from edge_pred.data.windows import Examples
+from edge_pred.evaluation.coverage import misses_of
 from edge_pred.evaluation.metrics import Score, scores_by_class, window_errors
 from edge_pred.models.network import Network
 from edge_pred.training.torch_backend import TorchBackend
 
 
-def validate(paths: Floats32, held_out: Examples, sampling: Sampling) -> tuple[Score, Radii]:
-    """Scores are for people followed to the horizon; radii for everyone seen at each step."""
-    off_m = np.linalg.norm(paths[:, 0] - held_out.future, axis=-1).astype(np.float64)
-    travelled_m = np.linalg.norm(held_out.future, axis=-1).astype(np.float64)
-    radii = Radii.fit(
-        np.where(held_out.known, off_m, np.nan), travelled_m, motion_groups(held_out.tracks)
-    )
-    whole = held_out.known.all(axis=1)
-    future = held_out.future[whole].astype(np.float64)
-    errors = window_errors(paths[whole].astype(np.float64), future, sampling.period_s)
-    return scores_by_class(errors, np.linalg.norm(future[:, -1], axis=-1))["all"], radii
-
-
-def network_paths(network: Network, tracks: Floats32) -> Floats32:
-    backend = TorchBackend(network)
-    size = backend.batch_sizes[-1]
-    batches = np.split(tracks, range(size, len(tracks), size))
-    return np.concatenate([backend.run({INPUT: batch})[PATHS] for batch in batches])
+def validate(network: Network, held_out: Examples) -> tuple[Score, Misses]:
+    """Scores are for people followed to the horizon; misses for everyone seen at each step."""
+    backend, sampling = TorchBackend(network), network.sampling
+    errors, misses = [], []
+    for batch in held_out.batches(backend.batch_sizes[-1]):
+        outputs, whole = backend.run({INPUT: batch.tracks}), batch.known.all(axis=1)
+        misses.append(misses_of(outputs[PATHS], outputs[PROBABILITIES], batch, sampling))
+        paths, future = (xy[whole].astype(np.float64) for xy in (outputs[PATHS], batch.future))
+        errors.append(window_errors(paths, future, sampling.period_s))
+    found = Misses.joined(misses)
+    travelled_m = found.travelled_m[held_out.known.all(axis=1), -1]
+    return scores_by_class(np.concatenate(errors), travelled_m)["all"], found
 
 
 def selection_error_m(score: Score) -> float:
@@ -37,6 +32,7 @@ def selection_error_m(score: Score) -> float:
     return score.ade_m + score.min_ade_m + score.min_fde_m
 
 
-def describe(score: Score, paths: int) -> str:
-    best = f", best of {paths} {score.best_path_text} m" * (paths > 1)
-    return f"ADE / FDE {score.one_path_text} m{best}"
+def describe(errors_m: Mapping[str, float], paths: int) -> str:
+    """From Score's fields by name, as a row of the learning curves has them."""
+    best = ", best of {paths} {min_ade_m:.3f} / {min_fde_m:.3f} m" * (paths > 1)
+    return ("ADE / FDE {ade_m:.3f} / {fde_m:.3f} m" + best).format(paths=paths, **errors_m)

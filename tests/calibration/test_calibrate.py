@@ -14,6 +14,7 @@ from edge_pred.core.reference import probe_tracks
 from edge_pred.core.settings import Sampling
 from edge_pred.data.generated import generated_crowd
 from edge_pred.data.read import read_recordings
+from edge_pred.evaluation.protocol import score
 from tests.scenes import NETWORKS, crowd, forecast_for, table_of
 
 
@@ -58,6 +59,31 @@ def test_a_users_recording_gives_a_model_folder_that_runs_in_int8(cli, tmp_path)
     )
     assert int8.precision == "int8" and 0 < np.abs(int8.paths - fp32.paths).mean() < 0.05
     assert "holds another model" in cli("calibrate", tracks, "--out", out)[1]
+
+    # These people are far more predictable than the shipped radii expect.
+    another_day = [generated_crowd(10, 50.0, seed=1)]
+    assert 0.87 < score(Predictor.load(out), another_day)["all"].coverage < 0.96
+    assert score(Predictor.load("spu-bert-single"), another_day)["all"].coverage > 0.96
+    assert cli("export", out, "--out", tmp_path / "again")[0] == 0
+    again = forecast_for(Predictor.load(tmp_path / "again"), crowd(20))
+    np.testing.assert_array_equal(again.radius(0.9), fp32.radius(0.9))
+
+
+def test_the_baselines_radii_are_refitted_also_in_place(cli, tmp_path):
+    out, radii_m = tmp_path / "mine", []
+    for seed, model in enumerate(["constant-velocity", out]):
+        tracks = table_of(tmp_path / "tracks.csv", generated_crowd(6, 20.0, seed))
+        status, printed = cli("calibrate", tracks, "--model", model, "--out", out)
+        assert status == 0 and "refitted" in printed
+        radii_m.append(forecast_for(Predictor.load(out), crowd(3)).radius(0.9))
+    assert (radii_m[0] != radii_m[1]).any()
+
+
+def test_radii_for_other_weights_are_refused(tmp_path):
+    folder = shutil.copytree(SHIPPED_FOLDER / "led-single", tmp_path / "model")
+    shutil.copy(SHIPPED_FOLDER / "spu-bert-single" / "manifest.json", folder)
+    with pytest.raises(ModelError, match="radii are then for other weights"):
+        Predictor.load(folder)
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def test_training_sees_exactly_what_the_robot_would(baseline):
     served = {
         row.tobytes()
         for observation in crowd.observations()
-        for row in baseline.step(*observation)._tracks
+        for row in baseline.step(*observation)._tensors[0]
     }
     learned = examples(crowd, Sampling()).tracks
     assert len(learned) > 500 and all(row.tobytes() in served for row in learned)

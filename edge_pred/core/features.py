@@ -62,16 +62,17 @@ def decode(
     paths_own: Floats32, probabilities: Floats32, encoded: Encoded, age_steps: Floats
 ) -> tuple[Floats, Floats]:
     """World paths from now on and their probabilities; path 0 first, then by probability."""
-    order = np.zeros(probabilities.shape, np.int64)
-    order[:, 1:] = 1 + (-probabilities[:, 1:]).argsort(axis=1, kind="stable")
-    each = np.arange(len(order))[:, None]
-    paths = paths_own.view(np.complex64)[each, order, :, 0].astype(np.complex128)
+    people, modes, steps, _ = paths_own.shape
+    keys = -probabilities
+    keys[:, 0] = -np.inf
+    order = keys.argsort(axis=1, kind="stable") + np.arange(0, people * modes, modes)[:, None]
+    paths = paths_own.view(np.complex64).reshape(-1, steps).take(order, 0).astype(np.complex128)
     aged = age_steps.nonzero()[0]
     if len(aged):
         paths[aged] = shifted(paths[aged], age_steps[aged])
     paths *= encoded.headings_world[:, None, None]
     paths += encoded.origins_world[:, None, None]
-    ordered = probabilities[each, order].astype(np.float64)
+    ordered = probabilities.take(order).astype(np.float64)
     return as_xy(paths), ordered / ordered.sum(axis=1, keepdims=True)
 
 

@@ -23,6 +23,7 @@ MAX_LATE_S = 1.0
 RESTART_AFTER_SAMPLES = 3
 # Three sightings within this time lose the middle one, which bounds memory at any input rate.
 THINNING_SPAN_S = 0.015
+FORGET_EVERY_S = 0.5
 
 
 @dataclass
@@ -60,12 +61,15 @@ class History:
         self._offsets_s = sampling.history_offsets_s
         oldest_needed_s = max(tracking.keep_s, MAX_LATE_S) - self._offsets_s[0] + sampling.max_gap_s
         self._memory_s = oldest_needed_s + 2 * STAMP_TOLERANCE_S
+        # Neither a swap nor impossible, however short the time.
+        self._plain_step_m = min(SWAP_FROM_M, float(tracking.reach_m(0.0)))
         self._forget()
 
     def _forget(self) -> None:
         self.newest_stamp_s: float | None = None
         self._sightings = Sightings.empty()
         self._roster = Roster()
+        self._forgot_s = -np.inf
         self._newest_ids: dict[PersonId, None] = {}
         self._suspects: dict[int, list[tuple[float, complex]]] = {}
         self._last_pose: tuple[float, Pose] | None = None
@@ -74,6 +78,7 @@ class History:
         stamp_s, ids, xy, pose = observation
         self._reset_if_discontinuous(stamp_s, pose)
         self._check_room(stamp_s, ids)
+        newest_s = self.newest_stamp_s
         self._note_newest(stamp_s, ids, pose)
 
         points = as_points(xy) if pose is None else world_from_robot(as_points(xy), pose)
@@ -83,21 +88,30 @@ class History:
             self.counts.dropped_non_finite += non_finite
             self.counts.dropped_impossible += int((~usable).sum()) - non_finite
             ids, points = [ids[row] for row in usable.nonzero()[0]], points[usable]
-        self._insert(self._tracks_for(ids, stamp_s, points), stamp_s, points)
-        self._drop_expired()
+        if self._roster.handovers:
+            self._undo(self._roster.refuted(stamp_s, ids, points))
+        tracks = self._roster.tracks(ids)
+        # Most observations need none of the rules, which cost more than all the rest.
+        plain = self._all_continue(tracks, stamp_s, points)
+        if plain and newest_s is not None and stamp_s - newest_s >= THINNING_SPAN_S:
+            self._accept(self._sightings, tracks, stamp_s, points)
+        else:
+            self._insert(tracks if plain else self._repaired(ids, stamp_s, points), stamp_s, points)
+        if stamp_s - self._forgot_s >= FORGET_EVERY_S - STAMP_TOLERANCE_S:
+            self._drop_expired(stamp_s)
 
     def people(self, now_s: float) -> People:
         """Everyone seen within `keep_s`: the newest observation's ids first, then the hidden."""
-        last = self._sightings[self._sightings.last_rows()]
-        recent = now_s - last.stamps_s <= self._tracking.keep_s + STAMP_TOLERANCE_S
-        known = [self._roster.id_of[track] for track in last.tracks.tolist()]
-        hidden = {known[row]: row for row in recent.nonzero()[0].tolist()}
-        rows = [hidden.pop(person) for person in self._newest_ids if person in hidden]
-        rows += hidden.values()
-        last = last[np.array(rows, np.int64)]
-        stamps_s = last.stamps_s[:, None] + self._offsets_s
-        samples = self._sightings.resample(last.tracks, stamps_s, self._sampling.max_gap_s)
-        return People([known[row] for row in rows], last.stamps_s, samples.points, samples.valid)
+        table, id_of = self._sightings, self._roster.id_of
+        last = table.keys[table.last_rows()]
+        last = last[now_s - last.imag <= self._tracking.keep_s + STAMP_TOLERANCE_S]
+        hidden = {id_of[track]: row for row, track in enumerate(last.real.astype(int).tolist())}
+        ids = [person for person in self._newest_ids if person in hidden]
+        rows = [hidden.pop(person) for person in ids]
+        last = last.take(rows + list(hidden.values()))
+        stamps_s = last.imag[:, None] + self._offsets_s
+        samples = table.resample(last.real, stamps_s, self._sampling.max_gap_s)
+        return People(ids + list(hidden), last.imag, samples.points, samples.valid)
 
     def _reset_if_discontinuous(self, stamp_s: float, pose: Pose | None) -> None:
         newest_s = self.newest_stamp_s
@@ -114,9 +128,8 @@ class History:
         if len(self._roster) + len(ids) <= MAX_REMEMBERED_IDS:
             return
         last_seen_s = self._sightings.stamps_s[self._sightings.last_rows()]
-        staying = int((last_seen_s >= stamp_s - self._memory_s).sum())
-        handovers = self._roster.handovers.values()
-        staying += sum(one.until_s >= stamp_s - self._memory_s for one in handovers)
+        lost_s = [one.until_s for one in self._roster.handovers.values()]
+        staying = (np.append(last_seen_s, lost_s) >= stamp_s - self._memory_s).sum()
         if staying + (self._roster.tracks(ids) == NEW).sum() > MAX_REMEMBERED_IDS:
             raise InputError(
                 f"over {MAX_REMEMBERED_IDS:,} different ids within {self._memory_s:.1f} s, which "
@@ -132,16 +145,22 @@ class History:
         if pose is not None and (self._last_pose is None or stamp_s >= self._last_pose[0]):
             self._last_pose = (stamp_s, pose)
 
-    def _tracks_for(self, ids: list[PersonId], stamp_s: float, points: Points) -> Indices:
+    def _all_continue(self, tracks: Indices, stamp_s: float, points: Points) -> bool:
+        """Whether every id is known, and a small step from its sighting before."""
+        table = self._sightings
+        if not len(table) or tracks.min(initial=0) == NEW:
+            return False
+        before = table.points.take(table.rows_from(tracks, stamp_s) - 1, mode="clip")
+        return bool(np.abs(points - before).max(initial=0) <= self._plain_step_m)
+
+    def _repaired(self, ids: list[PersonId], stamp_s: float, points: Points) -> Indices:
+        """Each id's track: its own, another's that it clearly continues, or a new one."""
         roster = self._roster
-        if roster.handovers:
-            self._undo(roster.refuted(stamp_s, ids, points))
-        tracks = roster.tracks(ids)
-        if self._may_need_repair(tracks, stamp_s, points):
+        if self._tracking.repair_ids and len(self._sightings) and stamp_s == self.newest_stamp_s:
             inherited, swapped = roster.repair(self._sightings, stamp_s, ids, points)
             self.counts.inherited_tracks += inherited
             self.counts.repaired_swaps += swapped
-            tracks = roster.tracks(ids)
+        tracks = roster.tracks(ids)
         if len(new := (tracks == NEW).nonzero()[0].tolist()):
             # A lost id that is back, but not where its heir was going, was never that person.
             self._undo([ids[row] for row in new if ids[row] in roster.handovers])
@@ -179,12 +198,15 @@ class History:
 
         kept = np.ones(len(table), bool)
         kept[(at - crowded)[possible & (same_stamp | crowded)]] = False
-        self._sightings = table[kept].merged(tracks[possible], stamp_s, points[possible])
-        if self._suspects:
-            for track in tracks[possible].tolist():
-                self._suspects.pop(track, None)
+        self._accept(table[kept], tracks[possible], stamp_s, points[possible])
         if not possible.all():
             self._doubt(tracks[~possible], stamp_s, points[~possible])
+
+    def _accept(self, table: Sightings, tracks: Indices, stamp_s: float, points: Points) -> None:
+        self._sightings = table.merged(tracks, stamp_s, points)
+        if self._suspects:
+            for track in tracks.tolist():
+                self._suspects.pop(track, None)
 
     def _doubt(self, tracks: Indices, stamp_s: float, points: Points) -> None:
         """Drop impossible samples, unless enough in a row agree that the history was wrong."""
@@ -205,9 +227,8 @@ class History:
             others = self._sightings[~np.isin(self._sightings.tracks, tracks)]
             self._sightings = others.merged(tracks, stamps_s, points)
 
-    def _drop_expired(self) -> None:
-        assert self.newest_stamp_s is not None
-        from_s = self.newest_stamp_s - self._memory_s
+    def _drop_expired(self, now_s: float) -> None:
+        self._forgot_s, from_s = now_s, now_s - self._memory_s
         self._sightings = table = self._sightings[self._sightings.stamps_s >= from_s]
         self._roster.keep(table[table.last_rows()].tracks.tolist(), from_s)
         for track in [track for track in self._suspects if track not in self._roster.id_of]:

@@ -44,6 +44,8 @@ def checked_observation(
 
 
 def checked_stamp(value: float, name: str) -> float:
+    if isinstance(value, float) and abs(value) <= MAX_STAMP_S:
+        return float(value)
     stamp_s = _numbers(value, name)
     if stamp_s.shape != () or not np.isfinite(stamp_s):
         raise InputError(f"{name} must be one finite number of seconds, not {value!r}")

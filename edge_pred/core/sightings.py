@@ -8,6 +8,8 @@ import numpy as np
 from edge_pred.core.settings import STAMP_TOLERANCE_S
 from edge_pred.core.types import Floats, Indices, Mask, Points
 
+BEFORE_AND_AFTER = np.array([1, 0])[:, None, None]
+
 
 class Samples(NamedTuple):
     points: Points  # meaningless where not valid
@@ -60,27 +62,27 @@ class Sightings:
         ends[:-1] = self.keys.real[1:] != self.keys.real[:-1]
         return ends.nonzero()[0]
 
-    def rows_from(self, tracks: Indices, stamps_s: Floats | float) -> Indices:
+    def rows_from(self, tracks: Indices | Floats, stamps_s: Floats | float) -> Indices:
         """The first row at or after each (track, stamp), which may belong to the next track."""
         return self.keys.searchsorted(tracks + 1j * stamps_s)
 
-    def seconds_to(self, rows: Indices, tracks: Indices, stamps_s: Floats | float) -> Floats:
+    def seconds_to(
+        self, rows: Indices, tracks: Indices | Floats, stamps_s: Floats | float
+    ) -> Floats:
         """The time between each stamp and its row; infinite if that is not a row of the track."""
         keys = self.keys.take(rows, mode="clip")
         own = (keys.real == tracks) & (rows >= 0) & (rows < len(self))
         return np.where(own, np.abs(keys.imag - stamps_s), np.inf)
 
-    def resample(self, tracks: Indices, stamps_s: Floats, max_gap_s: float) -> Samples:
+    def resample(self, tracks: Indices | Floats, stamps_s: Floats, max_gap_s: float) -> Samples:
         """Positions of (N,) tracks at (N, steps) times. Nothing is extrapolated."""
         tracks = tracks[:, None]
-        after = self.rows_from(tracks, stamps_s)
-        before = after - 1
-        lead_s = self.seconds_to(after, tracks, stamps_s)
-        lag_s = self.seconds_to(before, tracks, stamps_s)
+        around = self.rows_from(tracks, stamps_s) - BEFORE_AND_AFTER
+        lag_s, lead_s = self.seconds_to(around, tracks, stamps_s)
         gap_s = lead_s + lag_s
         bridged = gap_s <= max_gap_s + STAMP_TOLERANCE_S
         share = np.divide(lag_s, gap_s, out=(lead_s < lag_s).astype(np.float64), where=bridged)
-        start, end = self.points.take(before, mode="clip"), self.points.take(after, mode="clip")
+        start, end = self.points.take(around, mode="clip")
         nearest_s = np.minimum(lead_s, lag_s)
         # This form is exact at both ends, so another track's row cannot leak in by rounding.
         points = start * (1 - share) + end * share

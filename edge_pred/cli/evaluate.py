@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 from tqdm import tqdm
 
-from edge_pred.cli import options
+from edge_pred.cli import options, venue_options
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import write_whole
-from edge_pred.core.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL
+from edge_pred.core.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, VENUE_GRAPH
 from edge_pred.data.reading import Reading
 from edge_pred.runtime.predictor import Predictor
 
@@ -26,6 +26,7 @@ def evaluate(
     whole_history: Annotated[
         bool, typer.Option("--whole-history", help="Only gap-free windows, as ETH/UCY is scored.")
     ] = False,
+    venue_file: venue_options.VenueFile = None,
     backend: options.Backend = "auto",
     precision: options.Precision = "auto",
     threads: options.Threads = None,
@@ -33,40 +34,52 @@ def evaluate(
     reading: Reading,
 ) -> None:
     """Score models on recordings by motion class, beside constant velocity."""
+    from edge_pred.crowd.discovery import venues_if_any
+    from edge_pred.crowd.scores import Tally, crowd_table
     from edge_pred.data.read import read_recordings
     from edge_pred.evaluation.protocol import baseline_for, score
     from edge_pred.evaluation.tables import score_table
 
+    venues, reading = venue_options.venues_and_reading(venue_file, reading)
     recordings = read_recordings(tracks, reading)
+    venue_options.warn_if_far(venues, recordings)
     if out:
-        options.refuse_to_overwrite(out, [recording.name for recording in recordings])
+        options.refuse_to_overwrite(out, [str(venue_file), *(one.name for one in recordings)])
     if breaks := sum(
         len(set(one.pieces.tolist())) - len(one.sightings.last_rows()) for one in recordings
     ):
         options.say(f"Tracks or the robot jump impossibly {breaks} times. No window spans a jump.")
     predictors = {
         model: Predictor.load(model, backend, precision, threads=threads)
-        for model in models or [DEFAULT_MODEL]
+        for model in models or [VENUE_GRAPH if venue_file else DEFAULT_MODEL]
     }
-    samplings = {predictor.manifest.sampling for predictor in predictors.values()}
-    if len(samplings) > 1:
+    sampling, *others = (predictor.manifest.sampling for predictor in predictors.values())
+    if any(other.timing != sampling.timing for other in others):
         raise InputError("these models differ in history, horizon or period; score them separately")
-    predictors.setdefault(CONSTANT_VELOCITY, baseline_for(samplings.pop()))
-    scores, paths, results = {}, {}, {}
+    predictors.setdefault(CONSTANT_VELOCITY, baseline_for(sampling))
+    # Venues found in the scored tracks would give the answer away, so they only serve to measure.
+    sites = {one.name: venues if venue_file else venues_if_any(one) for one in recordings}
+    scores, paths, crowds, results = {}, {}, {}, {}
     for model, predictor in predictors.items():
         options.say_backend(predictor)
+        if predictor.manifest.sampling.venues:
+            predictor.set_venues(venues)
+        tally = Tally(sites, sampling.period_s)
         progress = tqdm(recordings, model, disable=None, leave=False)
         scores[model], paths[model] = (
-            score(predictor, progress, whole_history),
+            score(predictor, progress, whole_history, tally),
             predictor.manifest.paths,
         )
+        crowds[model] = tally.score()
         results[model] = {
             "backend": predictor.backend,
             "precision": predictor.precision,
             "paths": paths[model],
             "scores": {motion: asdict(result) for motion, result in scores[model].items()},
+            "crowd": crowds[model].as_json(),
         }
     typer.echo(score_table(scores, paths))
+    typer.echo(f"\n{crowd_table(crowds)}")
     if out:
         names = [recording.short_name for recording in recordings]
         stored = {"format_version": RESULT_FORMAT_VERSION, "recordings": names, "models": results}

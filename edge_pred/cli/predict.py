@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 from tqdm import tqdm
 
-from edge_pred.cli import options
+from edge_pred.cli import options, venue_options
 from edge_pred.core.errors import InputError
-from edge_pred.core.manifest import DEFAULT_MODEL
+from edge_pred.core.manifest import DEFAULT_MODEL, VENUE_GRAPH
 from edge_pred.data.reading import Reading
 from edge_pred.runtime.predictor import Predictor
 
@@ -17,7 +17,10 @@ from edge_pred.runtime.predictor import Predictor
 def predict(
     tracks: Annotated[Path, typer.Argument(help="A recording.")],
     out: Annotated[Path, typer.Option(help="The CSV file to write.")],
-    model: options.Model = DEFAULT_MODEL,
+    model: Annotated[
+        str | None, typer.Option(help=f"A shipped model or a folder. By default {DEFAULT_MODEL}.")
+    ] = None,
+    venue_file: venue_options.VenueFile = None,
     modes: Annotated[int, typer.Option(min=1, help="How many paths to write a person.")] = 1,
     backend: options.Backend = "auto",
     precision: options.Precision = "auto",
@@ -30,9 +33,11 @@ def predict(
     from edge_pred.evaluation.forecast_table import write_forecasts
     from edge_pred.evaluation.replay import ticks
 
-    options.refuse_to_overwrite(out, [str(tracks)])
+    options.refuse_to_overwrite(out, [str(tracks), str(venue_file)])
+    venues, reading = venue_options.venues_and_reading(venue_file, reading)
     recording = read_recording(tracks, reading)
-    predictor = Predictor.load(model, backend, precision, threads=threads)
+    model = model or (VENUE_GRAPH if venue_file else DEFAULT_MODEL)
+    predictor = Predictor.load(model, backend, precision, venues=venues, threads=threads)
     if modes > predictor.manifest.paths:
         raise InputError(f"--modes is {modes}, but {model} gives {predictor.manifest.paths}")
     options.say_backend(predictor)

@@ -65,7 +65,9 @@ def simulate(
     scenario = run.Scenario(
         venues, recording, start, rates_s, duration, limit, seed, not uncorrected
     )
-    predictor = Predictor.load(model, backend, precision, threads=threads, keep_s=0)
+    predictor = Predictor.load(
+        model, backend, precision, threads=threads, keep_s=0, repair_ids=False
+    )
     options.say_backend(predictor)
     outcome = run.simulate(predictor, scenario)
 

@@ -27,7 +27,8 @@ def train(
         Path | None, typer.Option(help="The model folder to write. By default runs/MODEL.")
     ] = None,
     model: Annotated[
-        str | None, typer.Option(help="spu-bert, led, either with -single, or constant-velocity.")
+        str | None,
+        typer.Option(help="spu-bert, led, either with -single, venue-graph or constant-velocity."),
     ] = None,
     preset: Annotated[str | None, typer.Option(help="edge or paper.")] = None,
     start_from: Annotated[

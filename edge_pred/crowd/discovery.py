@@ -40,10 +40,6 @@ SHAPES = {
 }
 
 
-class TooShortError(InputError):
-    """A recording cannot show places."""
-
-
 class Survey(NamedTuple):
     venues: Venues  # in the recording's fixed frame
     walks: Walks
@@ -54,7 +50,7 @@ def survey(recording: Recording, frame: str = DEFAULT_FRAME) -> Survey:
     walks = walks_of(recording)
     duration_s, people = len(np.unique(walks.stamps_s)) * STEP_S, len(walks.firsts)
     if duration_s < MIN_DURATION_S or people < MIN_USERS:
-        raise TooShortError(
+        raise InputError(
             f"{recording.name} is too short to show places: it has {people} tracks and "
             f"{duration_s:.0f} s with people in view. Venues need {MIN_USERS} tracks and "
             f"{MIN_DURATION_S:g} s at the very least, and some minutes are better."
@@ -76,9 +72,10 @@ def survey(recording: Recording, frame: str = DEFAULT_FRAME) -> Survey:
 
 
 def venues_if_any(recording: Recording) -> Venues | None:
+    """None if the recording is too short to show places, or over the limit of size."""
     try:
         return survey(recording).venues
-    except TooShortError:
+    except InputError:
         return None
 
 

@@ -52,7 +52,7 @@ class Series(NamedTuple):
 
 
 def over_time(recording: Recording, venues: Venues, step_s: float, bin_s: float = 1.0) -> Series:
-    """For tracks that are sampled every `step_s`. Those inside at the start have not entered."""
+    """For tracks that are sampled every `step_s`. To appear inside enters only an entrance."""
     table = recording.sightings
     steps, per_bin = np.round(table.stamps_s / step_s).astype(np.int64), round(bin_s / step_s)
     bins, tracks = steps // per_bin, table.tracks
@@ -61,7 +61,9 @@ def over_time(recording: Recording, venues: Venues, step_s: float, bin_s: float 
     starts, entries_s = np.diff(tracks, prepend=-1) != 0, []
     for number, venue in enumerate(venues):
         inside = np.abs(table.points - venue.centre) <= venue.radius_m
-        rows = np.flatnonzero(inside & (starts | ~np.roll(inside, 1)) & (steps > 0))
+        rows = np.flatnonzero(
+            inside & np.where(starts, venue.type == "entrance", ~np.roll(inside, 1)) & (steps > 0)
+        )
         rows = rows[np.unique(tracks[rows], return_index=True)[1]]
         present[number] = np.bincount(bins, inside)
         np.add.at(entering[number], bins[rows], 1)

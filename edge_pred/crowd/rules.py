@@ -3,19 +3,21 @@
 import numpy as np
 
 from edge_pred.core.subgraphs import nearest_people
-from edge_pred.core.types import Floats, Indices, Points
+from edge_pred.core.types import Mask, Points
 from edge_pred.crowd.walks import direction
-from edge_pred.crowd.walls import Walls
+from edge_pred.crowd.walls import NearestWalls, Walls
 
 STEP_S = 0.2
 FREE_SPEED_M_S, FREE_SPEED_SPREAD_M_S = 1.34, 0.26
 RELAXATION_S = 0.5
 BODY_M = 0.4
 # The one fitted figure: `bench/crowd_flow.py --doors` shows the flows that it gives.
-TIME_GAP_S = 0.6
+TIME_GAP_S = 0.75
 # Nobody waits for ever, even in a ring of people who each wait for the next.
 CREEP_M_S = 0.05
 SIDESTEP_FROM_M, SIDESTEP_M_S = 2.0, 0.5
+# Straight on comes first, and wins a tie.
+SWERVES = np.exp(1j * np.radians([0, -20, 20, -40, 40, -60, 60]))[:, None]
 NEIGHBOURS, SEPARATING_TURNS = 8, 6
 
 
@@ -25,36 +27,42 @@ def steered(learned_m_s: Points, wanted_m_s: Points) -> Points:
 
 def corrected(points: Points, velocities_m_s: Points, headings: Points, walls: Walls) -> Points:
     """Where each step ends, once people keep their distance, do not overlap, and mind walls."""
-    count = len(points)
-    others = nearest_people(points, headings, np.zeros(count), NEIGHBOURS, 0.0)
-    ends = points + _giving_way(points, velocities_m_s, headings, others) * STEP_S
-    # Two people on one spot part in opposite directions.
-    parting = (
-        1e-6
-        * np.sign(np.arange(count)[:, None] - others)
-        * np.exp(1j * (np.arange(count)[:, None] + others))
-    )
-    for _ in range(SEPARATING_TURNS):
-        apart = ends[:, None] - ends[others] + parting
-        overlap_m = np.maximum(BODY_M - np.abs(apart), 0) * (others >= 0)
-        ends = walls.slid(points, ends + (direction(apart) * overlap_m).sum(axis=1) / 2)
-    return ends
-
-
-def _giving_way(
-    points: Points, velocities_m_s: Points, headings: Points, others: Indices
-) -> Points:
-    """Keep a time gap to whoever is ahead in one's lane, and step aside for who comes along it."""
-    apart = points[others] - points[:, None]
-    local = apart * headings[:, None].conj()
-    in_lane = (others >= 0) & (local.real > 0) & (np.abs(local.imag) < BODY_M)
-    oncoming = (headings[others] * headings[:, None].conj()).real < -0.5
+    rows, nearest = np.arange(len(points))[:, None], walls.nearest(points)
+    others = nearest_people(points, headings, np.zeros(len(points)), NEIGHBOURS, 0.0)
+    apart, present = points[others] - points[:, None], others >= 0
+    oncoming = present & ((headings[others] * headings[:, None].conj()).real < -0.5)
     # Of two people who converge, only the one behind waits.
-    leads = (apart * (headings[others] + headings[:, None]).conj()).real > 0
-    gap_m: Floats = np.where(in_lane & leads & ~oncoming, np.abs(apart), np.inf).min(axis=1)
-    limit_m_s = np.maximum((gap_m - BODY_M) / TIME_GAP_S, CREEP_M_S)
-    slowed_m_s = direction(velocities_m_s) * np.minimum(np.abs(velocities_m_s), limit_m_s)
-    urgency = np.maximum(1 - local.real / SIDESTEP_FROM_M, 0) * (in_lane & oncoming)
-    # To the right, unless the other is clearly there.
-    aside = (urgency * np.where(local.imag < -0.1, 1, -1)).sum(axis=1).clip(-1, 1)
-    return slowed_m_s + 1j * headings * aside * SIDESTEP_M_S
+    leading = (apart * (headings[others] + headings[:, None]).conj()).real > 0
+    steps_m = _keeping_gap(velocities_m_s, apart, present & leading & ~oncoming, nearest)
+    steps_m += _sidesteps_m(headings, apart, oncoming)
+    # Two people on one spot part in opposite directions.
+    apart = apart + 1e-6 * np.sign(others - rows) * np.exp(1j * (others + rows))
+    for _ in range(SEPARATING_TURNS):
+        after = apart + steps_m[others] - steps_m[:, None]
+        overlap_m = np.maximum(BODY_M - np.abs(after), 0) * present
+        steps_m = nearest.slid(steps_m - (direction(after) * overlap_m).sum(axis=1) / 2)
+    return np.where(walls.crossed(points, points + steps_m), points, points + steps_m)
+
+
+def _keeping_gap(
+    velocities_m_s: Points, apart: Points, leading: Mask, walls: NearestWalls
+) -> Points:
+    """The step, of several swerves, that gets furthest with a time gap to everyone ahead."""
+    ahead = direction(velocities_m_s)
+    ways = SWERVES * ahead
+    local = apart * ways.conj()[..., None]
+    depth_m2 = BODY_M**2 - local.imag**2
+    in_way = leading & (local.real > 0) & (depth_m2 > 0)
+    free_m = np.where(in_way, local.real - np.sqrt(depth_m2.clip(0)), np.inf).min(axis=-1)
+    speeds_m_s = np.minimum(np.abs(velocities_m_s), (free_m / TIME_GAP_S).clip(CREEP_M_S))
+    steps_m = walls.slid(ways * speeds_m_s * STEP_S)
+    return steps_m[(steps_m * ahead.conj()).real.argmax(axis=0), np.arange(len(ahead))]
+
+
+def _sidesteps_m(headings: Points, apart: Points, oncoming: Mask) -> Points:
+    """To the right of whoever comes along one's lane, unless they are clearly on that side."""
+    local = apart * headings[:, None].conj()
+    in_lane = oncoming & (local.real > 0) & (np.abs(local.imag) < BODY_M)
+    urgency = np.maximum(1 - local.real / SIDESTEP_FROM_M, 0) * in_lane
+    left = (urgency * np.where(local.imag < -0.1, 1, -1)).sum(axis=1).clip(-1, 1)
+    return 1j * headings * left * SIDESTEP_M_S * STEP_S

@@ -1,6 +1,7 @@
 """Walls as line segments: who can see what, and how far a step may go."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,18 @@ from edge_pred.crowd.walks import direction
 
 # Half of a body that turns its shoulders to get by.
 CLEARANCE_M = 0.15
+NEAREST = 4
+
+
+class NearestWalls(NamedTuple):
+    normals: Points  # (walls, people)
+    room_m: Floats
+
+    def slid(self, steps_m: Points) -> Points:
+        """(..., people) steps, without the part that would end too near a wall."""
+        for normal, room_m in zip(self.normals[::-1], self.room_m[::-1], strict=True):
+            steps_m = steps_m + normal * np.maximum(-(steps_m * normal.conj()).real - room_m, 0)
+        return steps_m
 
 
 @dataclass(frozen=True)
@@ -45,18 +58,10 @@ class Walls:
         free[free] = (apart_m >= allowed_m).all(axis=1)
         return free
 
-    def slid(self, old: Points, new: Points) -> Points:
-        """Steps without the part that would end too near a wall. None of them crosses one."""
-        if not len(self.starts):
-            return new
-        offsets, each = self.offsets(old), np.arange(len(old))
-        normals, room_m = direction(offsets), np.abs(offsets) - CLEARANCE_M
-        # A corner takes one turn for each of its walls.
-        for _ in range(3):
-            excess_m = -((new - old)[:, None] * normals.conj()).real - room_m
-            worst = excess_m.argmax(axis=1)
-            new = new + normals[each, worst] * np.maximum(excess_m[each, worst], 0)
-        return np.where(self.crossed(old, new), old, new)
+    def nearest(self, points: Points) -> NearestWalls:
+        offsets = self.offsets(points)
+        offsets = np.take_along_axis(offsets, np.abs(offsets).argsort()[:, :NEAREST], axis=1)
+        return NearestWalls(direction(offsets).T, np.abs(offsets).T - CLEARANCE_M)
 
 
 def _side(line: Points, point: Points) -> Floats:

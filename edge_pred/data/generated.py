@@ -6,6 +6,7 @@ from edge_pred.core.errors import InputError
 from edge_pred.core.settings import MAX_PEOPLE_PER_OBSERVATION, TICK_S
 from edge_pred.core.transforms import Pose, as_xy, robot_from_world
 from edge_pred.core.types import Points
+from edge_pred.core.venues import TYPES, Venue, Venues
 from edge_pred.data.recording import Recording
 
 AREA_PER_PERSON_M2 = 14.0
@@ -13,6 +14,17 @@ STANDING_SHARE = 0.2
 NOISE_M = 0.02
 ROBOT_SPEED_M_S, ROBOT_CIRCLE_M = 0.8, 4.0
 MAX_ROWS = 20_000_000
+
+
+def _plaza_radius_m(people: int) -> float:
+    return max(8.0, (people * AREA_PER_PERSON_M2 / np.pi) ** 0.5)
+
+
+def generated_venues(people: int) -> Venues:
+    """Sixteen, on a grid over the plaza of that crowd."""
+    along_m = np.linspace(-0.6, 0.6, 4) * _plaza_radius_m(people)
+    centres = (along_m + 1j * along_m[:, None]).ravel()
+    return Venues.of(Venue(TYPES[n % len(TYPES)], at, 2.0) for n, at in enumerate(centres))
 
 
 def generated_crowd(
@@ -26,7 +38,7 @@ def generated_crowd(
             f"{MAX_ROWS:,} sightings; asked for {people:,} people over {ticks:,} ticks"
         )
     rng = np.random.default_rng(seed)
-    radius_m = max(8.0, (people * AREA_PER_PERSON_M2 / np.pi) ** 0.5)
+    radius_m = _plaza_radius_m(people)
 
     def directions() -> Points:
         return np.exp(2j * np.pi * rng.random(people))

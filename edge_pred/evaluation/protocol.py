@@ -1,6 +1,6 @@
 """Scoring a predictor on recordings, through the calls that a robot makes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -8,14 +8,17 @@ from edge_pred.core.errors import InputError
 from edge_pred.core.forecast import Forecast
 from edge_pred.core.manifest import CONSTANT_VELOCITY
 from edge_pred.core.settings import Sampling
-from edge_pred.core.transforms import as_xy
-from edge_pred.core.types import Floats
+from edge_pred.core.transforms import as_points, as_xy
+from edge_pred.core.types import Floats, Points
 from edge_pred.data.recording import Recording
 from edge_pred.data.windows import Windows, protocol_windows
 from edge_pred.evaluation.metrics import COVERAGE_LEVEL, Score, scores_by_class, window_errors
 from edge_pred.runtime.constant_velocity import ConstantVelocityBackend, constant_velocity_manifest
 from edge_pred.runtime.failover import Failover
 from edge_pred.runtime.predictor import Predictor
+
+# Sees each forecast's first paths and the real ones, as (people, steps) from the present on.
+Watcher = Callable[[Recording, Points, Points], None]
 
 
 def baseline_for(sampling: Sampling) -> Predictor:
@@ -31,18 +34,29 @@ def baseline_for(sampling: Sampling) -> Predictor:
 
 
 def score(
-    predictor: Predictor, recordings: Iterable[Recording], whole_history: bool = False
+    predictor: Predictor,
+    recordings: Iterable[Recording],
+    whole_history: bool = False,
+    watcher: Watcher | None = None,
 ) -> dict[str, Score]:
     sampling, has_radii = predictor.manifest.sampling, predictor.manifest.radii is not None
     errors: list[Floats] = []
     displacements_m = []
-    for forecast, rows, due in scored_forecasts(predictor, recordings, whole_history):
+    scored = (
+        (one, *found)
+        for one in recordings
+        for found in scored_forecasts(predictor, [one], whole_history)
+    )
+    for recording, forecast, rows, due in scored:
         radius_m = forecast.radius(COVERAGE_LEVEL)[rows] if has_radii else None
         paths, odds = forecast.paths[rows], forecast.probabilities[rows]
         errors.append(
             window_errors(paths, as_xy(due.future_world), sampling.period_s, radius_m, odds)
         )
         displacements_m.append(np.abs(due.future_world[:, -1] - due.now_world))
+        if watcher:
+            futures = (as_points(paths[:, 0]), due.future_world)
+            watcher(recording, *(np.column_stack([due.now_world, one]) for one in futures))
     if not errors:
         raise InputError(
             "found nothing to score: it needs a person who is seen at two history samples and "

@@ -13,7 +13,7 @@ import numpy as np
 from edge_pred.core.files import write_whole
 from edge_pred.core.forecast import STAGES, Forecast
 from edge_pred.core.settings import TICK_S, Tracking
-from edge_pred.data.generated import generated_crowd
+from edge_pred.data.generated import generated_crowd, generated_venues
 from edge_pred.evaluation import machine
 from edge_pred.runtime.onnxruntime_backend import default_threads
 from edge_pred.runtime.predictor import Predictor
@@ -97,18 +97,24 @@ class Stopwatch:
         return latency
 
     def time_crowd(self, people: int, ticks: int) -> Latency:
-        """From `observe` to world-frame paths, for exactly `people` with full histories."""
+        """From `observe` to world-frame paths, for exactly `people` with full histories.
+
+        A model that takes venues is given sixteen, and has none afterwards.
+        """
         crowd = generated_crowd(people, (HISTORY_TICKS + ticks - 1) * TICK_S)
         observations, predictor = list(crowd.observations()), self.predictor
         # People who have just left would stay in the forecast, and make the crowd larger.
         usual, predictor.tracking = predictor.tracking, Tracking(keep_s=0.0)
         predictor.reset()
+        if predictor.manifest.sampling.venues:
+            predictor.set_venues(generated_venues(people))
         for observation in observations[:HISTORY_TICKS]:
             predictor.observe(*observation)
         predictor.predict()
         for observation in paced(observations[HISTORY_TICKS:]):
             self.time(partial(predictor.step, *observation))
         predictor.tracking = usual
+        predictor.set_venues(None)
         predictor.reset()
         return self.summary(people)
 

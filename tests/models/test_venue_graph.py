@@ -1,0 +1,87 @@
+import pytest
+import torch
+
+from edge_pred.core.features import encode
+from edge_pred.core.history import History
+from edge_pred.core.observation import checked_observation
+from edge_pred.core.reference import probe_tracks
+from edge_pred.core.settings import Tracking
+from edge_pred.core.transforms import as_points
+from edge_pred.models.venue_graph.geometry import people_nodes
+from edge_pred.models.venue_graph.network import collision_loss
+from edge_pred.training.checkpoint import Checkpoint
+from tests.scenes import crowd
+
+PRESETS = pytest.mark.parametrize("preset", ["edge", "paper"])
+
+
+def untrained(preset):
+    network = Checkpoint.untrained("venue-graph", preset).network.double()
+    return network, torch.from_numpy(probe_tracks(8, network.sampling)).double()
+
+
+def test_the_paper_preset_has_the_published_layouts_size():
+    assert sum(weight.numel() for weight in untrained("paper")[0].parameters()) == 438_696
+
+
+def test_attention_equals_its_definition_with_a_key_and_value_for_every_edge():
+    layer = untrained("paper")[0].messages["encoder"].layers[0]
+    nodes, edges = torch.randn(2, 5, 64).double(), torch.randn(2, 5, 5, 64).double()
+    linked = (torch.rand(2, 5, 1, 5) < 0.6).double()
+    linked[0, 0] = 0
+    keys = (layer.key(nodes)[:, None] + layer.edge_key(edges)).view(2, 5, 5, 8, 8)
+    values = (layer.value(nodes)[:, None] + layer.edge_value(edges)).view(2, 5, 5, 8, 8)
+    logits = torch.einsum("bihd,bijhd->bihj", layer.query(nodes).view(2, 5, 8, 8), keys) / 8**0.5
+    weights = logits.masked_fill(linked == 0, -torch.inf).softmax(-1).nan_to_num()
+    expected = torch.einsum("bihj,bijhd->bihd", weights, values).flatten(2)
+    torch.testing.assert_close(layer.heard(nodes, nodes, edges, linked), expected)
+
+
+@PRESETS
+def test_a_neighbours_path_in_a_row_is_that_neighbours_own_forecast(preset):
+    """So the collision loss acts on real forecasts, wherever two rows hold the same people."""
+    network, _ = untrained(preset)
+    history = History(network.sampling, Tracking())
+    for stamp_s, rows, xy in crowd(4, seed=3):
+        history.add(checked_observation(stamp_s, rows, xy / 2, None))
+    encoded = encode(history.people(history.newest_stamp_s), network.sampling)
+    tracks = torch.from_numpy(encoded.tracks).double()
+    paths = as_points(network.paths_of(tracks, 4).detach().numpy())
+    world = paths * encoded.headings_world[:, None, None] + encoded.origins_world[:, None, None]
+    assert tracks[:, :4, -1, 2].all()
+    assert abs(world[0, 1:, None] - world[1:, 0]).max(axis=-1).min(axis=1).max() < 1e-3
+    torch.testing.assert_close(people_nodes(tracks[:, :1])[1], tracks[:, :1], atol=1e-5, rtol=0)
+
+
+@PRESETS
+def test_it_heeds_people_and_venues_but_not_their_order_or_other_rows(preset):
+    network, tracks = untrained(preset)
+    paths = network(tracks)[0]
+    torch.testing.assert_close(network(tracks[:, [0, 3, 1, 2, 6, 5, 4, 9, 7, 10, 8]])[0], paths)
+    torch.testing.assert_close(network(torch.cat([tracks[:1], 0 * tracks]))[0][:1], paths[:1])
+    for slots in (slice(1, 7), slice(7, None)):
+        without = tracks.clone()
+        without[:, slots] = 0
+        assert (network(without)[0] - paths).abs().max() > 1e-3
+
+
+def test_the_collision_loss_counts_intrusions_of_people_who_are_there():
+    paths = torch.zeros(1, 4, 2, 2)
+    paths[0, 1, :, 0], paths[0, 2, :, 1] = torch.tensor([0.1, 0.2]), 0.4
+    loss = collision_loss(paths, torch.tensor([[1.0, 1.0, 0.0]]))
+    assert loss.item() == pytest.approx((0.2**2 + 0.1**2) / 2, rel=1e-4)
+
+
+@PRESETS
+def test_training_reaches_every_weight_and_overfits_a_small_batch(preset):
+    network, tracks = untrained(preset)
+    network, tracks = network.float(), tracks[:2].float()
+    future = torch.linspace(0.2, 4, 20)[:, None] * torch.tensor([[[1.0, 0.3]], [[0.2, -0.6]]])
+    optimiser = torch.optim.Adam(network.parameters())
+    for step in range(60):
+        optimiser.param_groups[0]["lr"] = 3e-3 * (1 - step / 60)
+        optimiser.zero_grad()
+        network.loss(tracks, future, torch.ones(2, 20)).backward()
+        optimiser.step()
+    assert all(weight.grad is not None for weight in network.parameters())
+    assert (network(tracks)[0][:, 0] - future).norm(dim=-1).mean() < 0.25

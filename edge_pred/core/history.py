@@ -15,7 +15,7 @@ from edge_pred.core.settings import (
     Sampling,
     Tracking,
 )
-from edge_pred.core.sightings import Sightings
+from edge_pred.core.sightings import Samples, Sightings
 from edge_pred.core.transforms import Pose, as_points, world_from_robot
 from edge_pred.core.types import Floats, Indices, Mask, PersonId, Points
 
@@ -24,6 +24,8 @@ RESTART_AFTER_SAMPLES = 3
 # Three sightings within this time lose the middle one, which bounds memory at any input rate.
 THINNING_SPAN_S = 0.015
 FORGET_EVERY_S = 0.5
+# A track that spans this share of a period is stretched to a whole one, and so has a velocity.
+SHORTEST_SPAN = 0.6503
 
 
 @dataclass
@@ -111,7 +113,19 @@ class History:
         last = last.take(rows + list(hidden.values()))
         stamps_s = last.imag[:, None] + self._offsets_s
         samples = table.resample(last.real, stamps_s, self._sampling.max_gap_s)
+        if not (has_past := samples.valid[:, :-1].any(axis=1)).all():
+            self._stretch(last, samples, (~has_past).nonzero()[0])
         return People(ids + list(hidden), last.imag, samples.points, samples.valid)
+
+    def _stretch(self, last_keys: Points, samples: Samples, rows: Indices) -> None:
+        """Else one missed frame would make a walker with a short track stand still."""
+        period_s, last = self._sampling.period_s, last_keys[rows]
+        first = self._sightings[self._sightings.rows_from(last.real, last.imag - period_s)]
+        spans = (last.imag - first.stamps_s) / period_s
+        long = spans > SHORTEST_SPAN
+        now = samples.points[rows[long], -1]
+        samples.points[rows[long], -2] = now + (first.points[long] - now) / spans[long]
+        samples.valid[rows[long], -2] = True
 
     def _reset_if_discontinuous(self, stamp_s: float, pose: Pose | None) -> None:
         newest_s = self.newest_stamp_s

@@ -15,6 +15,7 @@ SHORTEST_INTERVAL_S = 0.03
 MAX_STRETCH = 1.15
 DRIFT_KNOTS_S = 0.5
 FAST_SHARE, MAX_FAST_SCALE = 0.03, 4.0
+VERY_NOISY_SHARE, MAX_JITTER_M = 0.06, 0.15
 
 
 def corrupted_examples(
@@ -42,9 +43,10 @@ def corrupted_examples(
 
     count = len(recording.ids)
     jitter_m = for_some_tracks(noisy_share, rng.exponential(0.025, count))
+    jitter_m += for_some_tracks(VERY_NOISY_SHARE, rng.uniform(0, MAX_JITTER_M, count))
     drift_m = for_some_tracks(noisy_share, rng.exponential(0.025, count))
     points = seen.points + jitter_m * _normal(len(seen), rng) + drift_m * _wander(seen, rng)
-    missed = rng.random(len(seen)) < for_some_tracks(0.15, rng.uniform(0, 0.5, count))
+    missed = rng.random(len(seen)) < for_some_tracks(0.25, rng.uniform(0, 0.5, count))
     hidden = _wander(seen, rng).real > 2.5 - for_some_tracks(0.15, np.full(count, 2.0))
     # A broken id starts a new history, whose true future is still known.
     step_s = np.diff(seen.stamps_s, prepend=0)
@@ -55,7 +57,8 @@ def corrupted_examples(
     observed = Recording(recording.name, range(starts.sum()), seen.stamps_s, pieces, as_xy(points))
     order = np.argsort(seen.stamps_s, kind="stable")
     observed = observed[order[~(missed | hidden)[order]]]
-    return examples(observed, sampling, (truth, seen.tracks[starts]), venues)
+    # Repair would mend most breaks, and leave few short histories to learn from.
+    return examples(observed, sampling, (truth, seen.tracks[starts]), venues, repair_ids=False)
 
 
 def _on_grid(table: Sightings, sampling: Sampling, rng: np.random.Generator) -> Sightings:

@@ -42,6 +42,13 @@ def test_a_long_gap_is_masked_and_a_short_one_is_not():
     assert people.seen[0].tolist() == [1, 1, 1, 0, 0, 0, 1, 1, 1, 1]
 
 
+def test_two_thirds_of_a_period_give_a_velocity_and_half_of_one_does_not(baseline):
+    walk(baseline, [1, 1.1])
+    assert (baseline.predict().paths[0, 0] == walker(1.1)).all()
+    walk(baseline, [1 + 2 / 15])
+    assert_on_course(baseline.predict())
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_late_observations_join_by_their_stamps(baseline, seed):
     frames = list(crowd(12, seed))

@@ -64,7 +64,7 @@ def _replay(bag: Bag, reading: Reading) -> tuple[Intake, list[Placed]]:
     fixed = reading.frame or _fixed_frame(frames, sources)
 
     intake = Intake(frames, fixed, reading.labels, reading.min_score, MEMORY_S / 2)
-    intake.forget()
+    frames.forget_moving()
     placed: list[Placed] = []
     refusal, sightings, tried_s = "", 0, -math.inf
     for topic, logged_s, message in bag.messages([tracker, tf, odometry]):

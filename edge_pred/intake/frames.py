@@ -119,8 +119,11 @@ class Frames:
         self._odometry.add(seconds(message.header.stamp), sample)
         return 0
 
-    def forget_moving(self) -> None:
-        self._moving, self._odometry = {}, None
+    def forget_moving(self, after_s: float = -math.inf) -> None:
+        """Those links that reach past a time. Others have started again already."""
+        self._moving = {k: link for k, link in self._moving.items() if link.stamps_s[-1] <= after_s}
+        if self._odometry and self._odometry.stamps_s[-1] > after_s:
+            self._odometry = None
 
     def forget_tf(self) -> None:
         self._static, self._moving = {}, {}

@@ -82,11 +82,11 @@ class Intake:
                 self._waiting.append(message)
         return placed
 
-    def forget(self) -> None:
+    def forget(self, after_s: float) -> None:
         """For when time has gone back. Static transforms are sent only once, so they stay."""
         self._waiting = []
         self._association.forget()
-        self.frames.forget_moving()
+        self.frames.forget_moving(after_s)
 
     def _placed(self, message: _Waiting, gives_up: bool) -> Placed | None:
         people, stamp_s = message.people, message.stamp_s

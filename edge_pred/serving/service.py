@@ -133,7 +133,7 @@ class Service:
     def _follow_clock(self, now_s: float) -> None:
         if now_s < self._clock_s - CLOCK_STEP_S:
             self._forget()
-            self.intake.forget()
+            self.intake.forget(now_s + CLOCK_STEP_S)
             self.events["resets_by_time"] += 1
             self._clock_s = now_s
         self._clock_s = max(self._clock_s, now_s)

@@ -22,6 +22,7 @@ from edge_pred_ros.decoding import message_class
 from tests.messages import encoded
 
 PREFIX = Path(get_package_prefix("edge_pred_ros"))
+SHARE = PREFIX / "share" / "edge_pred_ros"
 PATIENCE_S = 30.0
 RELIABLE = QoSProfile(depth=200)
 BEST_EFFORT = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -37,7 +38,7 @@ def paths_of(forecast):
 class Robot:
     """Each has a namespace of its own. Topics without a slash in front are inside it."""
 
-    def __init__(self, check_fields=True):
+    def __init__(self, check_fields=True, on_forecast=None):
         if not rclpy.ok():
             rclpy.init()
         self.namespace = f"/robot_{os.getpid()}_{next(_numbers)}"
@@ -47,7 +48,8 @@ class Robot:
         self._check_fields = check_fields
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
-        self.listen(Forecast, "edge_pred/forecast")
+        hear = on_forecast or (lambda message: self.forecasts.append(message))
+        self.node.create_subscription(Forecast, "edge_pred/forecast", hear, RELIABLE)
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._diagnosed, RELIABLE)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
@@ -77,7 +79,7 @@ class Robot:
 
     def listen(self, kind, topic, qos=RELIABLE):
         kind = message_class(kind) if isinstance(kind, str) else kind
-        self.node.create_subscription(kind, topic, self.heard[topic].append, qos)
+        self.node.create_subscription(kind, topic, lambda one: self.heard[topic].append(one), qos)
         return self.heard[topic]
 
     def advertise(self, topic, type_name, qos=RELIABLE):

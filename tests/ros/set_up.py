@@ -78,7 +78,9 @@ def main():
     environment = os.environ | dict.fromkeys(("AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH"), sys.prefix)
     command = [PREFIX / "bin" / "colcon", "build", "--merge-install", "--cmake-args"]
     command += [f"-DPython3_EXECUTABLE={sys.executable}", "-DBUILD_TESTING=OFF"]
-    subprocess.run(command, cwd=PREFIX / "interfaces", env=environment, check=True)
+    built = subprocess.run(command, cwd=PREFIX / "interfaces", env=environment, capture_output=True)
+    if built.returncode:
+        sys.exit((built.stdout + built.stderr).decode())
     stamp.write_text(state + str(MESSAGES))
 
 

@@ -95,6 +95,7 @@ def test_a_looping_bag_keeps_static_transforms_and_resumes():
     assert_stands_still(outcomes)
     assert outcomes[-1].ids == ["1"] and outcomes[-1].status == Status.OK
     assert service.counts["resets_by_time"] == 1 and not service.counts["missed_ticks"]
+    assert not service.counts["dropped_no_transform"]
 
 
 @pytest.mark.parametrize(

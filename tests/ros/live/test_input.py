@@ -89,7 +89,7 @@ def test_several_trackers_are_listed_and_wrong_stamps_are_measured(robot):
     assert "/boxes" in reason and "/legs" in reason and "tracker_topic" in reason
     robot.node.destroy_publisher(boxes)
     robot.until(
-        lambda: "behind the node's clock" in robot.diagnostics["message"],
+        lambda: "behind the node's clock" in robot.diagnostics.get("message", ""),
         lambda: robot.publish("legs", tracks(PEOPLE, time.time() - 1e8, "odom", {1: (1, 1)})),
     )
     assert float(robot.diagnostics["stamp_offset_s"]) == pytest.approx(-1e8, abs=2)

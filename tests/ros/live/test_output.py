@@ -1,7 +1,6 @@
 import time
 
 import numpy as np
-import pytest
 from edge_pred_msgs.msg import Forecast
 from nav_msgs.msg import OccupancyGrid
 from rcl_interfaces.srv import SetParameters
@@ -10,9 +9,7 @@ from std_msgs.msg import Bool
 from visualization_msgs.msg import Marker, MarkerArray
 
 from tests.messages import VISION, tracks
-from tests.ros.harness import LATCHED, PREFIX, paths_of
-
-SHARE = PREFIX / "share" / "edge_pred_ros"
+from tests.ros.harness import LATCHED, SHARE, paths_of
 
 
 def test_ten_people_then_none_then_a_dead_tracker_then_a_stopped_node(robot):
@@ -53,7 +50,7 @@ def test_ten_people_then_none_then_a_dead_tracker_then_a_stopped_node(robot):
     settles(False, 0, False, show(0))
     assert "silent" in robot.forecast(lambda one: one.status == Forecast.NO_INPUT).reason
     settles(True, 30, False)
-    robot.until(lambda: robot.diagnostics["level"] == 2)
+    robot.until(lambda: robot.diagnostics.get("level") == 2)
     assert robot.diagnostics["backend"] == "onnxruntime"
     assert float(robot.diagnostics["latency_max_ms"]) > 0 < float(robot.diagnostics["input_age_s"])
 
@@ -77,14 +74,3 @@ def test_ten_people_then_none_then_a_dead_tracker_then_a_stopped_node(robot):
     assert node.wait(30) == 0
     settles(True, 30, False)
     robot.until(lambda: robot.forecasts[-1].reason == "the node has stopped")
-
-
-def test_the_generated_crowd_is_forecast_to_walk(robot):
-    robot.start(program="crowd", people=12)
-    robot.start()
-
-    def walking(forecast):
-        paths = paths_of(forecast)[:, 0]
-        return (np.linalg.norm(paths[:, -1] - paths[:, 0], axis=-1) > 2).sum() >= 8
-
-    assert len(robot.forecast(walking).ids) == pytest.approx(12, abs=3)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -121,12 +122,9 @@ class Intake:
 
     def _robot_pose(self, detection_frame: str, stamp_s: float) -> Pose | None:
         frames, fixed = self.frames, self.fixed_frame
-        for robot in (self.robot_frame, frames.carrier(fixed, frame_name(detection_frame))):
-            try:
-                if robot:
-                    # Tracks in a fixed frame do not wait for the robot's pose.
-                    known_s = min(stamp_s, frames.newest_stamp_s(fixed, robot))
-                    return frames.pose(fixed, robot, known_s)
-            except NoTransformError:
-                continue
-        return None
+        with suppress(NoTransformError):
+            # Tracks in a fixed frame do not wait for the robot's pose.
+            known_s = min(stamp_s, frames.newest_stamp_s(fixed, self.robot_frame))
+            return frames.pose(fixed, self.robot_frame, known_s)
+        carrier = frames.carrier(fixed, frame_name(detection_frame))
+        return frames.pose(fixed, carrier, stamp_s) if carrier else None

@@ -16,6 +16,8 @@ UNKNOWN = -1
 MAX_PEOPLE = 128
 # Successive radii overlap almost wholly.
 DISC_EVERY_STEPS = 2
+# A path can cut a corner of the grid between two of the steps that are looked at.
+EDGE_M = 1.0
 
 Cells = NDArray[np.uint8]
 
@@ -38,10 +40,13 @@ def cost_grid(outcome: Outcome | None, parameters: Parameters) -> CostGrid:
     corner = (complex(round(centre.real / cell_m), round(centre.imag / cell_m))) * cell_m
     corner -= (1 + 1j) * (side // 2) * cell_m
 
-    nearest_m = np.abs(paths - centre).min(axis=(1, 2)) - outcome.radii_m[:, -1] - body_m
-    rows = nearest_m.argsort()[:MAX_PEOPLE]
-    rows = rows[nearest_m[rows] < parameters.grid_size_m * 0.75]
-    cells = (paths[rows] - corner) / cell_m
+    first, others = paths[:, 0] - centre, paths[:, :, ::DISC_EVERY_STEPS] - centre
+    reach_m = (_square_m(first[:, 1:]) - outcome.radii_m).min(axis=1)
+    reach_m = np.minimum(reach_m, _square_m(others).min(axis=(1, 2))) - body_m
+    rows = reach_m.argsort()[:MAX_PEOPLE]
+    rows = rows[reach_m[rows] < parameters.grid_size_m / 2 + EDGE_M]
+    # Single precision is enough from here on, and quicker.
+    cells = ((paths[rows] - corner) / cell_m).astype(np.complex64)
     times_s = np.concatenate([[0], outcome.times_s])
     highest = parameters.grid_max_cost * 0.5 ** (times_s / parameters.grid_half_life_s)
 
@@ -56,21 +61,28 @@ def cost_grid(outcome: Outcome | None, parameters: Parameters) -> CostGrid:
     return CostGrid(corner, np.where(costs > 0, costs.view(np.int8), np.int8(UNKNOWN)))
 
 
+def _square_m(offsets: Points) -> Floats:
+    """Half the side of the square that reaches each offset."""
+    return np.maximum(np.abs(offsets.real), np.abs(offsets.imag))
+
+
 def _chance_nearby(cells: Points, probabilities: Floats, within: float) -> Floats:
     """(people, modes, steps): the probability of all the person's paths that are there then."""
-    x, y = (
-        np.ascontiguousarray(part.swapaxes(1, 2), np.float32) for part in (cells.real, cells.imag)
-    )
-    squared = (x[..., None] - x[..., None, :]) ** 2 + (y[..., None] - y[..., None, :]) ** 2
-    near = (squared <= within**2).astype(np.float32)
-    chance = near @ probabilities.astype(np.float32)[:, None, :, None]
-    return np.minimum(chance[..., 0].swapaxes(1, 2), 1)
+    # With the modes in front, each operation runs over long rows.
+    by_mode = cells.transpose(1, 0, 2)
+    x, y = np.ascontiguousarray(by_mode.real), np.ascontiguousarray(by_mode.imag)
+    chance = np.zeros_like(x)
+    for mode, odds in enumerate(probabilities.T.astype(np.float32)):
+        chance += ((x - x[mode]) ** 2 + (y - y[mode]) ** 2 <= within**2) * odds[:, None]
+    return np.minimum(chance.transpose(1, 0, 2), 1)
 
 
 def _bodies(cells: Points, costs: Floats, side: int, radius: float) -> Cells:
-    """A disc of one size round every point, and round the middle between a path's points."""
-    cells = np.concatenate([cells, (cells[..., 1:] + cells[..., :-1]) / 2], axis=2).ravel()
-    levels = np.concatenate([costs, costs[..., 1:]], axis=2).round().astype(np.uint8).ravel()
+    """A disc of one size round every point, and round the middle of every long step."""
+    moves = np.diff(cells)
+    long = np.abs(moves) > radius
+    levels = np.concatenate([costs.ravel(), costs[..., 1:][long]]).round().astype(np.uint8)
+    cells = np.concatenate([cells.ravel(), cells[..., 1:][long] - moves[long] / 2])
     margin = int(radius)
     width = side + 2 * margin
     x, y = np.floor(cells.real) + margin, np.floor(cells.imag) + margin
@@ -96,8 +108,9 @@ def _discs(centres: Points, radii: Floats, costs: Floats, side: int) -> Cells:
     steps = slice(DISC_EVERY_STEPS - 1, None, DISC_EVERY_STEPS)
     x, y, radii, costs = (a[:, steps].ravel() for a in (centres.real, centres.imag, radii, costs))
     boxes = np.column_stack([x - radii, y - radii, x + radii, y + radii])
+    shown = np.flatnonzero((boxes[:, :2] < side).all(axis=1) & (boxes[:, 2:] >= 0).all(axis=1))
     picture = Image.new("L", (side, side))
-    draw, order = ImageDraw.Draw(picture), costs.argsort()
+    draw, order = ImageDraw.Draw(picture), shown[costs[shown].argsort()]
     for box, cost in zip(boxes[order].tolist(), costs[order].tolist(), strict=True):
         draw.ellipse(box, fill=round(cost))
     return np.asarray(picture)

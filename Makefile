@@ -8,9 +8,11 @@ RUN := $(if $(VENV),$(BIN)python,$(PYTHON))
 NETWORKS := spu-bert spu-bert-single led led-single
 needs = $(if $(VENV),set-up-$(1))
 
+ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
+endif
 .PHONY: demo engines rtx ros bench bench-ros jetson calibrate reproduce
-.PHONY: test lint test-all test-jetpack test-ros ros-wheels check-aarch64 gpu-check
+.PHONY: test lint test-all test-robot test-jetpack test-ros ros-wheels check-aarch64 gpu-check
 
 demo: $(call needs,base)
 	$(RUN) -m edge_pred demo $(if $(TRACKS),"$(TRACKS)")
@@ -59,7 +61,12 @@ reproduce: $(call needs,train)
 		$(if $(ODOMETRY),--odometry "$(ODOMETRY)") $(if $(PRESET),--preset $(PRESET)) \
 		$(if $(STEPS),--steps $(STEPS))
 
-test: lint test-jetpack test-all test-ros
+# Side by side, since each uses about one core.
+test: lint
+	$(MAKE) --jobs=2 --output-sync=target SIDE_BY_SIDE=1 test-all test-robot
+
+test-robot:
+	$(MAKE) SIDE_BY_SIDE= test-jetpack test-ros
 
 lint: $(call needs,dev)
 	$(RUN) -m ruff check .

@@ -26,10 +26,19 @@ def installed(tmp_path_factory):
         [*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", folder, ROOT], check=True
     )
     site = folder / "site"
+    (folder / "run.mcap").touch()
     subprocess.run(
         [*pip, "install", "--no-deps", "--target", site, *folder.glob("*.whl")], check=True
     )
-    for extra in ("torch", "safetensors", "onnxscript", "tensorrt", "tensorrt_rtx", "cuda"):
+    for extra in (
+        "torch",
+        "safetensors",
+        "onnxscript",
+        "tensorrt",
+        "tensorrt_rtx",
+        "cuda",
+        "rosbags",
+    ):
         (site / f"{extra}.py").write_text(f"raise ModuleNotFoundError('absent', name='{extra}')")
 
     def run(*arguments):
@@ -50,7 +59,11 @@ def test_the_wheel_runs_demo_and_predict_without_extras(installed, tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "advice"),
-    [(["export", "spu-bert", "--out", "x"], "'.[train]'"), (["build"], "pip install tensorrt")],
+    [
+        (["export", "spu-bert", "--out", "x"], "'.[train]'"),
+        (["build"], "pip install tensorrt"),
+        (["eval", "run.mcap"], "'.[bags]'"),
+    ],
 )
 def test_a_verb_that_needs_an_extra_says_what_to_install(installed, arguments, advice):
     result = installed("edge-pred", *arguments)

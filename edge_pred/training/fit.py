@@ -20,6 +20,7 @@ from edge_pred.models.transformer import Encoder
 from edge_pred.training.checkpoint import Checkpoint
 from edge_pred.training.curves import write_curves
 from edge_pred.training.dataset import Dataset
+from edge_pred.training.optimiser import Optimiser
 from edge_pred.training.processes import Processes
 from edge_pred.training.progress import Progress
 from edge_pred.training.settings import Settings
@@ -63,9 +64,7 @@ class Trainer:
         self._seed(0)
         loss_of = objective(stage, network).to(self.processes.device)
         weights = [weight for weight in loss_of.parameters() if weight.requires_grad]
-        optimiser = torch.optim.AdamW(
-            weights, eps=1e-6, weight_decay=settings.weight_decay, fused=True
-        )
+        optimiser = Optimiser(loss_of, settings)
         # The average reaches back over about the last twentieth of the steps so far.
         average = AveragedModel(network, avg_fn=lambda old, new, n: old.lerp(new, 20 / (n + 20)))
         modules: dict[str, nn.Module] = {
@@ -87,8 +86,7 @@ class Trainer:
             initial=progress.step,
             disable=None if self.processes.leads else True,
         ):
-            rate = settings.learning_rate * min(step / warmup, 1 - (step - 1) / stage.steps)
-            optimiser.param_groups[0]["lr"] = rate
+            optimiser.set_rate(min(step / warmup, 1 - (step - 1) / stage.steps))
             optimiser.zero_grad()
             loss = shared(*self._batch(step))
             loss.backward()

@@ -17,6 +17,7 @@ RANGES = {
     "pretraining_steps": (0, 10**8),
     "batch_size": (1, 65_536),
     "learning_rate": (1e-9, 10),
+    "muon_learning_rate": (0, 10),
     "weight_decay": (0, 1),
     "warmup_steps": (0, 10**8),
     "extra_share": (0, 0.95),
@@ -40,6 +41,8 @@ class Settings:
     pretraining_steps: int = 0
     batch_size: int = 128  # over all processes
     learning_rate: float = 2e-3
+    # Above 0, the hidden layers' matrices learn by Muon at this rate, instead of by AdamW.
+    muon_learning_rate: float = 0.0
     weight_decay: float = 0.05
     warmup_steps: int = 200
     # The share of each batch that comes from the extra recordings, if there are any.
@@ -115,6 +118,11 @@ def resolve_settings(given: dict[str, Any], weights: dict[str, Any] | None = Non
             defaults |= {"learning_rate": 5e-4, "weight_decay": 1e-4}
     if weights:
         defaults |= {"steps": 3000, "learning_rate": defaults.get("learning_rate", 1e-3)}
+    elif (asked.model, asked.preset) == ("spu-bert", "edge"):
+        # The two rates rise and fall together, so that --learning-rate governs every weight.
+        rate = given.get("learning_rate", 3e-3)
+        defaults = {"batch_size": 192, "learning_rate": rate}
+        defaults["muon_learning_rate"] = min(round(rate / 0.3, 12), 10.0)
     elif asked.is_led:
         defaults["pretraining_steps"] = (defaults | given).get("steps", asked.steps) // 4 + 1
     settings = replace(asked, **(defaults | given))

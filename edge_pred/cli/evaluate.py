@@ -26,6 +26,12 @@ def evaluate(
     whole_history: Annotated[
         bool, typer.Option("--whole-history", help="Only gap-free windows, as ETH/UCY is scored.")
     ] = False,
+    stress: Annotated[
+        bool, typer.Option("--stress", help="Also score under tracker faults, and plot that.")
+    ] = False,
+    plot: Annotated[
+        Path | None, typer.Option(help="The stress plot. By default --out's name, or stress.png.")
+    ] = None,
     venue_file: venue_options.VenueFile = None,
     backend: options.Backend = "auto",
     precision: options.Precision = "auto",
@@ -38,13 +44,14 @@ def evaluate(
     from edge_pred.crowd.scores import Tally, crowd_table
     from edge_pred.data.read import read_recordings
     from edge_pred.evaluation.protocol import baseline_for, score
-    from edge_pred.evaluation.tables import score_table
+    from edge_pred.evaluation.tables import odds_table, score_table
 
+    plot = _plot_path(plot, out) if stress or plot else None
     venues, reading = venue_options.venues_and_reading(venue_file, reading)
     recordings = read_recordings(tracks, reading)
     venue_options.warn_if_far(venues, recordings)
-    if out:
-        options.refuse_to_overwrite(out, [str(venue_file), *(one.name for one in recordings)])
+    for written in filter(None, (out, plot)):
+        options.refuse_to_overwrite(written, [str(venue_file), *(one.name for one in recordings)])
     if breaks := sum(
         len(set(one.pieces.tolist())) - len(one.sightings.last_rows()) for one in recordings
     ):
@@ -79,8 +86,29 @@ def evaluate(
             "crowd": crowds[model].as_json(),
         }
     typer.echo(score_table(scores, paths))
-    typer.echo(f"\n{crowd_table(crowds)}")
+    for table in filter(None, (odds_table(scores), crowd_table(crowds))):
+        typer.echo(f"\n{table}")
+    more = {}
+    if plot:
+        from edge_pred.evaluation.stress_report import StressReport
+
+        report = StressReport.measure(predictors, recordings, whole_history)
+        typer.echo(f"\n{report.tables()}")
+        report.write_plot(plot)
+        options.say(f"Wrote {plot}.")
+        more["stress"] = report.as_json()
     if out:
         names = [recording.short_name for recording in recordings]
         stored = {"format_version": RESULT_FORMAT_VERSION, "recordings": names, "models": results}
-        write_whole(out, (json.dumps(stored, indent=1) + "\n").encode())
+        write_whole(out, (json.dumps(stored | more, indent=1) + "\n").encode())
+
+
+def _plot_path(plot: Path | None, out: Path | None) -> Path:
+    """Checked first, because the stress test takes minutes."""
+    from edge_pred.evaluation.overview import picture_type
+
+    plot = plot or (out.with_suffix(".png") if out and out.suffix else Path("stress.png"))
+    picture_type(plot)
+    if plot.is_dir() or (out and plot.resolve() == out.resolve()):
+        raise InputError(f"{plot} is a folder, or is --out too. Give --plot another name.")
+    return plot

@@ -113,8 +113,8 @@ class History:
         last = last.take(rows + list(hidden.values()))
         stamps_s = last.imag[:, None] + self._offsets_s
         samples = table.resample(last.real, stamps_s, self._sampling.max_gap_s)
-        if not (has_past := samples.valid[:, :-1].any(axis=1)).all():
-            self._stretch(last, samples, (~has_past).nonzero()[0])
+        if len(lone := np.flatnonzero(samples.valid.sum(axis=1) == 1)):
+            self._stretch(last, samples, lone)
         return People(ids + list(hidden), last.imag, samples.points, samples.valid)
 
     def _stretch(self, last_keys: Points, samples: Samples, rows: Indices) -> None:

@@ -13,9 +13,9 @@ START_SPEED_M_S = 1.0
 class Tuning(NamedTuple):
     """The defaults have the least ADE on JRDB's train and val: see `bench/kalman.py`."""
 
-    noise_m: float = 0.05
+    noise_m: float = 0.1
     acceleration_m2_s3: float = 0.1  # the white noise's spectral density
-    slowing_s: float = 16.0  # a forecast's speed falls to 1/e in this time
+    slowing_s: float = 8.0  # a forecast's speed falls to 1/e in this time
 
 
 @dataclass

@@ -1,0 +1,65 @@
+"""Hold a model's errors, radii and fault tolerance against their targets. Exits 1 on a miss."""
+
+import argparse
+import sys
+from functools import partial
+from pathlib import Path
+
+from targets import all_met
+
+from edge_pred import Predictor
+from edge_pred.core.manifest import DEFAULT_MODEL
+from edge_pred.data.read import read_recordings
+from edge_pred.evaluation.protocol import baseline_for, score
+from edge_pred.evaluation.stress import Course, Served
+
+ONE_PATH_M, BEST_PATH_M = (0.45, 0.99), (0.18, 0.32)
+COVERAGE = (0.85, 0.95)
+MAX_RISES = {("broken ids", 1.0): 0.05, ("dropped detections", 0.3): 0.08}
+ERRORS = {"one path": "ade_m", "best path": "min_ade_m"}
+
+
+def main() -> bool:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tracks", type=Path, nargs="?", default=Path("data/jrdb-tracks/test"))
+    parser.add_argument("--model", default=DEFAULT_MODEL)
+    arguments = parser.parse_args()
+    recordings, predictor = read_recordings([arguments.tracks]), Predictor.load(arguments.model)
+    sampling = predictor.manifest.sampling
+    ours, theirs = score(predictor, recordings), score(baseline_for(sampling), recordings)
+    found = ours["all"]
+    targets = {
+        f"one path {found.ade_m:.4f} / {found.fde_m:.4f} m; at most {ONE_PATH_M}": (
+            found.ade_m <= ONE_PATH_M[0] and found.fde_m <= ONE_PATH_M[1]
+        ),
+        f"best path {found.min_ade_m:.4f} / {found.min_fde_m:.4f} m; at most {BEST_PATH_M}": (
+            found.min_ade_m <= BEST_PATH_M[0] and found.min_fde_m <= BEST_PATH_M[1]
+        ),
+        f"radius(0.9) covers {found.coverage:.1%}; within {COVERAGE}": (
+            COVERAGE[0] <= found.coverage <= COVERAGE[1]
+        ),
+    }
+    for motion in ("stationary", "moving"):
+        one, other = ours[motion], theirs[motion]
+        text = f"{motion} {one.one_path_text} m; under constant velocity's {other.one_path_text}"
+        targets[text] = one.ade_m < other.ade_m and one.fde_m < other.fde_m
+
+    course = Course(recordings, sampling)
+    run = partial(course.run, arguments.model, partial(Served, predictor))
+    clean = run()
+    for (fault, level), most in MAX_RISES.items():
+        faulty = run(fault, level)
+        for name, error in ERRORS.items():
+            rise = getattr(faulty, error) / getattr(clean, error) - 1
+            targets[f"{fault} at {level:g}, {name}: {rise:+.1%}; at most {most:.0%}"] = rise <= most
+    literal = course.run("", partial(Served, Predictor.load(arguments.model, repair_ids=False)))
+    for name, error in ERRORS.items():
+        with_m, without_m = getattr(clean, error), getattr(literal, error)
+        text = f"unchanged tracks, {name}: {with_m:.4f} m with repair, {without_m:.4f} m without"
+        targets[text] = with_m <= without_m
+    print(f"{found.windows:,} windows, on {predictor.backend} in {predictor.precision}")
+    return all_met(targets)
+
+
+if __name__ == "__main__":
+    sys.exit(not main())

@@ -1,0 +1,89 @@
+import json
+
+import numpy as np
+import pytest
+
+from edge_pred import Predictor
+from edge_pred.core.settings import Sampling
+from edge_pred.data.generated import generated_crowd
+from edge_pred.data.recording import Recording
+from edge_pred.evaluation.behaviour import jumps_m, variety
+from edge_pred.evaluation.faults import FAULTS, Stream, broken, dropped, swapped
+from edge_pred.evaluation.kalman import KalmanFilter, Tuning
+from edge_pred.evaluation.metrics import scores_by_class, window_errors
+from edge_pred.evaluation.protocol import baseline_for, score
+from edge_pred.evaluation.stress import Course, Served
+from tests.scenes import table_of, walker
+
+CROWD = generated_crowd(12, 12.0)
+
+
+def walking(*tracks):
+    stamps_s = np.arange(81) * 0.1
+    ids = np.repeat(range(len(tracks)), len(stamps_s)).tolist()
+    xy = np.concatenate([track(stamps_s) for track in tracks])
+    return Recording.from_rows("walkers", np.tile(stamps_s, len(tracks)), ids, xy)
+
+
+def test_faults_are_as_large_as_their_levels():
+    clean, rng = Stream.of(generated_crowd(40, 10.0)), np.random.default_rng(0)
+    assert len(dropped(clean, 0.3, rng).ids) / len(clean.ids) == pytest.approx(0.7, abs=0.02)
+    ids = broken(clean, 1.0, rng).ids
+    assert np.bincount(ids).max() == 10 and len(set(ids)) == len(set(ids + 1j * clean.people))
+    mixed = swapped(clean, 1.0, rng)
+    assert (mixed.ids != clean.ids).any()
+    assert all(len(set(message.ids)) == len(message.ids) for message in mixed.messages())
+
+
+def test_without_a_fault_the_errors_are_the_protocols():
+    predictor = Predictor.load()
+    found = Course([CROWD], Sampling()).run("", lambda: Served(predictor))
+    expected = score(predictor, [CROWD])["all"]
+    assert (found.windows, found.unforecast) == (expected.windows, 0)
+    assert (found.ade_m, found.min_fde_m) == pytest.approx((expected.ade_m, expected.min_fde_m))
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_each_fault_costs_the_baseline_something_on_the_same_windows(fault):
+    course, literal = Course([generated_crowd(30, 7.0)], Sampling()), baseline_for(Sampling())
+    clean = course.run("", lambda: Served(literal))
+    found = course.run("", lambda: Served(literal), fault, FAULTS[fault].levels[-1])
+    assert found.windows == clean.windows and found.ade_m > clean.ade_m
+
+
+def test_the_kalman_filter_finds_a_steady_walk_and_ignores_late_measurements():
+    kalman = KalmanFilter(np.array([1.0]), Tuning(slowing_s=1e9))
+    for stamp_s in np.arange(40) * 0.1:
+        kalman.observe(stamp_s, [1], np.array([walker(stamp_s) @ [1, 1j]]))
+    kalman.observe(3.0, [1], np.array([0j]))
+    assert kalman.paths(4.2, [1, 2]) == {1: pytest.approx(walker(5.2) @ [1, 1j], abs=0.01)}
+
+
+def test_a_steady_walkers_forecast_jumps_only_when_their_speed_is_first_known(baseline):
+    found_m = jumps_m(Served(baseline), walking(walker), Sampling())
+    assert len(found_m) == 80 and (found_m > 1e-3).nonzero()[0].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(("apart_m", "collides"), [(0.2, 1.0), (0.4, 0.0)])
+def test_collisions_are_counted_for_the_paths_and_for_the_truth(baseline, apart_m, collides):
+    pair = walking(walker, lambda stamps_s: walker(stamps_s) + np.array([apart_m, 0]))
+    assert variety(baseline, [pair]) == (0, collides, collides, collides)
+    assert variety(Predictor.load(), [pair]).diversity_m > 0.3
+
+
+def test_the_likeliest_paths_are_taken_by_probability():
+    paths = np.ones((1, 4, 20, 2)) * np.array([[3.0, 0], [2, 0], [4, 0], [1, 0]])[:, None]
+    errors = window_errors(paths, np.zeros((1, 20, 2)), 0.2, None, np.array([[0.2, 0.3, 0.4, 0.1]]))
+    odds = scores_by_class(errors, np.zeros(1))["all"].odds
+    assert odds.best_of_likeliest_m == {1: (4, 4), 3: (2, 2), 6: (1, 1), 20: (1, 1)}
+    assert (odds.brier, odds.surprise_nats) == pytest.approx((0.29 + 0.81, np.log(10)))
+
+
+def test_the_command_writes_tables_a_plot_and_json(cli, tmp_path):
+    tracks, out = table_of(tmp_path / "in.csv", generated_crowd(4, 6.0)), tmp_path / "scores.json"
+    status, printed = cli("eval", tracks, "--stress", "--out", out)
+    assert status == 0
+    assert all(text in printed for text in [*FAULTS, "Kalman", "Brier", "jump", "diversity"])
+    assert out.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
+    assert len(json.loads(out.read_text())["stress"]["errors"]) == 3 * (1 + 3 * len(FAULTS))
+    assert "must end in" in cli("eval", tracks, "--stress", "--plot", tmp_path / "plot.txt")[1]

@@ -20,7 +20,7 @@ from edge_pred_ros.outputs import Outputs
 from edge_pred_ros.running import run
 
 WATCH_S, LOOK_S, DIAGNOSE_S, CLOCK_STOPPED_S = 0.25, 1.0, 1.0, 1.0
-LOG_AGAIN_S = 10.0
+FIRST_LOG_S, LOG_AGAIN_S = 2.0, 10.0
 ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 # Time for the last messages to leave.
 FAREWELL_S = 0.1
@@ -35,9 +35,10 @@ class PredictorNode(Node):
         self._outputs = Outputs(self, parameters)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._inputs = Inputs(self, self._service, self._times, lambda: _seconds(self._now()))
-        # These are by the steady clock. Finding all other nodes takes a moment, too.
-        self._advanced_s = self._looked_s = self._diagnosed_s = self._logged_s = time.monotonic()
-        self._looked_s, self._logged_s = self._looked_s + WATCH_S, self._logged_s - LOG_AGAIN_S + 2
+        # These are by the steady clock. The first look waits until other nodes have been found.
+        self._advanced_s = self._diagnosed_s = started_s = time.monotonic()
+        self._looked_s = started_s + WATCH_S
+        self._may_warn_s, self._has_warned = started_s + FIRST_LOG_S, False
         self._clock_ns, self._status = 0, Status.NO_INPUT
         self.create_timer(TICK_S, self._tick)
         self.create_timer(WATCH_S, self._watch, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -111,9 +112,12 @@ class PredictorNode(Node):
         message = DiagnosticArray(status=[status])
         message.header.stamp = now.to_msg()
         self._diagnostics.publish(message)
-        if found.level and steady_s - self._logged_s > LOG_AGAIN_S:
-            self._logged_s = steady_s
+        if found.level and steady_s >= self._may_warn_s:
+            self._may_warn_s, self._has_warned = steady_s + LOG_AGAIN_S, True
             self.get_logger().warning(f"{found.values['status']}: {found.message}")
+        elif self._has_warned and not found.level:
+            self._has_warned = False
+            self.get_logger().info("The status is OK.")
 
 
 def _seconds(stamp: Time) -> float:

@@ -30,8 +30,11 @@ def run(make_node: Callable[[], Node]) -> None:
     library = logging.getLogger("edge_pred")
     library.setLevel(logging.INFO)
     library.addHandler(RosLog())
-    # rclpy's own handlers would shut ROS down before the node could clear its outputs.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        # rclpy's own handlers would shut ROS down before the node could clear its outputs.
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # Such as a parameter file that does not parse.
+        sys.exit(f"error: {error}")
     signals: list[Any] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))

@@ -73,13 +73,13 @@ class Venues:
             self, centres=self.centres * turn + shift, axes=self.axes * turn, walls=walls
         )
 
-    def far_from(self, points: Points) -> str | None:
+    def far_from(self, points: Points, far_m: float = FAR_M) -> str | None:
         """A warning, if no venue is anywhere near any of the points."""
         if not (len(self) and len(points)):
             return None
         apart_m = np.array([np.abs(points - centre).min() for centre in self.centres])
         # A radius in the wrong unit must not bring its venue near.
-        if (apart_m - np.minimum(self.radii_m, FAR_M)).min() <= FAR_M:
+        if (apart_m - np.minimum(self.radii_m, FAR_M)).min() <= far_m:
             return None
         return (
             f"The venues are far from every track: the nearest is {apart_m.min():,.0f} m away. "

@@ -6,8 +6,11 @@ from pathlib import Path
 from edge_pred.core.errors import InputError
 from edge_pred.core.manifest import VENUE_GRAPH, Manifest
 from edge_pred.core.types import Points
-from edge_pred.core.venues import Venues
+from edge_pred.core.venues import FAR_M, Venues
 from edge_pred.runtime.venue_file import read_venues
+
+# The first people may happen to be in an empty corner, so only a gross misfit is told at once.
+PATIENT_TICKS, AT_ONCE_FROM_M = 100, 100.0
 
 logger = logging.getLogger("edge_pred")
 
@@ -25,15 +28,21 @@ def usable_venues(given: Venues | str | Path | None, manifest: Manifest) -> Venu
 class Site:
     def __init__(self) -> None:
         self.venues: Venues | None = None
-        self._judged = False
+        self._ticks_left = PATIENT_TICKS
 
     def replace(self, venues: Venues | None) -> None:
         # Moved venues share their radii, so a robot that moves them every tick is warned once.
         old, self.venues = self.venues, venues
-        self._judged &= old is not None and venues is not None and old.radii_m is venues.radii_m
+        if old is None or venues is None or old.radii_m is not venues.radii_m:
+            self._ticks_left = PATIENT_TICKS
 
     def judge(self, people_world: Points) -> None:
-        if self.venues and len(people_world) and not self._judged:
-            self._judged = True
-            if warning := self.venues.far_from(people_world):
-                logger.warning(warning)
+        """Warn once, unless somebody has come near a venue."""
+        if not (self.venues and len(people_world) and self._ticks_left):
+            return
+        self._ticks_left -= 1
+        far_m = AT_ONCE_FROM_M if self._ticks_left else FAR_M
+        if warning := self.venues.far_from(people_world, far_m):
+            logger.warning(warning)
+        if warning or not self.venues.far_from(people_world):
+            self._ticks_left = 0

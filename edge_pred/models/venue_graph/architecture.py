@@ -43,7 +43,7 @@ _EDGE = Architecture(
     edge_width=16,
     decoder_width=192,
     dropout=0.0,
-    collision_weight=1.0,
+    collision_weight=10.0,
 )
 SLOTS = {"neighbours": 6, "venues": 4}
 PRESETS = {VENUE_GRAPH: {"paper": _PAPER, "edge": _EDGE}}

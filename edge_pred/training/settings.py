@@ -118,10 +118,11 @@ def resolve_settings(given: dict[str, Any], weights: dict[str, Any] | None = Non
             defaults |= {"learning_rate": 5e-4, "weight_decay": 1e-4}
     if weights:
         defaults |= {"steps": 3000, "learning_rate": defaults.get("learning_rate", 1e-3)}
-    elif (asked.model, asked.preset) == ("spu-bert", "edge"):
+    elif asked.model in ("spu-bert", VENUE_GRAPH) and asked.preset == "edge":
         # The two rates rise and fall together, so that --learning-rate governs every weight.
         rate = given.get("learning_rate", 3e-3)
-        defaults = {"batch_size": 192, "learning_rate": rate}
+        defaults = {"steps": 10_000} if asked.model == VENUE_GRAPH else {"batch_size": 192}
+        defaults["learning_rate"] = rate
         defaults["muon_learning_rate"] = min(round(rate / 0.3, 12), 10.0)
     elif asked.is_led:
         defaults["pretraining_steps"] = (defaults | given).get("steps", asked.steps) // 4 + 1

@@ -8,7 +8,7 @@ from contextlib import closing
 import numpy as np
 import yaml
 from rosbags.interfaces import Nodetype
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from edge_pred.data.bag_storage import known_types
 
@@ -159,10 +159,12 @@ def drive(observations, kind=VISION, start_s=1000.0, late_s=0.05, poses="/tf"):
     return sorted(sent, key=lambda one: one[0])
 
 
-def write_bag(path, sent, storage="mcap"):
+def write_bag(path, sent, storage="mcap", compression="NONE"):
     """The storage "humble" is sqlite3 with no message definitions."""
     plugin = StoragePlugin.MCAP if storage == "mcap" else StoragePlugin.SQLITE3
-    with Writer(path, version=8, storage_plugin=plugin) as writer:
+    writer = Writer(path, version=8, storage_plugin=plugin)
+    writer.set_compression(CompressionMode[compression], CompressionFormat.ZSTD)
+    with writer:
         connections = {}
         for arrival_s, topic, message in sent:
             if topic not in connections:

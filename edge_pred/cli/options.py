@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from edge_pred.core.errors import InputError
-from edge_pred.data.bag_files import bag_parts
+from edge_pred.data.bag_files import is_bag
 from edge_pred.data.reading import Reading
 from edge_pred.runtime.predictor import Predictor
 
@@ -87,8 +87,6 @@ def refuse_to_overwrite(out: Path, recording_names: list[str]) -> None:
     # A run's name is its file's, then "#" and a number.
     inputs = [Path(part) for name in recording_names for part in (name, name.rpartition("#")[0])]
     # A bag's name may be its folder's.
-    inputs += [
-        file for path in inputs if path.is_dir() for file in path.iterdir() if bag_parts(file)
-    ]
+    inputs += [file for path in inputs if path.is_dir() for file in path.iterdir() if is_bag(file)]
     if out.exists() and any(path.is_file() and out.samefile(path) for path in inputs):
         raise InputError(f"{out} is an input. Choose another name for the output.")

@@ -155,8 +155,8 @@ def _why_nobody(intake: Intake, tracker: str, refusal: str, failure: str) -> str
     dropped, selection = intake.dropped, intake.selection
     if dropped["no_transform"]:
         return (
-            f"{intake.missing_transform}. Record /tf and /tf_static, or name the fixed frame with "
-            "--frame: if the sensor stood still, that is its own."
+            f"{intake.missing_transform}. Record /tf and /tf_static, give a split bag's whole "
+            "folder, or name the fixed frame with --frame: for a sensor that stood still, its own."
         )
     if dropped["zero_stamp"]:
         return f"the stamps on {tracker} are zero, so nobody's motion can be told"

@@ -1,6 +1,7 @@
 """The decoded messages of an MCAP or sqlite3 bag, and what to say when it is damaged."""
 
 import logging
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from edge_pred.core.errors import InputError
-from edge_pred.data.bag_files import bag_parts
+from edge_pred.data.bag_files import METADATA_FILE, storage_files
 from edge_pred.intake.layouts import LAYOUTS
 
 REPAIR = "If the recorder was cut off, `mcap recover` or `ros2 bag reindex` may repair it"
@@ -34,13 +35,7 @@ class Bag:
         self._path = path
         self.unreadable = 0  # messages, in the latest pass
         self.failure = ""
-        try:
-            self._reader = AnyReader(bag_parts(path), default_typestore=known_types())
-            self._reader.open()
-        except PermissionError:
-            raise
-        except Exception as error:
-            raise InputError(f"the bag is cut short or damaged ({error}). {REPAIR}") from None
+        self._reader = _open(path.parent if path.name == METADATA_FILE else path)
         self._connections = [one for one in self._reader.connections if one.msgcount]
         self.types = {one.topic: one.msgtype for one in self._connections}
 
@@ -75,3 +70,51 @@ class Bag:
             if damage != self.failure:
                 logger.warning("%s: %s. Only what comes before is used.", self._path, damage)
             self.failure = damage
+
+
+def _open(path: Path) -> AnyReader:
+    """Without usable metadata, or with a damaged part, the parts that open by themselves."""
+    folder, files = (path, storage_files(path)) if path.is_dir() else (path.parent, [path])
+    for file in files:
+        # rosbags would leave out what is in there, and say nothing.
+        if (log := Path(f"{file}-wal")).is_file() and log.stat().st_size:
+            raise InputError(
+                f"the recorder was cut off, and its last messages are in {log.name}. Run "
+                f"`sqlite3 {file} 'PRAGMA wal_checkpoint(TRUNCATE)'` to move them into the bag"
+            )
+    whole_failed = ""
+    if (metadata := folder / METADATA_FILE).is_file() and path == folder:
+        try:
+            return _opened([folder])
+        except InputError as error:
+            whole_failed = str(error)
+    described = metadata.read_bytes() if metadata.is_file() else b""
+    if re.search(rb"compression_format: *.?zstd", described) or files[0].suffix == ".zstd":
+        alone = f"it is compressed, so give the bag's whole folder, with its {METADATA_FILE}"
+        raise InputError(whole_failed or alone)
+    whole, problems = [], []
+    for file in files:
+        try:
+            _opened([file]).close()
+            whole.append(file)
+        except InputError as error:
+            problems.append(str(error))
+    if not whole:
+        raise InputError(problems[0])
+    listed = set(re.findall(rb"[^\s/'\"]+\.(?:mcap|db3)", described)) if path == folder else set()
+    if missing := sorted(name.decode() for name in listed - {f.name.encode() for f in files}):
+        problems.append(f"{', '.join(missing)} is missing")
+    for problem in problems:
+        logger.warning("%s: %s. The bag's other files are used.", path, problem)
+    return _opened(whole)
+
+
+def _opened(paths: list[Path]) -> AnyReader:
+    try:
+        reader = AnyReader(paths, default_typestore=known_types())
+        reader.open()
+    except PermissionError:
+        raise
+    except Exception as error:
+        raise InputError(f"{paths[0].name} is cut short or damaged ({error}). {REPAIR}") from None
+    return reader

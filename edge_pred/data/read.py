@@ -19,7 +19,7 @@ from edge_pred.data import (
     thor_magni,
     trajnetpp,
 )
-from edge_pred.data.bag_files import METADATA_FILE, bag_parts
+from edge_pred.data.bag_files import METADATA_FILE, is_bag
 from edge_pred.data.reading import Reading
 from edge_pred.data.recording import Recording
 from edge_pred.data.text import (
@@ -46,7 +46,7 @@ def read_recordings(paths: Iterable[Path], reading: Reading | None = None) -> li
 
 
 def read_recording(path: Path, reading: Reading | None = None) -> Recording:
-    if path.is_dir() and not bag_parts(path):
+    if path.is_dir() and not is_bag(path):
         raise InputError(f"{path} is a folder; name one recording in it")
     first, *others = read_recordings([path], reading)
     if others:
@@ -55,7 +55,7 @@ def read_recording(path: Path, reading: Reading | None = None) -> Recording:
 
 
 def track_files(path: Path) -> list[Path]:
-    if not path.is_dir() or bag_parts(path):
+    if not path.is_dir() or is_bag(path):
         return [path]
     if (path / jrdb.LABELS_FOLDER).is_dir():
         path /= jrdb.LABELS_FOLDER
@@ -64,7 +64,7 @@ def track_files(path: Path) -> list[Path]:
     # that give each recording a folder are searched deeper.
     entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
     files = [entry for entry in entries if entry.is_file() and entry.suffix.lower() in suffixes]
-    files += [entry for entry in entries if bag_parts(entry) and entry.name != METADATA_FILE]
+    files += [entry for entry in entries if is_bag(entry) and entry.name != METADATA_FILE]
     files = [file for file in files if not citr.is_cart_file(file)] or [
         file for pattern in NESTED for file in sorted(path.glob(pattern))
     ]
@@ -79,12 +79,12 @@ def _read_file(path: Path, reading: Reading) -> list[Recording]:
     if not path.exists():
         # "Scenario_5.csv#2" is the second run in that file.
         file = path.parent / path.name.rpartition("#")[0]
-        has_runs = "#" in path.name and (file.is_file() or bag_parts(file))
+        has_runs = "#" in path.name and (file.is_file() or is_bag(file))
         runs = _read_file(file, reading) if has_runs else []
         if chosen := [run for run in runs if run.name == str(path)]:
             return chosen
         raise InputError(f"{path} does not exist")
-    if bag_parts(path):
+    if is_bag(path):
         from edge_pred.data.bag import read_bag
 
         recordings = read_bag(path, reading)

@@ -81,11 +81,8 @@ def _zed(message: Any) -> Iterator[Detection]:
 
 def _people(message: Any) -> Iterator[Detection]:
     for one in message.people:
-        x_m, y_m, z_m = _xyz(one.position)
-        frame = message.header.frame_id
-        # HuNavSim keeps the yaw in z. Only a camera's frame needs z, since there it is depth.
-        position = (x_m, y_m, z_m if "optical" in frame else 0.0)
-        yield Detection(one.name, "", one.reliability, frame, position)
+        # HuNavSim keeps the yaw in z, which moves nobody sideways in its level frame.
+        yield Detection(one.name, "", one.reliability, message.header.frame_id, _xyz(one.position))
 
 
 def _autoware(message: Any) -> Iterator[Detection]:

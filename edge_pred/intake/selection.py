@@ -10,7 +10,14 @@ from edge_pred.intake.adapters import NO_ID, ORIGIN, Detection
 # No numbers: class 0 is a person for YOLO, but a car or the background for others.
 PEOPLE_LABELS = ("person", "pedestrian", "people", "human")
 ANY_LABEL = "*"
-LISTED_LABELS, LABEL_CHARACTERS = 20, 40
+LISTED_LABELS, LABEL_CHARACTERS, MAX_FALSE_IDS = 20, 40, 100
+# What common detectors report in a place with nobody in it. Any other label might mean a person.
+THINGS = """
+    animal, backpack, bag, bed, bench, bicycle, bird, book, bottle, bowl, bus, car, cat, cell phone,
+    chair, clock, couch, cup, dining table, dog, electronics, fire hydrant, handbag, keyboard,
+    laptop, microwave, motorcycle, mouse, oven, potted plant, refrigerator, remote, sink, sofa,
+    stop sign, suitcase, table, toilet, traffic light, trailer, truck, tv, umbrella, vase, vehicle
+"""
 
 
 class Selection:
@@ -20,6 +27,7 @@ class Selection:
         self._labels = {"", *(label.strip().casefold() for label in labels)}
         self._min_score, self._dropped = min_score, dropped
         self._scored: set[str] = set()
+        self._no_ids = set(NO_ID)
         self.has_seen_people = False
         self.other_labels: set[str] = set()
 
@@ -37,10 +45,22 @@ class Selection:
                 kept.append(one)
         self._scored = scored
         # Some detectors put the class, or a constant, in the id.
-        uses = Counter(one.id for one in kept)
-        return [
-            one._replace(id="") if one.id in NO_ID or uses[one.id] > 1 else one for one in kept
-        ], unplaced
+        if len({one.id for one in kept}) < len(kept) and len(self._no_ids) < MAX_FALSE_IDS:
+            self._no_ids |= {name for name, n in Counter(one.id for one in kept).items() if n > 1}
+        named = set(self._no_ids)
+        for row, one in enumerate(kept):
+            if one.id in named or one.id == one.label:
+                kept[row] = one._replace(id="")
+            named.add(one.id)
+        return kept, unplaced
+
+    @property
+    def may_hide_people(self) -> bool:
+        """Whether no label has matched yet, and one that was seen could mean a person."""
+        if self.has_seen_people:
+            return False
+        things = {name.strip() for name in THINGS.split(",")}
+        return any(label.casefold() not in things for label in self.other_labels)
 
     def _objection(self, one: Detection) -> str | None:
         if one.label.strip().casefold() not in self._labels and ANY_LABEL not in self._labels:
@@ -51,7 +71,7 @@ class Selection:
         # Messages with no flag for it show a coasting track by a score that falls to 0.
         if one.guessed or (one.score == 0 and one.id in self._scored):
             return "coasted"
-        if one.score < self._min_score:
+        if self._min_score and one.score < self._min_score:
             return "low_score"
         if not math.hypot(*one.position_m) <= MAX_COORDINATE_M:
             return "non_finite"

@@ -70,7 +70,7 @@ class Parameters:
         for name in ("fixed_frame", "robot_frame", "model"):
             if not getattr(self, name).strip("/ "):
                 raise InputError(f"{name} must not be empty")
-        if not self.labels:
+        if not any(self.labels):
             raise InputError('labels must not be empty; ["*"] takes every detection')
         if self.grid_size_m / self.grid_resolution_m > MAX_GRID_SIDE_CELLS:
             raise InputError(
@@ -84,9 +84,9 @@ class Parameters:
             close = difflib.get_close_matches(name.lower(), names, n=1)
             hint = f"Did you mean {close[0]}?" if close else f"They are {', '.join(names)}."
             raise InputError(f"no parameter is called {name!r}. {hint}")
-        # YAML reads the label 0 as a number, and one label is easily typed without brackets.
+        # YAML reads the label 0 as a number, and a launch argument gives a list as text.
         labels = given.get("labels", cls.labels)
         if isinstance(labels, str | int | float):
             labels = str(labels).split(",")
-        given = given | {"labels": tuple(map(str, labels or ()))}
+        given = given | {"labels": tuple(str(label).strip("[]'\" ") for label in labels or ())}
         return cls(**given)

@@ -21,8 +21,9 @@ from edge_pred.serving.parameters import Parameters
 
 # These two stay under MAX_LATE_S together, beyond which the predictor refuses to look back.
 MAX_AHEAD_S, CLOCK_STEP_S = 0.5, 0.25
-STALE_S, LONG_WAIT_S = 0.5, 0.25
+STALE_S, LONG_WAIT_S, BAD_POSITIONS_S = 0.5, 0.25, 0.35
 FAULT_LASTS_S = 1.0
+BAD_POSITIONS = "positions keep being (0, 0, 0), not finite or impossible. Are these 3D boxes?"
 # The message's float32 has steps of 1.6 cm from here on.
 MAX_PUBLISHED_M = 2.0**17
 
@@ -49,6 +50,7 @@ class Service:
         self.transform_hint = ""  # what the node knows about where TF is
         self._timeout_s = min(parameters.input_timeout_s, parameters.keep_s)
         self._clock_s, self._ticked_s = -math.inf, math.inf
+        self._bad_positions, self._all_placed_s = 0, math.inf
         self._forget()
 
     @property
@@ -68,6 +70,7 @@ class Service:
         except InputError as error:
             self.fault(str(error), now_s)
         self._observe(now_s)
+        self._watch_positions(now_s)
 
     def fault(self, reason: str, now_s: float) -> None:
         """Something was lost, which degrades the status for a while."""
@@ -169,6 +172,17 @@ class Service:
             self.fault("the robot's pose jumped, so all histories start again", now_s)
         self._posed = (placed.stamp_s, pose)
 
+    def _watch_positions(self, now_s: float) -> None:
+        """One bad sample harms nobody, but a run of them hides a person, often the nearest."""
+        dropped = self.intake.dropped
+        bad = dropped["non_finite"] + dropped["at_origin"] + self.predictor.counts.dropped
+        was_bad, self._bad_positions = bad > self._bad_positions, bad
+        if not was_bad:
+            self._all_placed_s = now_s
+        self._all_placed_s = min(self._all_placed_s, now_s)
+        if now_s - self._all_placed_s > BAD_POSITIONS_S:
+            self.fault(BAD_POSITIONS, now_s)
+
     def _missing_transform(self) -> str:
         return ". ".join(filter(None, [self.intake.missing_transform, self.transform_hint]))
 
@@ -185,9 +199,7 @@ class Service:
             return f"the newest input is {self.input_age_s:.1f} s old"
         if backend == CONSTANT_VELOCITY != self.predictor.manifest.model:
             return "the network failed, and constant velocity answered"
-        # Chairs are plainly not people, but class 15 may be.
-        is_unclear = any(label.isdecimal() for label in self.intake.selection.other_labels)
-        return self.unmatched_labels() if is_unclear else ""
+        return self.unmatched_labels() if self.intake.selection.may_hide_people else ""
 
     def _place_venues(self) -> str:
         """Odometry drifts, so they move at every tick. Returns why they could not."""

@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -140,6 +143,41 @@ def test_a_truncated_bag_is_named_as_such(tmp_path, sent, storage, share, caplog
     except InputError as error:
         said = str(error)
     assert "cut short or damaged" in said and "mcap recover" in said
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+def test_a_killed_recorders_split_bag_gives_its_whole_parts(tmp_path, sent, storage, caplog):
+    (bag := tmp_path / "renamed").mkdir()
+    (bag / "metadata.yaml").touch()
+    for number, part in enumerate([sent[:60], sent[60:], sent[-1:]]):
+        written = write_bag(tmp_path / f"part{number}", part, storage)
+        (file,) = (path for path in written.iterdir() if path.suffix != ".yaml")
+        last = file.rename(bag / f"run_{number}{file.suffix}")
+    last.write_bytes(last.read_bytes()[:100])
+    assert_is_the_walkers(read_recording(bag))
+    assert f"{last.name} is cut short" in caplog.text
+    (bag / "metadata.yaml").unlink()
+    assert_is_the_walkers(read_recording(bag))
+
+
+def test_messages_left_in_sqlites_log_are_not_lost_unseen(tmp_path, sent):
+    (file,) = write_bag(tmp_path / "run", sent, "sqlite3").glob("*.db3")
+    with closing(sqlite3.connect(file)) as recorder:
+        recorder.executescript(
+            "PRAGMA journal_mode = WAL; UPDATE messages SET timestamp = timestamp + 1"
+        )
+        with pytest.raises(InputError, match="wal_checkpoint"):
+            read_recording(file.parent)
+        recorder.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        assert_is_the_walkers(read_recording(file.parent))
+
+
+@pytest.mark.parametrize("mode", ["FILE", "MESSAGE"])
+def test_a_compressed_bag_is_read_by_its_folder(tmp_path, sent, mode):
+    bag = write_bag(tmp_path / "run", sent, "sqlite3", compression=mode)
+    assert_is_the_walkers(read_recording(bag))
+    with pytest.raises(InputError, match="give the bag's whole folder"):
+        read_recording(next(bag.glob("*.db3*")))
 
 
 def test_the_verbs_take_a_bag_and_do_not_write_over_it(tmp_path, cli):

@@ -76,8 +76,9 @@ def test_a_detections_own_stamp_serves_if_the_arrays_is_zero():
     assert adapt(VISION, message).stamp_s == 7.5
 
 
-def test_hunavsims_yaw_is_no_height():
-    assert found(PEOPLE, detection(PEOPLE, 1, (1, 2, 3.1)))[0].position_m == (1, 2, 0)
+def test_a_reliability_of_minus_one_is_a_person_and_z_is_kept_for_tilted_frames():
+    (one,), _ = selected(found(PEOPLE, detection(PEOPLE, 1, (1, 2, 3.1), score=-1.0)))
+    assert one.position_m == (1, 2, 3.1)
 
 
 @pytest.mark.parametrize("state", [2, 3])
@@ -98,3 +99,6 @@ def test_a_score_that_falls_to_zero_is_a_guess_but_one_never_set_is_not():
 def test_ids_that_repeat_in_a_message_are_no_ids():
     rows = found(VISION, *(detection(VISION, person, (1, n)) for n, person in enumerate([0, 0, 3])))
     assert [one.id for one in selected(rows)[0]] == ["", "", "3"]
+    assert [one.id for one in selected(rows, rows[1:])[0]] == ["", "3"]
+    classed = found(VISION, detection(VISION, 15, (1, 1), label="15"))
+    assert selected(classed, labels=["15"])[0][0].id == ""

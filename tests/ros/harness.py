@@ -90,6 +90,9 @@ class Robot:
             )
         return self._publishers[topic]
 
+    def withdraw(self, topic):
+        self.node.destroy_publisher(self._publishers.pop(topic))
+
     def publish(self, topic, message):
         """`message` is one of tests.messages, or bytes for a topic that is advertised."""
         if not isinstance(message, bytes):

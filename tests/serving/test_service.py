@@ -135,6 +135,13 @@ def test_one_bad_sample_is_counted_and_harms_nobody(xyz, cause):
     assert service.counts[f"dropped_{cause}"] == 1 and outcome.status == Status.OK
 
 
+def test_a_person_whose_position_stays_unusable_degrades_the_status():
+    service = serving()
+    ticks = [show(service, 1 + n / 10, {1: (1, 5), 2: (math.nan, 1)}) for n in range(15)]
+    assert [one.status for one in ticks] == [Status.OK] * 4 + [Status.DEGRADED] * 11
+    assert [show(service, 2.5 + n / 10, {1: (1, 5)}) for n in range(11)][-1].status == Status.OK
+
+
 def test_people_with_no_position_are_not_nobody():
     outcome = show(serving(), 1.0, {1: (0, 0, 0)})
     assert outcome.status == Status.NO_INPUT and "3D boxes" in outcome.reason
@@ -156,7 +163,9 @@ def test_input_older_than_keep_s_is_not_taken_for_nobody():
     assert {outcome.status for outcome in outcomes} == {Status.NO_INPUT}
 
 
-@pytest.mark.parametrize(("label", "status"), [("chair", Status.OK), ("15", Status.DEGRADED)])
+@pytest.mark.parametrize(
+    ("label", "status"), [("chair", Status.OK), ("15", Status.DEGRADED), ("ped", Status.DEGRADED)]
+)
 def test_diagnostics_list_the_labels_when_all_are_filtered_out(label, status):
     service = serving()
     outcome = show(service, 1.0, [detection(VISION, 1, (1, 1), label=label)])

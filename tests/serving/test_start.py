@@ -50,7 +50,7 @@ def test_a_bad_parameter_is_named(given):
         start(Parameters.of(given))
 
 
-@pytest.mark.parametrize("labels", [[0, 15], ["0", "15"], "0,15"])
+@pytest.mark.parametrize("labels", [[0, 15], ["0", "15"], "0,15", "[0, '15']"])
 def test_parameters_are_taken_as_people_type_them(labels):
     assert Parameters.of({"labels": labels, "keep_s": 2}) == Parameters(
         labels=("0", "15"), keep_s=2.0

@@ -11,7 +11,7 @@ from tests.ros.harness import BEST_EFFORT, RELIABLE, paths_of
 STANDING_M = (7.0, 1.0)
 
 
-def turning(robot, kind=VISION, poses="tf", topic="tracks"):
+def turning(robot, kind=VISION, poses="tf"):
     """What publishes one pose of a robot that turns at 1 rad/s, and one detection 150 ms late."""
     robot.publish(poses.replace("odom", "tf") + "_static", messages.camera_tf())
     write = messages.robot_odometry if poses == "odom" else messages.robot_tf
@@ -20,7 +20,7 @@ def turning(robot, kind=VISION, poses="tf", topic="tracks"):
         now_s = time.time()
         robot.publish(poses, write(now_s, robot_pose(now_s % 1e4)))
         seen = messages.in_camera(STANDING_M, robot_pose(now_s % 1e4 - 0.15))
-        robot.publish(topic, tracks(kind, now_s - 0.15, CAMERA, {1: seen}))
+        robot.publish("tracks", tracks(kind, now_s - 0.15, CAMERA, {1: seen}))
 
     return step
 
@@ -35,20 +35,14 @@ def assert_stands_still(forecast):
 
 
 def test_each_trackers_type_is_found_from_its_topic_whatever_its_reliability(robot):
-    robot.start(model="constant-velocity")
+    robot.start(model="constant-velocity", keep_s=0.5)
     for number, kind in enumerate(TRACKERS):
-        topic = f"tracks_{number}"
-        publisher = robot.advertise(topic, kind, (RELIABLE, BEST_EFFORT)[number % 2])
-        step = turning(robot, kind, topic=topic)
-        robot.until(lambda: robot.diagnostics.get("topic", "").endswith(topic), step)  # noqa: B023
-        since_s = time.time()
-        assert_stands_still(
-            robot.forecast(
-                lambda one: is_ok(one) and time.time() - one.ages_s[0] > since_s + 0.1,  # noqa: B023
-                step,
-            )
-        )
-        robot.node.destroy_publisher(publisher)
+        robot.advertise("tracks", kind, (RELIABLE, BEST_EFFORT)[number % 2])
+        step = turning(robot, kind)
+        assert_stands_still(robot.forecast(is_ok, step))
+        assert f"tracks ({kind})" in robot.log
+        robot.withdraw("tracks")
+        robot.forecast(lambda one: "nothing is published" in one.reason and not one.ids)
     assert "dropped_bad_message" not in robot.diagnostics
 
 
@@ -81,13 +75,28 @@ def test_tf_elsewhere_is_named_with_its_remap_which_works(robot):
     assert_stands_still(robot.forecast(is_ok, step))
 
 
+def test_neither_the_demo_nor_another_source_stands_in_for_a_dead_tracker(robot):
+    def publishing(*topics):
+        return lambda: [
+            robot.publish(t, tracks(VISION, time.time(), "odom", {t: (1, 1)})) for t in topics
+        ]
+
+    demo = "edge_pred_demo/tracks"
+    robot.start(model="constant-velocity")
+    robot.forecast(lambda one: "no topic has" in one.reason, publishing(demo))
+    assert robot.forecast(is_ok, publishing(demo, "ours")).ids == ["ours"]
+    robot.withdraw("ours")
+    dead = robot.forecast(lambda one: "/theirs" in one.reason and not one.ids, publishing("theirs"))
+    assert dead.status == Forecast.NO_INPUT
+
+
 def test_several_trackers_are_listed_and_wrong_stamps_are_measured(robot):
     robot.advertise("legs", PEOPLE)
-    boxes = robot.advertise("boxes", VISION)
+    robot.advertise("boxes", VISION)
     robot.start(model="constant-velocity")
     reason = robot.forecast(lambda one: "several" in one.reason).reason
     assert "/boxes" in reason and "/legs" in reason and "tracker_topic" in reason
-    robot.node.destroy_publisher(boxes)
+    robot.withdraw("boxes")
     robot.until(
         lambda: "behind the node's clock" in robot.diagnostics.get("message", ""),
         lambda: robot.publish("legs", tracks(PEOPLE, time.time() - 1e8, "odom", {1: (1, 1)})),

@@ -22,7 +22,7 @@ def start(robot, node):
 
 def test_the_demos_crowd_is_forecast_to_walk(robot):
     *ours, rviz = nodes_of(SHARE / "launch" / "demo.launch.py", people="12")
-    assert {node.namespace for node in [*ours, rviz]} == {"demo"}
+    assert {node.namespace for node in [*ours, rviz]} == {"edge_pred_demo"}
     for node in ours:
         start(robot, node)
 
@@ -43,7 +43,7 @@ def test_arguments_override_the_parameter_file_and_empty_ones_do_not(robot, tmp_
     file = tmp_path / "mine.yaml"
     file.write_text("/**:\n  ros__parameters:\n    fixed_frame: map\n    labels: [nobody]\n")
     launch = SHARE / "launch" / "predictor.launch.py"
-    (node,) = nodes_of(launch, params_file=str(file), labels="15", use_sim_time="False")
+    (node,) = nodes_of(launch, predictor_file=str(file), labels="15", use_sim_time="False")
     start(robot, node)
     boxes = [detection(VISION, 3, (1, 1), label="15")]
     found = robot.forecast(
@@ -52,5 +52,5 @@ def test_arguments_override_the_parameter_file_and_empty_ones_do_not(robot, tmp_
     )
     assert (found.ids, found.header.frame_id) == (["3"], "map")
     assert nodes_of(launch, rviz="true")[-1].package == "rviz2"
-    with pytest.raises(ValueError, match="params_file"):
-        nodes_of(launch, params_file="absent.yaml")
+    with pytest.raises(ValueError, match="predictor_file"):
+        nodes_of(launch, predictor_file="absent.yaml")

@@ -2,6 +2,9 @@
 local_costmap:
   local_costmap:
     ros__parameters:
+      # People cross the usual 3 m in two seconds.
+      width: 8
+      height: 8
       # A filter runs after the layers and keeps the larger cost, so it never erases an obstacle.
       # Add it to any filters that you have.
       filters: [forecast_filter]

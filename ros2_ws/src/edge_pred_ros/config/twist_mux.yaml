@@ -7,5 +7,5 @@ twist_mux:
         topic: /edge_pred/stop
         # Silence for this long locks too, which covers the node's own death.
         timeout: 0.5
-        # Above navigation's priority, and below the joystick's.
+        # Above navigation's priority, and below the joystick's. On a Clearpath robot, 5.
         priority: 50

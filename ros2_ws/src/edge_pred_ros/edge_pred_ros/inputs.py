@@ -19,6 +19,7 @@ from edge_pred_ros.decoding import decoder, message_class
 TRACKS_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 POSES_QOS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+DEMO_NAMESPACE = "edge_pred_demo/"
 
 
 class Inputs:
@@ -68,8 +69,13 @@ class Inputs:
         if not self._asked:
             # Topics outside the node's namespace may be another robot's.
             inside = self._node.get_namespace().rstrip("/") + "/"
-            types = {topic: kind for topic, kind in types.items() if topic.startswith(inside)}
-        topic = tracker_topic(types, self._asked, "the parameter tracker_topic")
+            types = {
+                topic: kind
+                for topic, kind in types.items()
+                if topic.startswith(inside) and not topic.startswith(inside + DEMO_NAMESPACE)
+            }
+        # The choice is for good: no other source may stand in for a tracker that has died.
+        self._asked = topic = tracker_topic(types, self._asked, "the parameter tracker_topic")
         if (topic, types[topic]) != (self.topic, self.type_name):
             self._replace(self._tracker_subscriptions)
             self.topic = self.type_name = ""
@@ -87,7 +93,7 @@ class Inputs:
         if moving == "/tf":
             # A publisher that restarts must not hand us over to another robot's TF.
             known = found | {self.tf_topic}
-            insides = (self._node.get_fully_qualified_name(), self.topic or self._asked or "/")
+            insides = (self._node.get_fully_qualified_name(), self._asked or "/")
             nearest = [nearest_topic("tf", known, inside) or "" for inside in insides]
             moving = max(nearest, key=len)
             static = f"{moving}_static"

@@ -1,6 +1,6 @@
 """A generated crowd round a driving robot, with its forecasts in RViz.
 
-All of it is in the namespace /demo, so that its TF never reaches a real robot on the network.
+It has a namespace of its own, which a real robot's node on the same network ignores.
 """
 
 from pathlib import Path
@@ -17,7 +17,7 @@ SHARE = Path(get_package_share_directory("edge_pred_ros"))
 
 
 def generate_launch_description() -> LaunchDescription:
-    ours = {"package": "edge_pred_ros", "namespace": "demo", "output": "screen"}
+    ours = {"package": "edge_pred_ros", "namespace": "edge_pred_demo", "output": "screen"}
     return LaunchDescription(
         [
             DeclareLaunchArgument("people", default_value="24", description="The crowd's size"),
@@ -29,7 +29,7 @@ def generate_launch_description() -> LaunchDescription:
             Node(
                 package="rviz2",
                 executable="rviz2",
-                namespace="demo",
+                namespace="edge_pred_demo",
                 arguments=["-d", str(SHARE / "rviz" / "forecasts.rviz")],
                 remappings=[("/tf", "tf"), ("/tf_static", "tf_static")],
                 condition=IfCondition(LaunchConfiguration("rviz")),

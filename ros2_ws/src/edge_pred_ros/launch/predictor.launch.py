@@ -17,8 +17,9 @@ PARAMETERS = {
     "model": "A shipped model's name, or an exported folder",
     "venues": "A venue file, for venue-graph",
 }
+# Not `params_file`, which Nav2's launch files would share with this one.
 OTHERS = {
-    "params_file": (str(SHARE / "config" / "predictor.yaml"), "The parameter file"),
+    "predictor_file": (str(SHARE / "config" / "predictor.yaml"), "The parameter file"),
     "namespace": ("", "The robot's namespace"),
     "use_sim_time": ("", "true for a simulator, or for `ros2 bag play --clock`"),
     "rviz": ("false", "true starts RViz too"),
@@ -34,8 +35,8 @@ def flag(given: dict[str, str], name: str) -> bool:
 def nodes(context: LaunchContext) -> list[Node]:
     given = context.launch_configurations
     # launch would only warn, and start the node with its defaults.
-    if not (file := Path(given["params_file"]).expanduser()).is_file():
-        raise ValueError(f"params_file: {file} does not exist")
+    if not (file := Path(given["predictor_file"]).expanduser()).is_file():
+        raise ValueError(f"predictor_file: {file} does not exist")
     clock = {"use_sim_time": flag(given, "use_sim_time")} if given["use_sim_time"] else {}
     chosen = {name: given[name] for name in PARAMETERS if given[name]}
     space = given["namespace"] or None
@@ -57,6 +58,7 @@ def nodes(context: LaunchContext) -> list[Node]:
                 namespace=space,
                 parameters=[clock] if clock else None,
                 arguments=["-d", str(SHARE / "rviz" / "forecasts.rviz"), *frame],
+                remappings=[("/tf", "tf"), ("/tf_static", "tf_static")],
             )
         )
     return started

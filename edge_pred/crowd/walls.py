@@ -11,7 +11,7 @@ from edge_pred.crowd.walks import direction
 
 # Half of a body that turns its shoulders to get by.
 CLEARANCE_M = 0.15
-NEAREST = 4
+NEAREST, WALLS_AT_ONCE = 4, 32
 
 
 class NearestWalls(NamedTuple):
@@ -50,13 +50,18 @@ class Walls:
 
     def passable(self, old: Points, new: Points) -> Mask:
         """Whether a body fits along each line, which must not graze a corner either."""
-        free = ~self.crossed(old, new)
-        corners = np.unique(np.concatenate([self.starts, self.ends]))
-        apart_m = np.abs(_from_segment(corners, old[free, None], new[free, None]))
-        # Someone who stands at a corner already may walk away from it.
-        allowed_m = np.minimum(np.abs(corners - old[free, None]), CLEARANCE_M) * 0.99
-        free[free] = (apart_m >= allowed_m).all(axis=1)
-        return free
+        rows = np.arange(len(old))
+        # Lines often fan out from one point, and then its nearest walls leave few to test.
+        order = np.abs(self.offsets(old[:1])).ravel().argsort()
+        for part in np.split(order, range(WALLS_AT_ONCE, len(order), WALLS_AT_ONCE)):
+            some = Walls(self.starts[part], self.ends[part])
+            rows = rows[~some.crossed(old[rows], new[rows])]
+            corners = np.unique(np.concatenate([some.starts, some.ends]))
+            apart_m = np.abs(_from_segment(corners, old[rows, None], new[rows, None]))
+            # Someone who stands at a corner already may walk away from it.
+            allowed_m = np.minimum(np.abs(corners - old[rows, None]), CLEARANCE_M) * 0.99
+            rows = rows[(apart_m >= allowed_m).all(axis=1)]
+        return np.bincount(rows, minlength=len(old)) > 0
 
     def nearest(self, points: Points) -> NearestWalls:
         offsets = self.offsets(points)

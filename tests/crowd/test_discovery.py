@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 
 from edge_pred import InputError
+from edge_pred.core.settings import Sampling
 from edge_pred.core.transforms import Pose
+from edge_pred.core.venues import Venue, Venues
 from edge_pred.crowd.discovery import survey
 from edge_pred.data.read import read_recording
+from edge_pred.training.augment import corrupted_examples
 from tests.crowd import sites
 from tests.crowd.sites import recording_of
 
@@ -121,3 +124,13 @@ def test_real_sites(real_data):
     roundabout = read_recording(real_data / "sdd-trajnet/train/deathCircle_0.txt")
     assert np.abs(centres(roundabout, "crossing") - (33 + 47j)).min() < 8
     assert (np.abs(doors(roundabout) - (33 + 47j)) > 15).sum() >= 3
+
+
+def test_training_examples_keep_their_venues_however_they_are_turned():
+    recording = sites.moved(recording_of(sites.corridor, people=8), 1, 500 - 300j)
+    sampling, rng = Sampling(neighbours=1, venues=1), np.random.default_rng(0)
+    way_out = Venues.of([Venue("exit", 12 * np.exp(1j) + 500 - 300j, 1)])
+    found = corrupted_examples(recording, sampling, 0, rng, way_out)
+    centre_x_m, _, present = found.tracks[found.tracks[:, 0, :, 2].all(axis=1), 2, -1].T
+    assert 0.1 < present.mean() < 0.4
+    assert (centre_x_m[present > 0] > 0).mean() > 0.9

@@ -53,7 +53,7 @@ calibrate: $(call needs,base)
 	$(RUN) -m edge_pred data download jrdb-tracks --folder "$(DATA)"
 	set -e; for model in $(or $(MODEL),$(NETWORKS)); do \
 		$(RUN) -m edge_pred calibrate "$(DATA)/jrdb-tracks" --model $$model \
-			--out edge_pred/weights/$$model --report calibration/$$model; done
+			--keep-radii --out edge_pred/weights/$$model --report calibration/$$model; done
 
 # Retrains the shipped models into runs/. JRDB is the official folder, for paper A's protocol.
 reproduce: $(call needs,train)

@@ -5,6 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from targets import all_met
+
 from edge_pred import Predictor
 from edge_pred.data.read import read_recordings
 from edge_pred.evaluation.protocol import score
@@ -40,7 +42,7 @@ def main() -> bool:
             ]
         )
     headers = ["steps", "one path, m", "best of 20, m", "m/s²", "ms, 32 people"]
-    print(markdown_table(rows, headers, text_columns=1), end="\n\n")
+    print(markdown_table(rows, headers, text_columns=1))
     ours, none = scores[shipped], scores[0]
     real_m_s2 = ours.true_acceleration_m_s2
     targets = {
@@ -49,9 +51,7 @@ def main() -> bool:
         f"no more jagged than real paths, at {real_m_s2:.2f} m/s²": ours.acceleration_m_s2
         <= real_m_s2,
     }
-    for target, met in targets.items():
-        print("met:   " if met else "MISSED:", target)
-    return all(targets.values())
+    return all_met(targets)
 
 
 if __name__ == "__main__":

@@ -25,6 +25,10 @@ def eager_predictor(network: Network, manifest: Manifest, device: str, people: i
         run_people(TorchBackend(network, per_call), manifest, tracks)
         took_s[per_call] = time.perf_counter() - started_s
     fastest = min(took_s, key=took_s.__getitem__)
-    backend = TorchBackend(network, fastest)
-    backend.name = f"pytorch-{torch.device(device).type}"
-    return Predictor(Failover(manifest, [backend], f"fastest at {fastest} a call"), Tracking())
+    return torch_predictor(network, manifest, f"pytorch-{torch.device(device).type}", fastest)
+
+
+def torch_predictor(network: Network, manifest: Manifest, name: str, per_call: int) -> Predictor:
+    backend = TorchBackend(network, per_call)
+    backend.name = name
+    return Predictor(Failover(manifest, [backend], f"fastest at {per_call} a call"), Tracking())

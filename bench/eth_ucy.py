@@ -5,15 +5,14 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from recipe import trained
+from targets import all_met
 
 from edge_pred import Predictor
-from edge_pred.core.manifest import MANIFEST_FILE
 from edge_pred.data.read import read_recordings
 from edge_pred.evaluation.protocol import score
 from edge_pred.evaluation.tables import markdown_table
-from edge_pred.training.processes import joined
-from edge_pred.training.run import Sources, train
-from edge_pred.training.settings import resolve_settings
+from edge_pred.training.run import Sources
 
 FOLDS = {
     "eth": ("biwi_eth",),
@@ -34,17 +33,14 @@ def main() -> bool:
     parser.add_argument("--out", type=Path, default=Path("runs", "eth-ucy"))
     arguments = parser.parse_args()
     recordings = read_recordings([arguments.folder])
-    settings = resolve_settings({"model": arguments.model, **SETTINGS})
 
     rows: list[list[object]] = []
     errors_m = []
     for fold, names in FOLDS.items():
-        folder = arguments.out / arguments.model / fold
-        if not (folder / MANIFEST_FILE).is_file():
-            # Weights are chosen on the end of each training recording, never on the fold.
-            sources = Sources([one for one in recordings if one.short_name not in names])
-            with joined("auto", arguments.threads) as processes:
-                train(settings, sources, folder, processes)
+        # Weights are chosen on the end of each training recording, never on the fold.
+        sources = Sources([one for one in recordings if one.short_name not in names])
+        given = {"model": arguments.model, **SETTINGS}
+        folder = trained(arguments.out / arguments.model / fold, sources, given, arguments.threads)
         test = [one for one in recordings if one.short_name in names]
         predictor = Predictor.load(folder, threads=arguments.threads)
         found = score(predictor, test, whole_history=True)["all"]
@@ -53,9 +49,7 @@ def main() -> bool:
     mean_m = np.mean(errors_m, axis=0)
     rows.append(["mean", "", "{:.3f} / {:.3f}".format(*mean_m)])
     print(markdown_table(rows, ["fold", "windows", "best of 20, m"], text_columns=1))
-    met = bool((mean_m <= TARGET_M).all())
-    print("\nmet:" if met else "\nMISSED:", "at most {} / {} m".format(*TARGET_M))
-    return met
+    return all_met({"at most {} / {} m".format(*TARGET_M): bool((mean_m <= TARGET_M).all())})
 
 
 if __name__ == "__main__":

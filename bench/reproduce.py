@@ -9,19 +9,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import recipe
+
 from edge_pred import EdgePredError, Predictor
-from edge_pred.core.manifest import CONSTANT_VELOCITY, MANIFEST_FILE
-from edge_pred.data import catalogue
-from edge_pred.data.read import read_recordings, track_files
+from edge_pred.core.manifest import CONSTANT_VELOCITY
+from edge_pred.data.read import read_recordings
 from edge_pred.data.reading import Reading
 from edge_pred.data.recording import Recording
 from edge_pred.evaluation.metrics import Score
 from edge_pred.evaluation.protocol import score
 from edge_pred.evaluation.tables import markdown_table, score_table
 from edge_pred.evaluation.timing import Stopwatch
-from edge_pred.training.processes import joined
-from edge_pred.training.run import Sources, train
-from edge_pred.training.settings import resolve_settings
+from edge_pred.training.run import Sources
 
 SINGLE = ("spu-bert-single", "led-single")
 MODELS = ("spu-bert", "led", *SINGLE, CONSTANT_VELOCITY)
@@ -38,14 +37,6 @@ JRDB_HELD_OUT = (
 )
 
 
-def trained(model: str, sources: Sources, folder: Path, given: dict[str, object]) -> Path:
-    if not (folder / model / MANIFEST_FILE).is_file():
-        print(f"Training {folder / model}", flush=True)
-        with joined("auto", None) as processes:
-            train(resolve_settings({"model": model, **given}), sources, folder / model, processes)
-    return folder / model
-
-
 def unaligned(recordings: Sequence[Recording]) -> list[Recording]:
     """Every sample stays in the robot's frame at its own time."""
     return [replace(recording, robot_poses=None) for recording in recordings]
@@ -58,7 +49,9 @@ def alignment_table(
     for model in (*SINGLE, CONSTANT_VELOCITY):
         rows.append([model])
         for name, view in (("unaligned", unaligned), ("aligned", list)):
-            folder = trained(model, Sources(view(training)), out / name, given)
+            folder = recipe.trained(
+                out / name / model, Sources(view(training)), {"model": model} | given
+            )
             found = score(Predictor.load(folder), view(test))["all"]
             rows[-1].append(found.one_path_text)
         rows[-1].append(f"{found.windows:,}")
@@ -79,19 +72,6 @@ def comparison_tables(folders: dict[str, Path], test: list[Recording], ticks: in
         rows.append([model, predictor.backend, found.one_path_text, best, *times])
     headers = ["model", "backend", "one path, m", "best of 20, m", "ms, 10 people", "ms, 32 people"]
     return [markdown_table(rows, headers, text_columns=2), score_table(scores, paths)]
-
-
-def public_data(folder: Path) -> tuple[Sources, list[Recording], list[Recording]]:
-    for name in ("jrdb-tracks", "eth-ucy", "citr"):
-        print(f"{name}: licence {catalogue.DATA_SETS[name].licence}.")
-        for file in catalogue.source_files(name):
-            catalogue.fetch(file, folder)
-    # ETH's time base runs fast, which would teach a robot the wrong walking speed.
-    extra = [file for file in track_files(folder / "eth-ucy") if file.stem != "biwi_eth"]
-    train_, val, test = (
-        read_recordings([folder / "jrdb-tracks" / s]) for s in ("train", "val", "test")
-    )
-    return Sources(train_, read_recordings(extra), val), test, read_recordings([folder / "citr"])
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -124,12 +104,18 @@ def main(argv: list[str] | None = None) -> None:
         )
         out = out / "jrdb" / "aligned"
     else:
-        sources, test, clips = public_data(arguments.data)
+        sources = recipe.public_sources(arguments.data)
+        recipe.fetch(arguments.data, "citr")
+        test, clips = (
+            read_recordings([arguments.data / part]) for part in ("jrdb-tracks/test", "citr")
+        )
         where = "a tracker's output, so not comparable with paper A's figures"
         training = [clip for number, clip in enumerate(clips, 1) if number % 4]
         table = alignment_table(training, clips[3::4], out / "citr", {"steps": CITR_STEPS} | given)
         alignment = f"## Alignment, on every fourth CITR clip\n\n{table}"
-    folders = {model: trained(model, sources, out, given) for model in MODELS}
+        if arguments.preset == "edge":
+            recipe.default_model(recipe.with_more_sites(sources, arguments.data), out, given)
+    folders = {m: recipe.trained(out / m, sources, {"model": m} | given) for m in MODELS}
     overall, by_class = comparison_tables(folders, test, arguments.ticks)
     print(f"\n{alignment}\n\n## One path against 20, on {where}\n\n{overall}")
     print(f"\n## By motion class\n\n{by_class}")

@@ -1,11 +1,15 @@
-"""Hold a shipped model's CPU tick against its paper preset in eager PyTorch. Exits 1 on a miss."""
+"""Hold a shipped model's CPU tick against its paper preset and PyTorch. Exits 1 on a miss."""
 
 import argparse
 import sys
+import time
+import timeit
 from dataclasses import replace
 
+import numpy as np
 import torch
-from eager import eager_predictor
+from eager import eager_predictor, torch_predictor
+from targets import all_met
 
 from edge_pred import Predictor
 from edge_pred.evaluation.tables import latency_table
@@ -13,11 +17,26 @@ from edge_pred.evaluation.timing import Stopwatch
 from edge_pred.runtime.onnxruntime_backend import default_threads
 from edge_pred.training.checkpoint import Checkpoint
 
-PEOPLE = 32
+PEOPLE, MANY_PEOPLE, TICKS = 32, 320, 120
 # At 500, FP32 is fast enough to stay the CPU's default instead of INT8.
 MIN_SPEED_UPS = {"spu-bert": 500, "led": 100}
 MAX_OUTSIDE_SHARE, OUTSIDE_ALLOWANCE_MS = 0.25, 2.0
 MAX_GFLOP_PER_PERSON = 0.03
+MIN_OVER_PYTORCH, MAX_GROWTH, MAX_IDLE_SHARE = 1.5, 11, 0.01
+
+
+def matrix_gflop_s(size: int = 1024) -> float:
+    """The best of PyTorch's large FP32 products, on the threads that it was given."""
+    matrix = torch.randn(size, size)
+    return 2 * size**3 / min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=20)) / 1e9
+
+
+def idle_share(predictor: Predictor) -> float:
+    """Of one core, in the second after a tick."""
+    predictor.step(0.0, range(PEOPLE), np.arange(2.0 * PEOPLE).reshape(-1, 2))
+    before_s = time.process_time()
+    time.sleep(1)
+    return time.process_time() - before_s
 
 
 def main() -> bool:
@@ -29,16 +48,25 @@ def main() -> bool:
     torch.set_num_threads(threads)
 
     ours = Predictor.load(model, "onnxruntime", "fp32", threads=threads)
-    edge, manifest = Stopwatch(ours).time_crowd(PEOPLE, ticks=200), ours.manifest
+    edge, many = (Stopwatch(ours).time_crowd(people, TICKS) for people in (PEOPLE, MANY_PEOPLE))
+    idle, manifest, trained = idle_share(ours), ours.manifest, Checkpoint.open(model).network
+    same = [
+        Stopwatch(torch_predictor(network, manifest, name, PEOPLE)).time_crowd(PEOPLE, TICKS)
+        for name, network in (("eager", trained), ("compiled", torch.compile(trained)))
+    ]
     # Its time does not depend on its weights, and it has the same inputs and outputs.
     network = Checkpoint.untrained(model, "paper").network
     baseline = eager_predictor(network, replace(manifest, preset="paper"), "cpu", PEOPLE)
     paper = Stopwatch(baseline).time_crowd(PEOPLE, ticks=3)
 
-    print(latency_table([edge, paper]))
+    print(latency_table([edge, many, *same, paper]))
     print(f"\nThe paper preset is {baseline.backend_reason}. {threads} threads.")
     speed_up, gflop = paper.p50_ms / edge.p50_ms, manifest.flops_per_person / 1e9
-    outside_ms = edge.outside_network_p50_ms
+    reached, peak = gflop * PEOPLE / edge.stage_p50_ms["network"] * 1e3, matrix_gflop_s()
+    print(
+        f"The network reaches {reached:.0f} of this CPU's {peak:.0f} GFLOP/s: {reached / peak:.0%}."
+    )
+    growth, outside_ms = many.p50_ms / edge.p50_ms, edge.outside_network_p50_ms
     allowed_ms = max(MAX_OUTSIDE_SHARE * edge.p50_ms, OUTSIDE_ALLOWANCE_MS)
     targets = {
         f"{speed_up:.0f} times faster; at least {least}": speed_up >= least,
@@ -46,10 +74,14 @@ def main() -> bool:
         <= allowed_ms,
         f"{gflop:.4f} GFLOP a person; at most {MAX_GFLOP_PER_PERSON}": gflop
         <= MAX_GFLOP_PER_PERSON,
+        f"{growth:.1f} times as long for {MANY_PEOPLE}; at most {MAX_GROWTH}": growth <= MAX_GROWTH,
+        f"{idle:.1%} of a core between ticks; under {MAX_IDLE_SHARE:.0%}": idle < MAX_IDLE_SHARE,
     }
-    for target, met in targets.items():
-        print("met:   " if met else "MISSED:", target)
-    return all(targets.values())
+    for other in same:
+        ratio = other.p50_ms / edge.p50_ms
+        text = f"{ratio:.2f} times faster than {other.backend} PyTorch; at least {MIN_OVER_PYTORCH}"
+        targets[text] = ratio >= MIN_OVER_PYTORCH
+    return all_met(targets)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
+import recipe
 
 from bench import reproduce
 from edge_pred.core.manifest import SHIPPED_FOLDER
@@ -19,7 +20,10 @@ def runs(monkeypatch):
         found[folder] = sources
         shutil.copytree(SHIPPED_FOLDER / settings.model, folder)
 
-    monkeypatch.setattr(reproduce, "train", train)
+    monkeypatch.setattr(recipe, "train", train)
+    monkeypatch.setattr(recipe, "export", lambda checkpoint, folder: None)
+    measure = recipe.misses_by_sequence
+    monkeypatch.setattr(recipe, "misses_by_sequence", lambda models: measure(models[:1]))
     return found
 
 
@@ -29,7 +33,13 @@ def test_the_public_data_run_keeps_test_data_out(runs, real_data, tmp_path, caps
     assert (len(names["train"]), len(names["val"]), len(names["extra"])) == (4, 1, 7)
     assert "biwi_eth" not in names["extra"]
     assert len(runs[tmp_path / "citr" / "aligned" / "led-single"].train) == 20
-    assert "0.544 / 1.201" in capsys.readouterr().out
+    used = {name for one in runs.values() for group in one.names().values() for name in group}
+    forbidden = [*real_data.glob("*/test/*"), *real_data.glob("*/moving-robot/*")]
+    assert "bookstore_0" in used and not used & {"biwi_eth", *(path.stem for path in forbidden)}
+    for fold in recipe.FOLDS:
+        learned = runs[tmp_path / "folds" / "+".join(fold)].names()
+        assert not any(name.startswith(fold) for name in learned["train"] + learned["val"])
+    assert "constant-velocity" in capsys.readouterr().out
 
 
 def test_the_official_run_scores_the_validation_sequences(runs, tmp_path, monkeypatch, capsys):

@@ -1,0 +1,88 @@
+"""How the shipped models are made. A model that is already in its folder is kept."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from edge_pred.calibration.misses import measure_misses
+from edge_pred.core.manifest import DEFAULT_MODEL, MANIFEST_FILE, ExportedModel
+from edge_pred.core.radii import Misses, Radii
+from edge_pred.data import catalogue
+from edge_pred.data.read import read_recordings, track_files
+from edge_pred.data.recording import Recording
+from edge_pred.training.checkpoint import Checkpoint
+from edge_pred.training.export import export
+from edge_pred.training.processes import joined
+from edge_pred.training.run import Sources, train
+from edge_pred.training.settings import resolve_settings
+
+DEFAULT_MODEL_STEPS, FOLD_STEPS = 40_000, 4000
+CAFE = "tressider"
+# By the start of a sequence's name. The two from one hall are held out together.
+FOLDS = (("hewlett",), ("food-trucks", "huang"), (CAFE,))
+
+
+def fetch(folder: Path, *data_sets: str) -> None:
+    for name in data_sets:
+        print(f"{name}: licence {catalogue.DATA_SETS[name].licence}.")
+        for file in catalogue.source_files(name):
+            catalogue.fetch(file, folder)
+
+
+def public_sources(folder: Path) -> Sources:
+    fetch(folder, "jrdb-tracks", "eth-ucy")
+    # ETH's time base runs fast, which would teach a robot the wrong walking speed.
+    extra = [file for file in track_files(folder / "eth-ucy") if file.stem != "biwi_eth"]
+    train_, val = (read_recordings([folder / "jrdb-tracks" / part]) for part in ("train", "val"))
+    return Sources(train_, read_recordings(extra), val)
+
+
+def with_more_sites(sources: Sources, folder: Path) -> Sources:
+    """The default model's data. Twice over, the small sets weigh as much as Stanford Drone."""
+    fetch(folder, "sdd-trajnet", "trajnetpp")
+    small = [*sources.extra, *read_recordings([folder / "trajnetpp"])]
+    return replace(sources, extra=2 * small + read_recordings([folder / "sdd-trajnet" / "train"]))
+
+
+def balanced(sequences: Sequence[Recording]) -> list[Recording]:
+    """One café has half of all sightings, and few walkers. The others count thrice."""
+    return [*sequences, *2 * [one for one in sequences if not one.short_name.startswith(CAFE)]]
+
+
+def trained(
+    folder: Path, sources: Sources, given: dict[str, object], threads: int | None = None
+) -> Path:
+    if not (folder / MANIFEST_FILE).is_file():
+        print(f"Training {folder}", flush=True)
+        with joined("auto", threads) as processes:
+            train(resolve_settings(given), sources, folder, processes)
+    return folder
+
+
+def held_out(
+    sources: Sources, out: Path, given: dict[str, object]
+) -> Iterator[tuple[Recording, Path]]:
+    """Each sequence, with a model that neither learned from it nor was chosen on it."""
+    sequences = [*sources.train, *sources.val]
+    for fold in FOLDS:
+        others = [one for one in sequences if not one.short_name.startswith(fold)]
+        folder = out / "folds" / "+".join(fold)
+        trained(folder, Sources(balanced(others), sources.extra), {"steps": FOLD_STEPS} | given)
+        yield from ((one, folder) for one in sequences if one.short_name.startswith(fold))
+
+
+def misses_by_sequence(models: Sequence[tuple[Recording, Path]]) -> dict[str, Misses]:
+    return {
+        one.short_name: measure_misses(ExportedModel.open(folder), [one]) for one, folder in models
+    }
+
+
+def default_model(sources: Sources, out: Path, given: dict[str, object]) -> Path:
+    """One validation sequence says little of other sites, so the radii come from all the folds."""
+    given = {"model": DEFAULT_MODEL} | given
+    final = replace(sources, train=balanced(sources.train))
+    folder = trained(out / DEFAULT_MODEL, final, {"steps": DEFAULT_MODEL_STEPS} | given)
+    misses = misses_by_sequence(list(held_out(sources, out, given)))
+    radii = Radii.fit(Misses.joined(list(misses.values())))
+    export(replace(Checkpoint.open(folder), radii=radii), folder)
+    return folder

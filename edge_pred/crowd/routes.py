@@ -1,5 +1,7 @@
 """The shortest way round the walls to each exit, by way of points beside their corners."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from edge_pred.core.errors import InputError
@@ -12,6 +14,14 @@ CORNER_M = 0.2
 REACHED_M = 0.2
 # The waypoint that stands for the exit itself.
 EXIT = -1
+
+
+class Ways(NamedTuple):
+    """Where each person is going."""
+
+    goals: Indices
+    headings: Points
+    left_m: Floats
 
 
 class Routes:
@@ -59,6 +69,10 @@ class Routes:
 
     def targets(self, points: Points, goals: Indices, waypoints: Indices) -> Points:
         return np.where(waypoints == EXIT, self._in_exit(points, goals), self._corners[waypoints])
+
+    def ways(self, points: Points, goals: Indices, waypoints: Indices) -> Ways:
+        onward = self.targets(points, goals, waypoints) - points
+        return Ways(goals, direction(onward), np.abs(onward) + self._left_m[goals, waypoints])
 
     def planned(self, point: complex) -> tuple[Indices, Floats]:
         """For each exit, the first waypoint and the route's length, which is infinite if none."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from edge_pred.core.subgraphs import nearest_people
 from edge_pred.core.types import Mask, Points
+from edge_pred.crowd.routes import Ways
 from edge_pred.crowd.walks import direction
 from edge_pred.crowd.walls import NearestWalls, Walls
 
@@ -25,14 +26,17 @@ def steered(learned_m_s: Points, wanted_m_s: Points) -> Points:
     return learned_m_s + (wanted_m_s - learned_m_s) * (STEP_S / RELAXATION_S)
 
 
-def corrected(points: Points, velocities_m_s: Points, headings: Points, walls: Walls) -> Points:
+def corrected(points: Points, velocities_m_s: Points, ways: Ways, walls: Walls) -> Points:
     """Where each step ends, once people keep their distance, do not overlap, and mind walls."""
+    goals, headings, left_m = ways
     rows, nearest = np.arange(len(points))[:, None], walls.nearest(points)
     others = nearest_people(points, headings, np.zeros(len(points)), NEIGHBOURS, 0.0)
     apart, present = points[others] - points[:, None], others >= 0
-    oncoming = present & ((headings[others] * headings[:, None].conj()).real < -0.5)
-    # Of two people who converge, only the one behind waits.
-    leading = (apart * (headings[others] + headings[:, None]).conj()).real > 0
+    rivals = goals[others] == goals[:, None]
+    oncoming = present & ~rivals & ((headings[others] * headings[:, None].conj()).real < -0.5)
+    # Of two people, only one waits: the one further from their common exit, or else the one behind.
+    ahead = (apart * (headings[others] + headings[:, None]).conj()).real > 0
+    leading = np.where(rivals, left_m[others] < left_m[:, None], ahead)
     steps_m = _keeping_gap(velocities_m_s, apart, present & leading & ~oncoming, nearest)
     steps_m += _sidesteps_m(headings, apart, oncoming)
     # Two people on one spot part in opposite directions.

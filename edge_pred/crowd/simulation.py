@@ -11,7 +11,6 @@ from edge_pred.core.venues import Venues
 from edge_pred.crowd import rules
 from edge_pred.crowd.routes import Routes
 from edge_pred.crowd.rules import STEP_S
-from edge_pred.crowd.walks import direction
 from edge_pred.runtime.predictor import Predictor
 
 
@@ -68,10 +67,10 @@ class Simulation:
             0
         ]
         waypoints = self.routes.advanced(points, goals, waypoints)
-        headings = direction(self.routes.targets(points, goals, waypoints) - points)
-        velocities_m_s = rules.steered(learned_m_s, free_m_s * headings)
+        ways = self.routes.ways(points, goals, waypoints)
+        velocities_m_s = rules.steered(learned_m_s, free_m_s * ways.headings)
         if self._corrected:
-            ends = rules.corrected(points, velocities_m_s, headings, self.routes.walls)
+            ends = rules.corrected(points, velocities_m_s, ways, self.routes.walls)
         else:
             ends = points + velocities_m_s * STEP_S
         self.wall_crossings += int(self.routes.walls.crossed(points, ends).sum())

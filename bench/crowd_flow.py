@@ -5,6 +5,7 @@ JuPedSim joins the table if it is installed. It is 1.2 GB, so give it an environ
 
 import argparse
 import importlib.util
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -22,8 +23,10 @@ from edge_pred.data.recording import Recording
 from edge_pred.evaluation.tables import markdown_table
 
 BOTTLENECK = "juelich/040_c_56_h-.txt"
-DOOR_WIDTHS_M = (0.6, 0.8, 1.0, 1.2)
-JUPEDSIM_RADIUS_M = 0.2  # its default
+DOOR_WIDTHS_M = (0.45, 0.6, 0.8, 1.0, 1.2)
+# Its default radius, and the clearance that we keep from walls.
+JUPEDSIM_RADII_M = (0.2, 0.15)
+JUPEDSIM_MODELS = ("CollisionFreeSpeedModel", "AnticipationVelocityModel")
 
 
 def room(opening_m: float, length_m: float, half_m: float, depth_m: float) -> Venues:
@@ -67,18 +70,18 @@ def nudged_apart(points: np.ndarray, apart_m: float, half_m: float) -> np.ndarra
     return points
 
 
-def jupedsim_tracks(venues: Venues, start: np.ndarray, radius_m: float) -> Recording:
-    """Its collision-free speed model, with its defaults but for the radius."""
+def jupedsim_tracks(venues: Venues, start: np.ndarray, name: str, radius_m: float) -> Recording:
+    """One of its models, with its defaults but for the radius."""
     import jupedsim
 
     outline = [*venues.walls[0], -2 - 1.1j, -2 - 4j, 2 - 4j, 2 - 1.1j]
-    model = jupedsim.CollisionFreeSpeedModel()
+    model = getattr(jupedsim, name)()
     simulation = jupedsim.Simulation(model=model, geometry=[(p.real, p.imag) for p in outline])
     way_out = simulation.add_exit_stage([(-1, -2), (-1, -3), (1, -3), (1, -2)])
     journey = simulation.add_journey(jupedsim.JourneyDescription([way_out]))
     for x_m, y_m in as_xy(nudged_apart(start, 2 * radius_m + 0.02, 2.8)):
         simulation.add_agent(
-            jupedsim.CollisionFreeSpeedModelAgentParameters(
+            getattr(jupedsim, f"{name}AgentParameters")(
                 journey_id=journey, stage_id=way_out, position=(x_m, y_m), radius=radius_m
             )
         )
@@ -111,9 +114,9 @@ def bottleneck_table(predictors: dict[str, Predictor], measured: Recording, seed
             rows.append(row(name + ", uncorrected" * (not corrected), runs, crossings))
     if importlib.util.find_spec("jupedsim"):
         start = as_points(next(measured.observations()).xy)
-        for radius_m in (JUPEDSIM_RADIUS_M, 0.15):
-            tracks = jupedsim_tracks(venues, start, radius_m)
-            rows.append(row(f"JuPedSim, radius {radius_m} m", [tracks]))
+        for name, radius_m in product(JUPEDSIM_MODELS, JUPEDSIM_RADII_M):
+            tracks = jupedsim_tracks(venues, start, name, radius_m)
+            rows.append(row(f"JuPedSim {name}, radius {radius_m} m", [tracks]))
     headers = [
         "",
         "people/s",

@@ -13,12 +13,14 @@ FREE_SPEED_M_S, FREE_SPEED_SPREAD_M_S = 1.34, 0.26
 RELAXATION_S = 0.5
 BODY_M = 0.4
 # The one fitted figure: `bench/crowd_flow.py --doors` shows the flows that it gives.
-TIME_GAP_S = 0.75
+TIME_GAP_S = 0.7
 # Nobody waits for ever, even in a ring of people who each wait for the next.
 CREEP_M_S = 0.05
 SIDESTEP_FROM_M, SIDESTEP_M_S = 2.0, 0.5
 # Straight on comes first, and wins a tie.
 SWERVES = np.exp(1j * np.radians([0, -20, 20, -40, 40, -60, 60]))[:, None]
+# Of an overlap, the one who must wait takes this much.
+YIELDING_SHARE = 0.8
 NEIGHBOURS, SEPARATING_TURNS = 8, 6
 
 
@@ -41,10 +43,11 @@ def corrected(points: Points, velocities_m_s: Points, ways: Ways, walls: Walls) 
     steps_m += _sidesteps_m(headings, apart, oncoming)
     # Two people on one spot part in opposite directions.
     apart = apart + 1e-6 * np.sign(others - rows) * np.exp(1j * (others + rows))
+    shares = present * np.where(rivals, np.where(leading, YIELDING_SHARE, 1 - YIELDING_SHARE), 0.5)
     for _ in range(SEPARATING_TURNS):
         after = apart + steps_m[others] - steps_m[:, None]
-        overlap_m = np.maximum(BODY_M - np.abs(after), 0) * present
-        steps_m = nearest.slid(steps_m - (direction(after) * overlap_m).sum(axis=1) / 2)
+        overlap_m = np.maximum(BODY_M - np.abs(after), 0) * shares
+        steps_m = nearest.slid(steps_m - (direction(after) * overlap_m).sum(axis=1))
     return np.where(walls.crossed(points, points + steps_m), points, points + steps_m)
 
 

@@ -5,13 +5,13 @@ VENV ?= .venv
 DATA ?= data
 BIN := $(if $(VENV),$(VENV)/bin/,)
 RUN := $(if $(VENV),$(BIN)python,$(PYTHON))
-NETWORKS := spu-bert spu-bert-single led led-single
+NETWORKS := spu-bert spu-bert-single led led-single venue-graph
 needs = $(if $(VENV),set-up-$(1))
 
 ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
 endif
-.PHONY: demo engines rtx ros bench bench-ros jetson calibrate reproduce
+.PHONY: paper-b demo engines rtx ros bench bench-ros jetson calibrate reproduce
 .PHONY: test lint test-all test-robot test-jetpack test-ros ros-wheels check-aarch64 gpu-check
 
 demo: $(call needs,base)
@@ -60,6 +60,11 @@ reproduce: $(call needs,train)
 	$(RUN) bench/reproduce.py --data "$(DATA)" $(if $(JRDB),--jrdb "$(JRDB)") \
 		$(if $(ODOMETRY),--odometry "$(ODOMETRY)") $(if $(PRESET),--preset $(PRESET)) \
 		$(if $(STEPS),--steps $(STEPS))
+
+# Paper B's experiments on Stanford Drone. SIT is a folder of SiT's recordings, to score too.
+paper-b: $(call needs,train)
+	$(RUN) bench/paper_b.py --data "$(DATA)" $(if $(SIT),--sit "$(SIT)") \
+		$(if $(PRESET),--preset $(PRESET)) $(if $(STEPS),--steps $(STEPS))
 
 # Side by side, since each uses about one core.
 test: lint

@@ -44,6 +44,13 @@ def with_more_sites(sources: Sources, folder: Path) -> Sources:
     return replace(sources, extra=2 * small + read_recordings([folder / "sdd-trajnet" / "train"]))
 
 
+def with_drone(sources: Sources, folder: Path) -> Sources:
+    """The venue graph's data. Stanford Drone has the most sites with venues."""
+    fetch(folder, "sdd-trajnet")
+    drone = read_recordings([folder / "sdd-trajnet" / "train"])
+    return replace(sources, extra=[*sources.extra, *drone])
+
+
 def balanced(sequences: Sequence[Recording]) -> list[Recording]:
     """One café has half of all sightings, and few walkers. The others count thrice."""
     return [*sequences, *2 * [one for one in sequences if not one.short_name.startswith(CAFE)]]

@@ -12,7 +12,7 @@ from pathlib import Path
 import recipe
 
 from edge_pred import EdgePredError, Predictor
-from edge_pred.core.manifest import CONSTANT_VELOCITY
+from edge_pred.core.manifest import CONSTANT_VELOCITY, VENUE_GRAPH
 from edge_pred.data.read import read_recordings
 from edge_pred.data.reading import Reading
 from edge_pred.data.recording import Recording
@@ -23,7 +23,7 @@ from edge_pred.evaluation.timing import Stopwatch
 from edge_pred.training.run import Sources
 
 SINGLE = ("spu-bert-single", "led-single")
-MODELS = ("spu-bert", "led", *SINGLE, CONSTANT_VELOCITY)
+MODELS = ("spu-bert", "led", *SINGLE, VENUE_GRAPH, CONSTANT_VELOCITY)
 CITR_STEPS = 2000
 # Paper A states no split, so the official validation sequences are the test set.
 JRDB_HELD_OUT = (
@@ -113,6 +113,11 @@ def main(argv: list[str] | None = None) -> None:
         training = [clip for number, clip in enumerate(clips, 1) if number % 4]
         table = alignment_table(training, clips[3::4], out / "citr", {"steps": CITR_STEPS} | given)
         alignment = f"## Alignment, on every fourth CITR clip\n\n{table}"
+        recipe.trained(
+            out / VENUE_GRAPH,
+            recipe.with_drone(sources, arguments.data),
+            {"model": VENUE_GRAPH} | given,
+        )
         if arguments.preset == "edge":
             recipe.default_model(recipe.with_more_sites(sources, arguments.data), out, given)
     folders = {m: recipe.trained(out / m, sources, {"model": m} | given) for m in MODELS}

@@ -114,7 +114,7 @@ def test_the_shipped_ranges_are_the_reported_ones_and_cover_most_of_the_work(mod
     exported = ExportedModel.open(model)
     reported = Path(__file__).parents[2] / "calibration" / model / "ranges.json"
     assert reported.read_bytes() == exported.ranges().to_bytes()
-    layers, _ = measure(exported, probe_tracks(8, Sampling()), ("max",))
+    layers, _ = measure(exported, probe_tracks(8, exported.manifest.sampling), ("max",))
     in_int8 = [
         one
         for one in layers

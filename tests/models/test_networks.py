@@ -7,7 +7,9 @@ from edge_pred.training.checkpoint import Checkpoint
 from edge_pred.training.stages import FORECASTING, Stage, objective
 from tests.scenes import NETWORKS
 
-EVERY = [(model, preset) for model in NETWORKS for preset in ("edge", "paper")]
+# The venue graph takes another input, and has these tests in a file of its own.
+PAPER_A = [model for model in NETWORKS if model != "venue-graph"]
+EVERY = [(model, preset) for model in PAPER_A for preset in ("edge", "paper")]
 STEPS = {"spu-bert": 200, "spu-bert-single": 200, "led": 80, "led-single": 150}
 RATES = {"edge": 2e-3, "paper": 5e-4}
 TRACKS = torch.from_numpy(probe_tracks(4, Sampling()))
@@ -62,7 +64,7 @@ def test_unknown_future_steps_do_not_count(model, preset):
     assert losses[0].item() == pytest.approx(losses[1].item())
 
 
-@pytest.mark.parametrize("model", NETWORKS)
+@pytest.mark.parametrize("model", PAPER_A)
 def test_the_shipped_networks_heed_neighbours_but_not_their_order(model):
     network = Checkpoint.open(model).network
     lonely = TRACKS * (torch.arange(5) == 0).view(5, 1, 1)

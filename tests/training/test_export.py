@@ -44,9 +44,14 @@ def test_true_half_precision_moves_paths_by_centimetres_at_most(model):
 def test_the_paper_preset_exports_runs_and_builds(cli, tmp_path, caplog, model):
     assert cli("export", model, "--untrained", "paper", "--out", tmp_path)[0] == 0
     exported = ExportedModel.open(tmp_path)
-    published_gflop = {"spu-bert": 10.55, "spu-bert-single": 0.5, "led": 13.43, "led-single": 0.69}[
-        model
-    ]
+    # Paper B publishes none. Ours encodes all seven people of each row.
+    published_gflop = {
+        "spu-bert": 10.55,
+        "spu-bert-single": 0.5,
+        "led": 13.43,
+        "led-single": 0.69,
+        "venue-graph": 0.034,
+    }[model]
     assert exported.manifest.flops_per_person == pytest.approx(published_gflop * 1e9, rel=0.02)
     forecast = Predictor.load(tmp_path).step(0, [1], [[0, 0]])
     assert "untrained" in caplog.text
@@ -55,7 +60,9 @@ def test_the_paper_preset_exports_runs_and_builds(cli, tmp_path, caplog, model):
     if importlib.util.find_spec("tensorrt_rtx"):
         one = ("--precision", "fp16", "--batch-size", 8, "--target", "sm120")
         assert cli("build", tmp_path, *one, "--out", tmp_path)[0] == 0
-        assert next(tmp_path.glob("*.engine")).stat().st_size > 5e6
+        assert next(tmp_path.glob("*.engine")).stat().st_size > (
+            8e5 if model == "venue-graph" else 5e6
+        )
 
 
 def test_export_repairs_a_damaged_folder_but_replaces_no_other_model(cli, tmp_path):

@@ -63,7 +63,8 @@ def comparison_tables(folders: dict[str, Path], test: list[Recording], ticks: in
     paths: dict[str, int] = {}
     rows: list[list[object]] = []
     for model, folder in folders.items():
-        stopwatch = Stopwatch(Predictor.load(folder))
+        # As in `eval`, the baseline takes the tracker's ids as they are.
+        stopwatch = Stopwatch(Predictor.load(folder, repair_ids=model != CONSTANT_VELOCITY))
         predictor = stopwatch.predictor
         scores[model], paths[model] = score(predictor, test), predictor.manifest.paths
         found = scores[model]["all"]

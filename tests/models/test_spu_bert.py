@@ -21,28 +21,31 @@ def test_the_paper_preset_has_the_published_sizes():
     assert parameters(Checkpoint.untrained("spu-bert-single", "paper").network) == 3_269_506
 
 
-def test_the_shipped_path_encoder_walks_to_each_goal_whatever_the_others_are():
-    encoder = Checkpoint.open("spu-bert").network.path_encoder
-    goals = torch.tensor([[4.0, 0.0], [3.0, 2.0], [1.0, -1.0]]).expand(4, 3, 2)
+def test_each_shipped_path_follows_its_goal_whatever_the_others_are():
+    network = Checkpoint.open("spu-bert").network
     with torch.no_grad():
-        paths, first_alone = encoder(TRACKS, goals), encoder(TRACKS, goals[:, :1])
-    torch.testing.assert_close(paths[:, :1], first_alone)
+        summary = network.goal_encoder(TRACKS)
+        goals = network.goals(summary).goals
+        paths = network.path_encoder(summary, goals)
+        goals[:, 0, 1] += 1
+        moved = network.path_encoder(summary, goals)
+    torch.testing.assert_close(moved[:, 1:], paths[:, 1:])
     # As published, a path is led by its goal but not forced onto it.
-    assert torch.cdist(paths[:, :, -1], goals).argmin(dim=-1).tolist() == [[0, 1, 2]] * 4
+    followed_m = (moved - paths)[:, 0, -1, 1]
+    assert followed_m.min() > 0 and 0.5 < followed_m.mean() < 1.5
 
 
-@pytest.mark.parametrize("soft", [False, True])
-def test_clustering_finds_groups_and_their_shares(soft):
+def test_clustering_finds_groups_and_their_shares():
     torch.manual_seed(0)
     middles = torch.tensor([[20.0, 0.0], [0.0, 20.0]])
     points = middles[[0, 1] + [0] * 149 + [1] * 49] + torch.randn(200, 2) * 0.5
-    centres, shares = cluster(points[None], 2, 3, soft)
+    centres, shares = cluster(points[None], 2, 3)
     torch.testing.assert_close(centres[0], middles, atol=0.2, rtol=0)
     torch.testing.assert_close(shares[0], torch.tensor([0.75, 0.25]))
 
 
 def test_an_empty_cluster_stays_where_it_is():
-    centres, shares = cluster(torch.full((1, 30, 2), 5.0), 20, 10, soft=False)
+    centres, shares = cluster(torch.full((1, 30, 2), 5.0), 20, 10)
     torch.testing.assert_close(centres, torch.full((1, 20, 2), 5.0))
     assert (shares == 0).sum() == 19
 
@@ -57,8 +60,8 @@ def test_pretraining_hides_three_own_points_and_one_of_each_full_neighbour():
 
 
 @pytest.mark.parametrize("preset", ["edge", "paper"])
-def test_pretraining_trains_both_encoders(preset):
+def test_pretraining_trains_every_transformer(preset):
     network = Checkpoint.untrained("spu-bert", preset).network
     MaskedTrajectories(network)(TRACKS, torch.ones(4, 20, 2), torch.ones(4, 20)).backward()
-    for encoder in (network.goal_encoder, network.path_encoder):
+    for encoder in [network.goal_encoder] + [network.path_encoder] * (preset == "paper"):
         assert all(weight.grad is not None for weight in encoder.sequence.encoder.parameters())

@@ -73,7 +73,7 @@ class PublishedGoals(GoalCvae):
 
     def forward(self, summary: Tensor) -> Proposal:
         count, iterations = self.architecture.paths, self.architecture.cluster_iterations
-        goals, shares = cluster(self.decode(summary, self.latents), count, iterations, soft=False)
+        goals, shares = cluster(self.decode(summary, self.latents), count, iterations)
         order = best_first(goals, shares)
         return Proposal(
             goals.gather(1, order[..., None].expand(-1, -1, 2)), shares.gather(1, order)
@@ -81,40 +81,38 @@ class PublishedGoals(GoalCvae):
 
 
 class EdgeGoals(GoalCvae):
-    """Few draws round a learned centre, which is also goal 0; soft k-means; learned odds."""
+    """One stored draw a path, round a learned centre, which is also goal 0; learned odds.
 
-    HIDDEN = 64
-    # The cloud is clustered in units of the soft assignment's width, then scaled to metres.
-    CLOUD_UNITS = 6.0
+    k-means would spread the goals over the likely places. A learned nudge for each draw does that
+    better, in a tenth of the operators.
+    """
+
+    HIDDEN = 32
+    off_centre: Tensor
 
     def __init__(self, architecture: Architecture):
         super().__init__(architecture)
-        width, hidden = architecture.goal_encoder.width, self.HIDDEN
-        self.centre = nn.Linear(width, 2)
-        self.spread = nn.Linear(width, 2)
-        self.from_summary = nn.Linear(width, hidden)
-        self.from_latent = nn.Linear(architecture.latent_size, hidden, bias=False)
-        self.head = nn.Sequential(
-            nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, 2)
-        )
-        self.odds = nn.Sequential(
-            nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, architecture.paths)
-        )
+        paths = architecture.paths
+        # One product reads the centre, the spread, the decoder's share, the nudges and the odds.
+        self.parts = [2, 2, self.HIDDEN, 2 * paths, paths]
+        self.head = nn.Linear(architecture.goal_encoder.width, sum(self.parts))
+        self.from_latent = nn.Linear(architecture.latent_size, self.HIDDEN, bias=False)
+        self.bend = nn.Linear(self.HIDDEN, 2)
+        off_centre = torch.arange(paths).clamp(max=1).float()[:, None].repeat(1, 2)
+        self.register_buffer("off_centre", off_centre, persistent=False)
+        with torch.no_grad():
+            self.head.weight[sum(self.parts[:3]) :] *= 0.1
 
-    def _cloud(self, summary: Tensor, latents: Tensor) -> Tensor:
-        bend = self.head(self.from_summary(summary)[:, None] + self.from_latent(latents))
-        return (latents[..., :2] + bend) * self.CLOUD_UNITS
-
-    def _in_metres(self, summary: Tensor, cloud: Tensor) -> Tensor:
-        spread_m = nn.functional.softplus(self.spread(summary)) / self.CLOUD_UNITS
-        return self.centre(summary)[:, None] + cloud * spread_m[:, None]
+    def _cloud(self, hidden: Tensor, latents: Tensor) -> Tensor:
+        return self.bend(torch.relu(hidden + self.from_latent(latents))) + latents[..., :2]
 
     def decode(self, summary: Tensor, latents: Tensor) -> Tensor:
-        return self._in_metres(summary, self._cloud(summary, latents))
+        centre, spread, hidden, _, _ = self.head(summary)[:, None].split(self.parts, dim=-1)
+        return centre + self._cloud(hidden, latents) * nn.functional.softplus(spread)
 
     def forward(self, summary: Tensor) -> Proposal:
-        count, iterations = self.architecture.paths - 1, self.architecture.cluster_iterations
-        centres, _ = cluster(self._cloud(summary, self.latents), count, iterations, soft=True)
-        with_middle = torch.cat([torch.zeros_like(centres[:, :1]), centres], dim=1)
-        probabilities = torch.softmax(self.odds(summary), dim=-1)
-        return Proposal(self._in_metres(summary, with_middle), probabilities)
+        paths = self.architecture.paths
+        centre, spread, hidden, nudges, odds = self.head(summary)[:, None].split(self.parts, dim=-1)
+        cloud = (self._cloud(hidden, self.latents) + nudges.reshape(-1, paths, 2)) * self.off_centre
+        goals = centre + cloud * nn.functional.softplus(spread)
+        return Proposal(goals, torch.softmax(odds.reshape(-1, paths), dim=-1))

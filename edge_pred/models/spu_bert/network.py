@@ -1,10 +1,16 @@
-"""SPU-BERT: propose goals, cluster them, and walk a path to each."""
+"""SPU-BERT: propose goals, and walk a path to each."""
 
 import torch
 from torch import Tensor, nn
 
 from edge_pred.core.settings import Sampling
-from edge_pred.models.network import Network, forecast_loss, hold_unknown_people, step_errors
+from edge_pred.models.network import (
+    ODDS_WEIGHT,
+    Network,
+    distance,
+    hold_unknown_people,
+    step_errors,
+)
 from edge_pred.models.spu_bert.architecture import Architecture
 from edge_pred.models.spu_bert.goals import EdgeGoals, PublishedGoals
 from edge_pred.models.spu_bert.packed_encoders import (
@@ -14,8 +20,9 @@ from edge_pred.models.spu_bert.packed_encoders import (
 )
 from edge_pred.models.spu_bert.step_encoders import StepGoalEncoder, StepPathEncoder
 
-# The edge preset is also trained on what it outputs, and weighs the published losses less.
-PUBLISHED_LOSS_WEIGHT = 0.1
+# The edge preset is also trained on what it outputs, and weighs the CVAE's loss less.
+PUBLISHED_LOSS_WEIGHT = 0.02
+CLOSEST_PATH_WEIGHT, CLOSEST_END_WEIGHT = 2.0, 0.7
 
 
 class SpuBert(Network):
@@ -29,10 +36,13 @@ class SpuBert(Network):
             size = architecture.goal_encoder
             self.goal_encoder: nn.Module = goal_encoder(size, sampling, architecture.dropout)
             self.goals = EdgeGoals(architecture) if packed else PublishedGoals(architecture)
-        packed_encoder = PackedSingleEncoder if single else PackedPathEncoder
-        path_encoder = packed_encoder if packed else StepPathEncoder
-        size = architecture.path_encoder
-        self.path_encoder: nn.Module = path_encoder(size, sampling, architecture.dropout)
+        self.path_encoder: nn.Module
+        if packed and not single:
+            self.path_encoder = PackedPathEncoder(architecture, sampling)
+        else:
+            path_encoder = PackedSingleEncoder if packed else StepPathEncoder
+            size = architecture.path_encoder
+            self.path_encoder = path_encoder(size, sampling, architecture.dropout)
         if not packed:
             self.apply(_initialise_as_bert)
 
@@ -41,8 +51,9 @@ class SpuBert(Network):
             paths = self.path_encoder(tracks, None)
             probabilities = torch.ones_like(tracks[:, :1, 0, 0])
         else:
-            goals, probabilities = self.goals(self.goal_encoder(tracks))
-            paths = self.path_encoder(tracks, goals)
+            summary = self.goal_encoder(tracks)
+            goals, probabilities = self.goals(summary)
+            paths = self.path_encoder(summary if self.architecture.packed else tracks, goals)
         return hold_unknown_people(paths, tracks), probabilities
 
     def loss(self, tracks: Tensor, future: Tensor, known: Tensor) -> Tensor:
@@ -56,13 +67,21 @@ class SpuBert(Network):
             return ((variational + guided.mean(dim=(1, 2))) * arrived).mean()
 
         goals, probabilities = self.goals(summary)
-        paths = self.path_encoder(tracks, torch.cat([goals, true_goals], dim=1))
-        errors = step_errors(hold_unknown_people(paths, tracks), future, known)
-        errors, guided = errors[:, :-1], errors[:, -1].mean(dim=-1)
+        offsets = hold_unknown_people(self.path_encoder(summary, goals), tracks) - future[:, None]
+        # Only three paths of each person count, so the others stay out of the backward pass.
+        with torch.no_grad():
+            off_m = (offsets[..., 0] ** 2 + offsets[..., 1] ** 2).sqrt() * known[:, None]
+            closest, ends_closest = off_m.sum(dim=-1).argmin(dim=1), off_m[..., -1].argmin(dim=1)
+        each = torch.arange(len(tracks), device=tracks.device)
+        chosen = torch.stack([torch.zeros_like(closest), closest, ends_closest])
+        first_m, closest_m, end_m = distance(offsets[each, chosen]) * known
+        surprise = -(probabilities[each, closest] + 1e-9).log() * known.mean(dim=1)
         return (
-            errors.mean(dim=-1).amin(dim=1)
-            + forecast_loss(errors, probabilities, known)
-            + PUBLISHED_LOSS_WEIGHT * (variational + guided) * arrived
+            first_m.mean(dim=1)
+            + CLOSEST_PATH_WEIGHT * closest_m.mean(dim=1)
+            + CLOSEST_END_WEIGHT * end_m[:, -1]
+            + ODDS_WEIGHT * surprise
+            + PUBLISHED_LOSS_WEIGHT * variational * arrived
         ).mean()
 
 

@@ -1,9 +1,10 @@
-"""SPU-BERT's two encoders made cheap: one token a track and one a goal, in a single pass."""
+"""SPU-BERT's encoders made cheap: one token a track, encoded once for all the goals."""
 
 import torch
 from torch import Tensor, nn
 
 from edge_pred.core.settings import Sampling
+from edge_pred.models.spu_bert.architecture import Architecture
 from edge_pred.models.track_features import (
     POSITION_SCALE_M,
     feature_count,
@@ -15,7 +16,7 @@ from edge_pred.models.transformer import Encoder, EncoderSize
 
 
 class PackedSequence(nn.Module):
-    """The person's token and the neighbours', then any goals, which only listen to those."""
+    """The person's token and the neighbours'."""
 
     def __init__(self, size: EncoderSize, sampling: Sampling, dropout: float):
         super().__init__()
@@ -30,13 +31,9 @@ class PackedSequence(nn.Module):
     def tokens(self, features: Tensor) -> list[Tensor]:
         return [self.own(features[:, :1]), self.other(features[:, 1:])]
 
-    def forward(self, features: Tensor, bias: Tensor, goal_tokens: Tensor | None) -> Tensor:
-        """(batch, goals, width), or the person's own token if there are no goals."""
-        tokens = self.tokens(features)
-        if goal_tokens is None:
-            return self.encoder(torch.cat(tokens, dim=1), bias, slice(0, 1))
-        tokens.append(tokens[0] + goal_tokens)
-        return self.encoder(torch.cat(tokens, dim=1), bias, slice(features.shape[1], None))
+    def forward(self, features: Tensor, bias: Tensor) -> Tensor:
+        """(batch, 1, width): the person's own token."""
+        return self.encoder(torch.cat(self.tokens(features), dim=1), bias, slice(0, 1))
 
 
 class PackedGoalEncoder(nn.Module):
@@ -48,29 +45,33 @@ class PackedGoalEncoder(nn.Module):
 
     def forward(self, tracks: Tensor) -> Tensor:
         features = track_features(tracks)
-        summary = self.sequence(features, presence_bias(tracks), None)
+        summary = self.sequence(features, presence_bias(tracks))
         return (summary + self.shortcut(features[:, :1])).reshape(-1, summary.shape[-1])
 
 
 class PackedPathEncoder(nn.Module):
+    """One token a goal. It shares the goal encoder's summary, instead of attending again."""
+
     straight: Tensor
 
-    def __init__(self, size: EncoderSize, sampling: Sampling, dropout: float):
+    def __init__(self, architecture: Architecture, sampling: Sampling):
         super().__init__()
-        self.steps = sampling.future_steps
-        self.sequence = PackedSequence(size, sampling, dropout)
-        self.goal = nn.Linear(2, size.width)
-        self.head = nn.Linear(size.width, 2 * self.steps)
+        self.steps, width = sampling.future_steps, architecture.path_encoder.width
+        self.context = nn.Linear(architecture.goal_encoder.width, width)
+        self.goal = nn.Linear(2, width, bias=False)
+        # These let paths to nearby goals differ in their bend and timing.
+        self.manners = nn.Parameter(0.1 * torch.randn(architecture.paths, width))
+        self.head = nn.Linear(width, 2 * self.steps)
         progress = torch.arange(1, self.steps + 1) / self.steps
         straight = torch.kron(progress[None], torch.eye(2))
         self.register_buffer("straight", straight, persistent=False)
+        nn.init.normal_(self.goal.weight, std=0.4 / POSITION_SCALE_M)
         nn.init.normal_(self.head.weight, std=0.002)
         nn.init.zeros_(self.head.bias)
 
-    def forward(self, tracks: Tensor, goals: Tensor) -> Tensor:
+    def forward(self, summary: Tensor, goals: Tensor) -> Tensor:
         """(batch, goals, steps, 2): each path is the straight line to its goal, plus a bend."""
-        goal_tokens = self.goal(goals / POSITION_SCALE_M)
-        tokens = self.sequence(track_features(tracks), presence_bias(tracks), goal_tokens)
+        tokens = torch.relu(self.goal(goals) + self.manners + self.context(summary)[:, None])
         paths = goals @ self.straight + self.head(tokens)
         return paths.reshape(-1, goals.shape[1], self.steps, 2)
 

@@ -40,7 +40,7 @@ def test_a_machine_without_a_gpu_has_no_problem(cli, monkeypatch, tmp_path):
     monkeypatch.setattr(diagnosis, "driver_cuda_version", lambda: None)
     monkeypatch.setattr(machine, "ROOT", tmp_path)
     status, printed = cli("doctor")
-    assert status == 0 and "run on the CPU" in printed and printed.count("reference answers") == 4
+    assert status == 0 and "run on the CPU" in printed and printed.count("reference answers") == 5
 
 
 def test_on_a_jetson_each_problem_comes_with_its_command(cli, jetson, fake_tensorrt, engine_cache):

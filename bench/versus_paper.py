@@ -13,11 +13,12 @@ from targets import all_met
 
 from edge_pred import Predictor
 from edge_pred.evaluation.tables import latency_table
-from edge_pred.evaluation.timing import Stopwatch
+from edge_pred.evaluation.timing import Latency, Stopwatch
 from edge_pred.runtime.onnxruntime_backend import default_threads
 from edge_pred.training.checkpoint import Checkpoint
 
-PEOPLE, MANY_PEOPLE, TICKS = 32, 320, 120
+PEOPLE, MANY_PEOPLE = 32, 320
+ROUNDS, TICKS = 7, 17
 # At 500, FP32 is fast enough to stay the CPU's default instead of INT8.
 MIN_SPEED_UPS = {"spu-bert": 500, "led": 100}
 MAX_OUTSIDE_SHARE, OUTSIDE_ALLOWANCE_MS = 0.25, 2.0
@@ -39,6 +40,17 @@ def idle_share(predictor: Predictor) -> float:
     return time.process_time() - before_s
 
 
+def in_turns(crowds: list[tuple[Predictor, int]]) -> list[Latency]:
+    """Each one's median round. Taking turns keeps a machine's slow spells out of the ratios."""
+    rounds = [
+        [Stopwatch(predictor).time_crowd(people, TICKS) for predictor, people in crowds]
+        for _ in range(ROUNDS)
+    ]
+    return [
+        sorted(own, key=lambda one: one.p50_ms)[ROUNDS // 2] for own in zip(*rounds, strict=True)
+    ]
+
+
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=default_threads())
@@ -48,12 +60,12 @@ def main() -> bool:
     torch.set_num_threads(threads)
 
     ours = Predictor.load(model, "onnxruntime", "fp32", threads=threads)
-    edge, many = (Stopwatch(ours).time_crowd(people, TICKS) for people in (PEOPLE, MANY_PEOPLE))
     idle, manifest, trained = idle_share(ours), ours.manifest, Checkpoint.open(model).network
-    same = [
-        Stopwatch(torch_predictor(network, manifest, name, PEOPLE)).time_crowd(PEOPLE, TICKS)
-        for name, network in (("eager", trained), ("compiled", torch.compile(trained)))
-    ]
+    eager = torch_predictor(trained, manifest, "eager", PEOPLE)
+    compiled = torch_predictor(torch.compile(trained), manifest, "compiled", PEOPLE)
+    edge, many, *same = in_turns(
+        [(ours, PEOPLE), (ours, MANY_PEOPLE), (eager, PEOPLE), (compiled, PEOPLE)]
+    )
     # Its time does not depend on its weights, and it has the same inputs and outputs.
     network = Checkpoint.untrained(model, "paper").network
     baseline = eager_predictor(network, replace(manifest, preset="paper"), "cpu", PEOPLE)

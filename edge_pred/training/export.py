@@ -77,10 +77,13 @@ def export(checkpoint: Checkpoint, folder: Path, earlier: Manifest | None = None
 
 def flops_per_person(network: Network) -> int:
     """Matrix products only, a multiply-add counting two."""
-    tracks = torch.from_numpy(probe_tracks(2, network.sampling))
-    with FlopCounterMode(display=False) as counter:
-        network(tracks)
-    return counter.get_total_flops() // len(tracks)
+    counts = []
+    for people in (1, 2):
+        with FlopCounterMode(display=False) as counter:
+            network(torch.from_numpy(probe_tracks(people, network.sampling)))
+        counts.append(counter.get_total_flops())
+    # Products of weights alone are made once, at export.
+    return counts[1] - counts[0]
 
 
 def _onnx_graph(network: Network) -> bytes:

@@ -34,7 +34,9 @@ def test_attention_equals_its_definition_with_a_key_and_value_for_every_edge():
     logits = torch.einsum("bihd,bijhd->bihj", layer.query(nodes).view(2, 5, 8, 8), keys) / 8**0.5
     weights = logits.masked_fill(linked == 0, -torch.inf).softmax(-1).nan_to_num()
     expected = torch.einsum("bihj,bijhd->bihd", weights, values).flatten(2)
-    torch.testing.assert_close(layer.heard(nodes, nodes, edges, linked), expected)
+    torch.testing.assert_close(
+        layer.heard(nodes.flatten(0, 1), nodes, edges, linked), expected.flatten(0, 1)
+    )
 
 
 @PRESETS
@@ -57,7 +59,7 @@ def test_a_neighbours_path_in_a_row_is_that_neighbours_own_forecast(preset):
 def test_it_heeds_people_and_venues_but_not_their_order_or_other_rows(preset):
     network, tracks = untrained(preset)
     paths = network(tracks)[0]
-    torch.testing.assert_close(network(tracks[:, [0, 3, 1, 2, 6, 5, 4, 9, 7, 10, 8]])[0], paths)
+    torch.testing.assert_close(network(tracks[:, [0, 3, 1, 2, 6, 5, 4, 8, 7, 10, 9]])[0], paths)
     torch.testing.assert_close(network(torch.cat([tracks[:1], 0 * tracks]))[0][:1], paths[:1])
     for slots in (slice(1, 7), slice(7, None)):
         without = tracks.clone()

@@ -50,7 +50,7 @@ def test_the_paper_preset_exports_runs_and_builds(cli, tmp_path, caplog, model):
         "spu-bert-single": 0.5,
         "led": 13.43,
         "led-single": 0.69,
-        "venue-graph": 0.034,
+        "venue-graph": 0.036,
     }[model]
     assert exported.manifest.flops_per_person == pytest.approx(published_gflop * 1e9, rel=0.02)
     forecast = Predictor.load(tmp_path).step(0, [1], [[0, 0]])

@@ -19,6 +19,9 @@ class Architecture:
     decoder_width: int
     dropout: float
     collision_weight: float
+    # A forecast hears only this many of the nearest venues, each of which costs a tenth of a
+    # tick. Training hears all the slots.
+    venues_heard: int = 2
     paths: int = 1
 
 
@@ -35,6 +38,7 @@ _PAPER = Architecture(
     decoder_width=64,
     dropout=0.1,
     collision_weight=1.0,
+    venues_heard=4,
 )
 _EDGE = Architecture(
     packed=True,

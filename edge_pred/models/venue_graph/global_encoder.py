@@ -34,51 +34,67 @@ class MessageLayer(nn.Module):
     def forward(self, nodes: Tensor, rows: slice, edges: Tensor, linked: Tensor) -> Tensor:
         """New values for `rows`, given their (batch, rows, senders, ...) edges."""
         senders = self.norm(nodes)
-        own = senders[:, rows]
+        # As plain matrices, each product and its bias are one operator.
+        old, own = (values[:, rows].flatten(0, 1) for values in (nodes, senders))
         heard = self.heard(own, senders, edges, linked)
         gate = torch.sigmoid(self.gate_heard(heard) + self.gate_own(own))
-        updated = nodes[:, rows] + self.dropout(self.mix(heard + gate * (self.own(own) - heard)))
-        return updated + self.dropout(self.feed(self.feed_norm(updated)))
+        new = old + self.dropout(self.mix(heard + gate * (self.own(own) - heard)))
+        new = new + self.dropout(self.feed(self.feed_norm(new)))
+        return new.reshape(-1, edges.shape[1], nodes.shape[2])
 
     def heard(self, own: Tensor, senders: Tensor, edges: Tensor, linked: Tensor) -> Tensor:
         """Attention whose keys and values are a sender's plus its edge's.
 
-        The edges' matrices are applied to the queries and to the weighted sums, which gives the
-        same result without a product for every edge.
+        The keys' and values' matrices are applied to the queries and to the weighted sums, which
+        gives the same result without a product for every sender or edge.
         """
-        (_, rows, count, _), (heads, width) = edges.shape, self.head_masks.shape
-        queries = self.query(own)[:, :, None] * (self.head_masks * self.scale)
-        keys = self.key(senders) + self.edge_key.bias
-        values = self.value(senders) + self.edge_value.bias
-        logits = queries.reshape(-1, rows * heads, width) @ keys.transpose(1, 2)
-        logits = logits.reshape(-1, rows, heads, count) + (1 - linked) * MASKED_LOGIT
-        logits = logits + (queries @ self.edge_key.weight) @ edges.transpose(2, 3)
+        (_, rows, count, edge_width), (heads, width) = edges.shape, self.head_masks.shape
+
+        def by_head(layer: nn.Linear) -> Tensor:
+            return (self.head_masks.T[..., None] * layer.weight[:, None]).flatten(1)
+
+        def asking(key: nn.Linear) -> Tensor:
+            keys = by_head(key) * self.scale
+            return torch.addmm(self.query.bias @ keys, own, self.query.weight.T @ keys)
+
+        logits = asking(self.key).reshape(-1, rows * heads, width) @ senders.transpose(1, 2)
+        along = asking(self.edge_key).reshape(-1, rows, heads, edge_width) @ edges.transpose(2, 3)
+        logits = logits.reshape(-1, rows, heads, count) + along + (1 - linked) * MASKED_LOGIT
+        weights = torch.softmax(logits, dim=-1)
+        from_senders = (weights.reshape(-1, rows * heads, count) @ senders).reshape(
+            -1, heads * width
+        )
+        from_edges = (weights @ edges).reshape(-1, heads * edge_width)
+        # The keys' biases raise all of a row's logits alike, so they change nothing.
+        bias = self.value.bias + self.edge_value.bias + 0 * (self.key.bias + self.edge_key.bias)
+        heard = torch.addmm(bias, from_senders, by_head(self.value).T)
+        heard = heard + from_edges @ by_head(self.edge_value).T
         # A node with no edges hears nothing.
-        weights = torch.softmax(logits, dim=-1) * linked
-        heard = (weights.reshape(-1, rows * heads, count) @ values).reshape(-1, rows, heads, width)
-        heard = heard + (weights @ edges) @ self.edge_value.weight.T
-        return (heard * self.head_masks).sum(dim=2)
+        return heard * linked.reshape(-1, count).amax(dim=1, keepdim=True)
 
 
 class GlobalEncoder(Encoder):
     """It takes `geometry.edges` where its base class takes a bias. Venues are the first nodes."""
 
-    def __init__(self, architecture: Architecture, venues: int):
+    def __init__(self, architecture: Architecture, people: int):
         size, edge_width = architecture.global_encoder, architecture.edge_width
         super().__init__(replace(size, layers=0), architecture.dropout)
         self.layers.extend(MessageLayer(architecture) for _ in range(size.layers))
-        self.venues, self.packed = venues, architecture.packed
+        self.people, self.packed = people, architecture.packed
         self.edge = mlp(EDGE_FEATURES, edge_width, edge_width, normed=not self.packed)
         self.kinds = nn.Parameter(0.3 * torch.randn(EDGE_KINDS, edge_width))
         self.norm = nn.LayerNorm(size.width, NORM_EPSILON)
 
     def _encode(self, tokens: Tensor, bias: Tensor | None, read: slice) -> Tensor:
         assert bias is not None
-        is_venue = (torch.arange(tokens.shape[1], device=tokens.device) < self.venues).long()
+        venues = tokens.shape[1] - self.people
+        is_venue = (torch.arange(tokens.shape[1], device=tokens.device) < venues).long()
         kinds = self.kinds[is_venue[: bias.shape[1], None] + is_venue]
-        edges, linked = self.edge(bias[..., :-1]) + kinds, bias[..., -1][:, :, None]
-        relays = slice(0, self.venues if self.packed else None)
+        features, linked = bias.reshape(-1, EDGE_FEATURES + 1).split(EDGE_FEATURES, dim=1)
+        edges = self.edge(features).reshape(-1, *kinds.shape) + kinds
+        linked = linked.reshape(-1, bias.shape[1], 1, bias.shape[2])
+        relays = slice(0, venues if self.packed else None)
         for layer in self.layers[:-1]:
             updated = layer(tokens, relays, edges[:, relays], linked[:, relays])
-            tokens = torch.cat([updated, tokens[:, self.venues :]], 1) if self.packed else updated
+            tokens = torch.cat([updated, tokens[:, venues:]], 1) if self.packed else updated
         return self.norm(self.layers[-1](tokens, read, edges[:, read], linked[:, read]))

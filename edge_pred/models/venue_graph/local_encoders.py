@@ -60,4 +60,5 @@ class PackedLocalEncoder(nn.Module):
         self.encoder = mlp(feature_count(sampling), size.hidden, size.width, normed=False)
 
     def forward(self, own: Tensor) -> Tensor:
-        return self.encoder(track_features(own))
+        tokens = self.encoder(track_features(own).flatten(0, 1))
+        return tokens.reshape(-1, own.shape[1], tokens.shape[1])

@@ -33,17 +33,20 @@ class VenueGraph(Network):
         self.venue_type = nn.Linear(len(TYPES), width, bias=False)
         self.venue_radius = mlp(1, architecture.edge_width, width, normed)
         # The compiler finds the layers that may run in FP16 by this name.
-        self.messages = nn.ModuleDict({"encoder": GlobalEncoder(architecture, sampling.venues)})
+        self.messages = nn.ModuleDict(
+            {"encoder": GlobalEncoder(architecture, 1 + sampling.neighbours)}
+        )
         self.decoder = mlp(2 * width, architecture.decoder_width, 2 * sampling.future_steps, normed)
         summed = running_sum(sampling.future_steps) * STEP_SCALE_M
         self.register_buffer("summed", summed, persistent=False)
 
     def forward(self, tracks: Tensor) -> tuple[Tensor, Tensor]:
-        return self.paths_of(tracks, 1), torch.ones_like(tracks[:, :1, 0, 0])
+        heard = tracks[:, : 1 + self.sampling.neighbours + self.architecture.venues_heard]
+        return self.paths_of(heard, 1), torch.ones_like(tracks[:, :1, 0, 0])
 
     def paths_of(self, tracks: Tensor, count: int) -> Tensor:
         """(batch, count, steps, 2) in the row's frame: the person's path, then the neighbours'."""
-        slots = self.sampling.venues
+        slots = tracks.shape[1] - 1 - self.sampling.neighbours
         people, own = geometry.people_nodes(tracks[:, :-slots])
         venues, types = geometry.venue_nodes(tracks[:, -slots:])
         nodes = geometry.Nodes(*(torch.cat(pair, 1) for pair in zip(venues, people, strict=True)))
@@ -52,18 +55,20 @@ class VenueGraph(Network):
         local = self.local(own)
         tokens = torch.cat([self._venue_tokens(types, venues.radius_m), local], dim=1)
         mixed = self.messages["encoder"](tokens, geometry.edges(nodes, receivers, slots), read)
-        paths = self.decoder(torch.cat([local[:, :count], mixed], dim=-1)) @ self.summed
+        paths = self.decoder(torch.cat([local[:, :count], mixed], -1).flatten(0, 1)) @ self.summed
+        paths = paths.reshape(-1, count, self.sampling.future_steps, 2)
         # Someone seen once has no direction, and stands still.
-        paths = paths * tracks[:, :count, :-1, 2].amax(dim=-1, keepdim=True)
-        x_m, y_m, cos, sin = (values[:, :count, None] for values in people[:4])
-        along_x, along_y = geometry.turned(paths[..., 0::2], paths[..., 1::2], cos, sin)
-        return torch.stack([x_m + along_x, y_m + along_y], dim=-1)
+        moves = tracks[:, :count, :-1, 2].amax(dim=-1)
+        cos, sin = people.cos[:, :count] * moves, people.sin[:, :count] * moves
+        turn = torch.stack([cos, sin, -sin, cos], dim=-1).reshape(-1, count, 2, 2)
+        return paths @ turn + tracks[:, :count, -1:, :2]
 
     def _venue_tokens(self, types: Tensor, radius_m: Tensor) -> Tensor:
         numbers = torch.arange(1, len(TYPES) + 1, device=types.device).to(types.dtype)
-        one_hot = torch.relu(1 - (types[..., None] - numbers).abs())
-        size = (radius_m[..., None] / POSITION_SCALE_M).clamp(max=geometry.LARGEST_FEATURE)
-        return self.venue_type(one_hot) + self.venue_radius(size)
+        one_hot = torch.relu(1 - (types.reshape(-1, 1) - numbers).abs())
+        size = (radius_m.reshape(-1, 1) / POSITION_SCALE_M).clamp(max=geometry.LARGEST_FEATURE)
+        tokens = self.venue_type(one_hot) + self.venue_radius(size)
+        return tokens.reshape(-1, types.shape[1], tokens.shape[1])
 
     def loss(self, tracks: Tensor, future: Tensor, known: Tensor) -> Tensor:
         people, weight = 1 + self.sampling.neighbours, self.architecture.collision_weight

@@ -86,6 +86,11 @@ def simulate(
         f"{crowd.stamps_s[-1]:g} s. {measures.collision_rate(crowd):.3%} of pair-steps collide, "
         f"and {outcome.wall_crossings:,} steps cross a wall."
     )
+    if len(venues.of_type("bottleneck")) and not venues.walls:
+        options.say(
+            "warning: a bottleneck holds nobody back without walls, so these flows are too high. "
+            f"Add its walls to {venue_file}."
+        )
     if outcome.inside or outcome.outside:
         options.say(
             f"warning: at the --limit, {outcome.inside:,} people had not left, and "

@@ -19,6 +19,7 @@ from edge_pred_msgs.msg import Forecast
 from nav_msgs.msg import OccupancyGrid
 from visualization_msgs.msg import MarkerArray
 
+from bench.targets import all_met
 from edge_pred import Predictor
 from edge_pred.core.settings import TICK_S
 from edge_pred.data.generated import generated_crowd
@@ -166,9 +167,7 @@ def main() -> None:
         ["CPU, with 50 Hz odometry", f"{cpu_share:.0%} of a core"],
     ]
     print(markdown_table(rows, [f"{PEOPLE} people, 20 paths", ""], text_columns=1))
-    for target, met in checks.items():
-        print("met   " if met else "MISSED", target)
-    sys.exit(not all(checks.values()))
+    sys.exit(not all_met(checks))
 
 
 if __name__ == "__main__":

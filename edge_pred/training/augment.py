@@ -43,7 +43,9 @@ def corrupted_examples(
 
     count = len(recording.ids)
     jitter_m = for_some_tracks(noisy_share, rng.exponential(0.025, count))
-    jitter_m += for_some_tracks(VERY_NOISY_SHARE, rng.uniform(0, MAX_JITTER_M, count))
+    jitter_m += for_some_tracks(
+        min(VERY_NOISY_SHARE, noisy_share), rng.uniform(0, MAX_JITTER_M, count)
+    )
     drift_m = for_some_tracks(noisy_share, rng.exponential(0.025, count))
     points = seen.points + jitter_m * _normal(len(seen), rng) + drift_m * _wander(seen, rng)
     missed = rng.random(len(seen)) < for_some_tracks(0.25, rng.uniform(0, 0.5, count))

@@ -1,5 +1,6 @@
 """Histories into each person's own frame for the network, and its paths back to the world."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from edge_pred.core.neighbours import RANGE_M, nearest_neighbours
 from edge_pred.core.settings import STAMP_TOLERANCE_S, Sampling
 from edge_pred.core.subgraphs import fill_venue_slots, nearest_people
 from edge_pred.core.transforms import as_xy
-from edge_pred.core.types import Floats, Floats32, Mask, Points
+from edge_pred.core.types import Floats, Floats32, Indices, Mask, Points
 from edge_pred.core.venues import Venues
 
 # Raised whenever the same history would give other network inputs.
@@ -66,10 +67,11 @@ def decode(
     keys = -probabilities
     keys[:, 0] = -np.inf
     order = keys.argsort(axis=1, kind="stable") + np.arange(0, people * modes, modes)[:, None]
-    paths = paths_own.view(np.complex64).reshape(-1, steps).take(order, 0).astype(np.complex128)
-    aged = age_steps.nonzero()[0]
-    if len(aged):
+    paths = paths_own.view(np.complex64).reshape(-1, steps).take(order, 0)
+    if age_steps.any():
+        aged: slice | Indices = slice(None) if age_steps.all() else age_steps.nonzero()[0]
         paths[aged] = shifted(paths[aged], age_steps[aged])
+    paths = paths.astype(np.complex128)
     paths *= encoded.headings_world[:, None, None]
     paths += encoded.origins_world[:, None, None]
     ordered = probabilities.take(order).astype(np.float64)
@@ -82,13 +84,18 @@ def shifted(series: Points | Floats, by_steps: Floats) -> Points:
     Past the last step they go on at the mean rate of their final quarter, which is steadier
     than the final step alone.
     """
-    people, modes, steps = series.shape
-    tail = max(steps // 4, 1)
-    knots = np.zeros((people, steps + 2, modes), series.dtype)
-    knots[:, 1:-1] = series.swapaxes(1, 2)
-    knots[:, -1] = knots[:, -2] + (knots[:, -2] - knots[:, -2 - tail]) / tail
-    at = np.arange(1, steps + 1) + by_steps[:, None]
+    # Most people share an age, so each age's weights are worked out once.
+    ages, own = np.unique(by_steps, return_inverse=True)
+    steps, knots = series.shape[2], _knots(series.shape[2])
+    at = np.arange(1, steps + 1) + ages[:, None]
     before = np.clip(at, 0, steps).astype(np.int64)
-    each = np.arange(people)[:, None]
-    start, end = knots[each, before], knots[each, before + 1]
-    return np.asarray(start + (end - start) * (at - before)[..., None]).swapaxes(1, 2)
+    weights = knots[before] + (knots[before + 1] - knots[before]) * (at - before)[..., None]
+    return series @ weights.swapaxes(1, 2).astype(series.dtype, order="C")[own]
+
+
+@cache
+def _knots(steps: int) -> Floats:
+    """Steps 0 to `steps` + 1, each as weights of the steps from 1."""
+    knots, tail = np.eye(steps + 2, steps, -1), max(steps // 4, 1)
+    knots[-1] = knots[-2] + (knots[-2] - knots[-2 - tail]) / tail
+    return knots

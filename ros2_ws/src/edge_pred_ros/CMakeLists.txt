@@ -6,12 +6,12 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # For a Python package, colcon would write its own Python into the programs, and that one does not
 # see a virtual environment.
-set(EDGE_PRED_PYTHON "${Python3_EXECUTABLE}" CACHE STRING "A Python that has edge-pred[bags]")
-execute_process(COMMAND "${EDGE_PRED_PYTHON}" -c "import edge_pred, rosbags" RESULT_VARIABLE failed)
+set(EDGE_PRED_PYTHON "${Python3_EXECUTABLE}" CACHE STRING "A Python that has edge-pred")
+execute_process(COMMAND "${EDGE_PRED_PYTHON}" -c "import edge_pred" RESULT_VARIABLE failed)
 if(failed)
   set(tried "${EDGE_PRED_PYTHON}")
   unset(EDGE_PRED_PYTHON CACHE)
-  message(FATAL_ERROR "${tried} lacks edge-pred[bags]. Run `make ros`, or name a Python that has "
+  message(FATAL_ERROR "${tried} lacks edge-pred. Run `make ros`, or name a Python that has "
     "it with --cmake-args -DEDGE_PRED_PYTHON=PATH")
 endif()
 

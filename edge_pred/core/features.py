@@ -10,7 +10,7 @@ from edge_pred.core.neighbours import RANGE_M, nearest_neighbours
 from edge_pred.core.settings import STAMP_TOLERANCE_S, Sampling
 from edge_pred.core.subgraphs import fill_venue_slots, nearest_people
 from edge_pred.core.transforms import as_xy
-from edge_pred.core.types import Floats, Floats32, Indices, Mask, Points
+from edge_pred.core.types import Floats, Floats32, Mask, Points
 from edge_pred.core.venues import Venues
 
 # Raised whenever the same history would give other network inputs.
@@ -68,8 +68,10 @@ def decode(
     keys[:, 0] = -np.inf
     order = keys.argsort(axis=1, kind="stable") + np.arange(0, people * modes, modes)[:, None]
     paths = paths_own.view(np.complex64).reshape(-1, steps).take(order, 0)
-    if age_steps.any():
-        aged: slice | Indices = slice(None) if age_steps.all() else age_steps.nonzero()[0]
+    aged = age_steps.nonzero()[0]
+    if len(aged) == people > 0:
+        paths = shifted(paths, age_steps)
+    elif len(aged):
         paths[aged] = shifted(paths[aged], age_steps[aged])
     paths = paths.astype(np.complex128)
     paths *= encoded.headings_world[:, None, None]
@@ -85,12 +87,14 @@ def shifted(series: Points | Floats, by_steps: Floats) -> Points:
     than the final step alone.
     """
     # Most people share an age, so each age's weights are worked out once.
-    ages, own = np.unique(by_steps, return_inverse=True)
+    ages = np.array(sorted(set(by_steps.tolist())))
     steps, knots = series.shape[2], _knots(series.shape[2])
     at = np.arange(1, steps + 1) + ages[:, None]
     before = np.clip(at, 0, steps).astype(np.int64)
     weights = knots[before] + (knots[before + 1] - knots[before]) * (at - before)[..., None]
-    return series @ weights.swapaxes(1, 2).astype(series.dtype, order="C")[own]
+    return (
+        series @ weights.swapaxes(1, 2).astype(series.dtype, order="C")[ages.searchsorted(by_steps)]
+    )
 
 
 @cache

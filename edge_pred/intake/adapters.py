@@ -39,24 +39,25 @@ def frame_name(name: str) -> str:
 
 
 def _vision(message: Any) -> Iterator[Detection]:
-    def box_is_elsewhere(one: Any) -> bool:
-        posed = _xyz(one.results[0].pose.pose.position) if one.results else ORIGIN
-        return posed != ORIGIN and math.dist(posed, _xyz(one.bbox.center.position)) > WIDEST_BOX_M
-
-    in_pixels = any(map(box_is_elsewhere, message.detections))
+    found, from_boxes, in_pixels = list[Detection](), [], False
     for one in message.detections:
         label, score, position = "", 0.0, ORIGIN
-        if one.results:
-            best = max(one.results, key=attrgetter("hypothesis.score"))
+        if results := one.results:
+            best = max(results, key=attrgetter("hypothesis.score")) if results[1:] else results[0]
             label, score = best.hypothesis.class_id, best.hypothesis.score
             position = _xyz(best.pose.pose.position)
-        size = one.bbox.size
+        centre, size = _xyz(one.bbox.center.position), one.bbox.size
         # depthai has pixels in the box, and leaves the pose at zero where it has no depth.
-        flat_and_wide = size.z < FLAT_BOX_M and max(size.x, size.y) > WIDEST_BOX_M
-        if position == ORIGIN and not (in_pixels or flat_and_wide):
-            position = _xyz(one.bbox.center.position)
+        if position != ORIGIN:
+            in_pixels |= math.dist(position, centre) > WIDEST_BOX_M
+        elif size.z >= FLAT_BOX_M or max(size.x, size.y) <= WIDEST_BOX_M:
+            position = centre
+            from_boxes.append(len(found))
         frame = one.header.frame_id or message.header.frame_id
-        yield Detection(one.id, label, score, frame, position)
+        found.append(Detection(one.id, label, score, frame, position))
+    for row in from_boxes * in_pixels:
+        found[row] = found[row]._replace(position_m=ORIGIN)
+    yield from found
 
 
 def _yolo(message: Any) -> Iterator[Detection]:

@@ -21,6 +21,7 @@ MAX_MOVING_FRAMES, MAX_STATIC_FRAMES = 500, 5000
 # Over a longer gap the way between two samples is unknown, unless they hardly differ.
 MAX_GAP_S, STILL_M, STILL_RAD = 0.75, 0.1, 0.05
 LISTED_FRAMES = 8
+IDENTITY: Floats = np.eye(4)  # only ever from a frame to itself
 # By REP 105's names, with or without a robot's prefix.
 ODOMETRY_FRAMES, MAP_FRAMES = r"(.*[/_])?odom(etry|_combined)?", r"(.*/)?(map|world)"
 
@@ -133,10 +134,11 @@ class Frames:
 
     def matrix(self, target: str, source: str, stamp_s: float | None) -> Floats:
         """The 4 by 4 `target_from_source` at a time, or else by each link's newest sample."""
-        result = np.eye(4)
+        result = IDENTITY
         for link, upwards in self._route(target, source):
             step = _matrix(link.at(stamp_s))
-            result = (step if upwards else np.linalg.inv(step)) @ result
+            step = step if upwards else np.linalg.inv(step)
+            result = step if result is IDENTITY else step @ result
         return result
 
     def pose(self, target: str, source: str, stamp_s: float | None) -> Pose:

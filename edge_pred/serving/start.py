@@ -14,6 +14,8 @@ from edge_pred.serving.engine_builds import EngineBuilds
 from edge_pred.serving.parameters import Parameters
 from edge_pred.serving.service import Service
 
+YOUNG_OBJECTS = 20_000
+
 
 def start(parameters: Parameters) -> tuple[Service, EngineBuilds | None]:
     """Each error names its parameter. Missing engines are built while the service answers."""
@@ -31,6 +33,8 @@ def start(parameters: Parameters) -> tuple[Service, EngineBuilds | None]:
     predictor.reset()
     # A full collection of all that was imported would take a good part of a tick.
     gc.freeze()
+    # One message of a crowd would otherwise set off several collections.
+    gc.set_threshold(YOUNG_OBJECTS)
     wanted = parameters.build_engines and request.backend != "onnxruntime" and model.graph
     builds = EngineBuilds(predictor, model, request, parameters.build_memory_mb) if wanted else None
     return Service(parameters, predictor, venues), builds

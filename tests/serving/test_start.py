@@ -22,8 +22,10 @@ MODEL = "spu-bert-single"
 
 @pytest.fixture(autouse=True)
 def collect_again():
+    usual = gc.get_threshold()
     yield
     gc.unfreeze()
+    gc.set_threshold(*usual)
 
 
 @pytest.mark.parametrize(

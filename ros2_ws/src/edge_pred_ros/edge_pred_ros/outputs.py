@@ -95,4 +95,6 @@ class Outputs:
 
 def _float32(values: Floats) -> array.array:
     """rclpy takes this kind as it is, and checks any other value by value."""
-    return array.array("f", values.astype(np.float32).tobytes())
+    filled = array.array("f", [0]) * values.size
+    np.frombuffer(filled, np.float32)[:] = values.ravel()
+    return filled

@@ -67,7 +67,7 @@ def decode(
     keys = -probabilities
     keys[:, 0] = -np.inf
     order = keys.argsort(axis=1, kind="stable") + np.arange(0, people * modes, modes)[:, None]
-    paths = paths_own.view(np.complex64).reshape(-1, steps).take(order, 0)
+    paths: np.ndarray = paths_own.view(np.complex64).reshape(-1, steps).take(order, 0)
     aged = age_steps.nonzero()[0]
     if len(aged) == people > 0:
         paths = shifted(paths, age_steps)
@@ -80,7 +80,7 @@ def decode(
     return as_xy(paths), ordered / ordered.sum(axis=1, keepdims=True)
 
 
-def shifted(series: Points | Floats, by_steps: Floats) -> Points:
+def shifted(series: np.ndarray, by_steps: Floats) -> np.ndarray:
     """Read (people, modes, steps) series, which are 0 at step 0, later by (people,) steps.
 
     Past the last step they go on at the mean rate of their final quarter, which is steadier

@@ -137,7 +137,7 @@ class Frames:
         result = IDENTITY
         for link, upwards in self._route(target, source):
             step = _matrix(link.at(stamp_s))
-            step = step if upwards else np.linalg.inv(step)
+            step = step if upwards else np.linalg.inv(step).astype(np.float64)
             result = step if result is IDENTITY else step @ result
         return result
 

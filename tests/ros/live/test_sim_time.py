@@ -1,5 +1,7 @@
 """On a simulated clock the test sets the pace, so it compares equal stamps and takes no timings."""
 
+import time
+
 import numpy as np
 import pytest
 from edge_pred_msgs.msg import Forecast
@@ -36,6 +38,10 @@ def play(robot, sent):
     set_clock(robot, now_s)
     for arrival_s, topic, message in sent:
         while now_s + 0.1 < arrival_s:
+            # This runs many times faster than a robot. A node that falls behind would drop
+            # messages, as it must, so it gets time to catch up.
+            is_behind = forecasts and min(forecasts[-1].ages_s, default=0) > 0.15
+            time.sleep(0.1 if is_behind else 0.01)
             now_s += 0.1
             robot.forecasts.clear()
             set_clock(robot, now_s)
@@ -96,4 +102,6 @@ def test_a_real_sequence_through_the_node_gives_the_librarys_forecasts(real_data
     node_m, library_m = best_m.mean(axis=0)
     close = np.mean(off_m <= 0.01)
     print(f"{close:.2%} of {len(off_m)} within 1 cm; best of 20 {node_m:.5f}, {library_m:.5f}")
-    assert len(best_m) > 200 and close >= 0.99 and node_m == pytest.approx(library_m, rel=0.01)
+    assert len(best_m) > 200 and close >= 0.99 and node_m == pytest.approx(library_m, rel=0.01), (
+        robot.diagnostics
+    )

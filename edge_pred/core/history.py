@@ -183,14 +183,6 @@ class History:
                 tracks[row] = roster.enrol(ids[row]) if known is None else known
         return tracks
 
-    def _may_need_repair(self, tracks: Indices, stamp_s: float, points: Points) -> bool:
-        """Matching costs as much as the rest of `add`, and most observations give it no cause."""
-        table = self._sightings
-        if not (self._tracking.repair_ids and len(table) and stamp_s == self.newest_stamp_s):
-            return False
-        last_points = table.points.take(table.rows_from(tracks, stamp_s) - 1, mode="clip")
-        return bool(((tracks == NEW) | (np.abs(points - last_points) > SWAP_FROM_M)).any())
-
     def _undo(self, lost_ids: list[PersonId]) -> None:
         if lost_ids:
             self._sightings = self._roster.undo(lost_ids, self._sightings)

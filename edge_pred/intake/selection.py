@@ -12,12 +12,13 @@ PEOPLE_LABELS = ("person", "pedestrian", "people", "human")
 ANY_LABEL = "*"
 LISTED_LABELS, LABEL_CHARACTERS, MAX_FALSE_IDS = 20, 40, 100
 # What common detectors report in a place with nobody in it. Any other label might mean a person.
-THINGS = """
+_THINGS = """
     animal, backpack, bag, bed, bench, bicycle, bird, book, bottle, bowl, bus, car, cat, cell phone,
     chair, clock, couch, cup, dining table, dog, electronics, fire hydrant, handbag, keyboard,
     laptop, microwave, motorcycle, mouse, oven, potted plant, refrigerator, remote, sink, sofa,
     stop sign, suitcase, table, toilet, traffic light, trailer, truck, tv, umbrella, vase, vehicle
 """
+THINGS = {name.strip() for name in _THINGS.split(",")}
 
 
 class Selection:
@@ -59,8 +60,7 @@ class Selection:
         """Whether no label has matched yet, and one that was seen could mean a person."""
         if self.has_seen_people:
             return False
-        things = {name.strip() for name in THINGS.split(",")}
-        return any(label.casefold() not in things for label in self.other_labels)
+        return any(label.casefold() not in THINGS for label in self.other_labels)
 
     def _objection(self, one: Detection) -> str | None:
         if one.label.strip().casefold() not in self._labels and ANY_LABEL not in self._labels:

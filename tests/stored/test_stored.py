@@ -1,0 +1,87 @@
+"""Files from earlier releases open whole. README.md says what they are."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bench import report
+from edge_pred import Predictor, read_venues
+from edge_pred.core.manifest import ExportedModel
+from edge_pred.data.read import read_recording
+from edge_pred.runtime.venue_file import venue_text
+from edge_pred.training.checkpoint import Checkpoint
+
+V1 = Path(__file__).parent / "v1"
+ANSWERS = json.loads((V1 / "answers.json").read_text())
+NETWORKS = [name for name in ANSWERS if name != "constant-velocity"]
+
+
+def assert_answers_as_released(name, folder, precision="fp32", tolerance=1e-4):
+    venues = V1 / "site.yaml" if "venue" in name else None
+    predictor = Predictor.load(folder, "onnxruntime", precision, venues=venues)
+    recording = read_recording(V1 / "tracks.csv")
+    for observation in recording[recording.stamps_s < 2].observations():
+        forecast = predictor.step(*observation)
+    found = (forecast.paths, forecast.probabilities, forecast.radius(0.9))
+    for array, stored in zip(found, ANSWERS[name].values(), strict=True):
+        np.testing.assert_allclose(array, stored, atol=tolerance, rtol=0)
+
+
+def keys_of(stored):
+    if isinstance(stored, dict):
+        return {name: keys_of(value) for name, value in stored.items()}
+    return keys_of(stored[0]) if isinstance(stored, list) and stored else None
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_a_model_folder_gives_its_forecasts_and_radii(name):
+    assert_answers_as_released(name, V1 / name)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_its_ranges_still_give_int8(name):
+    stored = json.loads((V1 / name / "ranges.json").read_text())
+    assert ExportedModel.open(V1 / name).ranges().limits == stored["limits"] != {}
+    assert_answers_as_released(name, V1 / name, "int8", tolerance=0.1)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_checkpoint_exports_to_the_same_forecasts(cli, tmp_path, name):
+    assert Checkpoint.open(V1 / name).training == {"data": {"train": ["tracks"]}}
+    assert cli("export", V1 / name / "checkpoint.safetensors", "--out", tmp_path)[0] == 0
+    assert_answers_as_released(name, tmp_path)
+
+
+def test_a_killed_run_resumes(cli, tmp_path):
+    shutil.copytree(V1 / "killed-run", tmp_path / "run")
+    options = ("--from", V1 / "venue-graph", "--steps", 60, "--batch-size", 8, "--threads", 1)
+    status, printed = cli("train", V1 / "tracks.csv", *options, "--out", tmp_path / "run")
+    assert status == 0 and "Resuming after step 50" in printed, printed
+
+
+def test_a_venue_file_keeps_its_venues_and_walls():
+    venues = read_venues(V1 / "site.yaml")
+    assert (len(venues), [len(wall) for wall in venues.walls]) == (6, [2, 3])
+    assert venue_text(venues) == (V1 / "site.yaml").read_text()
+
+
+def test_a_latency_result_still_makes_its_page():
+    result = report.read(V1 / "latency.json")
+    assert f"{result['latency'][0]['p50_ms']:.2f}" in report.page([result])
+
+
+@pytest.mark.parametrize(
+    ("file", "command"),
+    [
+        ("scores.json", ("eval", V1 / "tracks.csv")),
+        ("latency.json", ("bench", "--people", 2, "--ticks", 3)),
+    ],
+)
+def test_results_are_still_written_under_their_released_names(cli, tmp_path, file, command):
+    assert cli(*command, "--out", tmp_path / file)[0] == 0
+    new, old = (json.loads((folder / file).read_text()) for folder in (tmp_path, V1))
+    # A machine's facts depend on what it has installed.
+    assert keys_of(new | {"machine": None}) == keys_of(old | {"machine": None})

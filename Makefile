@@ -91,8 +91,8 @@ ifeq ($(PYTHON_310),)
 	@echo "Skipping the Python 3.10 tests: none is installed. Name one with PYTHON_310=PATH."
 else
 	"$(PYTHON_310)" scripts/set_up.py $(JETPACK_VENV) jetpack
-	$(JETPACK_VENV)/bin/python -m pytest -q tests/core tests/runtime tests/intake tests/serving \
-		tests/data/test_table.py \
+	$(JETPACK_VENV)/bin/python -m pytest -q tests/core tests/tracking tests/features tests/artifacts \
+		tests/runtime tests/planning tests/intake tests/serving tests/replay tests/data/test_table.py \
 		tests/compiler/test_graphs.py tests/cli/test_verbs.py -k "not real"
 endif
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from targets import all_met
 
 from edge_pred import Predictor
-from edge_pred.core.manifest import DEFAULT_MODEL
+from edge_pred.artifacts.manifest import DEFAULT_MODEL
 from edge_pred.data.read import read_recordings
 from edge_pred.evaluation.protocol import baseline_for, score
 from edge_pred.evaluation.stress import Course, Served

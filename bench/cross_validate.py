@@ -9,7 +9,7 @@ import recipe
 from targets import all_met
 
 from edge_pred import Predictor
-from edge_pred.core.radii import Misses, Radii
+from edge_pred.artifacts.radii import Radii, Residuals
 from edge_pred.core.settings import Sampling
 from edge_pred.evaluation.coverage import coverage, coverage_table, shown_steps
 from edge_pred.evaluation.metrics import COVERAGE_LEVEL
@@ -37,12 +37,14 @@ def main() -> bool:
     headers = ["held out", "windows", "one path", "best of 20", "constant velocity"]
     print(markdown_table(rows, headers, text_columns=1), end="\n\n")
 
-    misses, radii_m = recipe.misses_by_sequence(models), {}
-    for name, own in misses.items():
-        others = Misses.joined([one for other, one in misses.items() if other != name])
+    residuals, radii_m = recipe.misses_by_sequence(models), {}
+    for name, own in residuals.items():
+        others = Residuals.joined([one for other, one in residuals.items() if other != name])
         radii_m[name] = Radii.fit(others).radius_m(COVERAGE_LEVEL, own.difficulty)
-    found = {name: coverage(misses[name], radii_m[name]) for name in misses}
-    pooled = coverage(Misses.joined(list(misses.values())), np.concatenate(list(radii_m.values())))
+    found = {name: coverage(residuals[name], radii_m[name]) for name in residuals}
+    pooled = coverage(
+        Residuals.joined(list(residuals.values())), np.concatenate(list(radii_m.values()))
+    )
     print(coverage_table(found | {"all": pooled}, sampling))
 
     targets, steps = {}, shown_steps(sampling)

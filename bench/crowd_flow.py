@@ -11,16 +11,16 @@ from pathlib import Path
 import numpy as np
 
 from edge_pred import Predictor
-from edge_pred.core.manifest import CONSTANT_VELOCITY, VENUE_GRAPH
+from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, VENUE_GRAPH
 from edge_pred.core.transforms import as_points, as_xy
-from edge_pred.core.venues import Venue, Venues
-from edge_pred.crowd.measures import collision_rate, mean_flow_s
-from edge_pred.crowd.run import Scenario, simulate
-from edge_pred.crowd.walks import direction
 from edge_pred.data import catalogue
 from edge_pred.data.read import read_recording
 from edge_pred.data.recording import Recording
+from edge_pred.discovery.walks import direction
+from edge_pred.evaluation.crowd_measures import collision_rate, mean_flow_s
 from edge_pred.evaluation.tables import markdown_table
+from edge_pred.simulation.run import Scenario, simulate
+from edge_pred.site.venues import Venue, Venues
 
 BOTTLENECK = "juelich/040_c_56_h-.txt"
 DOOR_WIDTHS_M = (0.45, 0.6, 0.8, 1.0, 1.2)

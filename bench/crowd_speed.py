@@ -7,13 +7,13 @@ from time import perf_counter
 import numpy as np
 
 from edge_pred import Predictor
-from edge_pred.core.manifest import DEFAULT_MODEL, VENUE_GRAPH
-from edge_pred.core.venues import Venue, Venues
-from edge_pred.crowd.routes import EXIT
-from edge_pred.crowd.simulation import Simulation
+from edge_pred.artifacts.manifest import DEFAULT_MODEL, VENUE_GRAPH
 from edge_pred.data.generated import generated_venues
 from edge_pred.evaluation.tables import markdown_table
 from edge_pred.evaluation.timing import Stopwatch
+from edge_pred.simulation.crowd import Simulation
+from edge_pred.simulation.routes import EXIT
+from edge_pred.site.venues import Venue, Venues
 
 TICK_PEOPLE, ROUNDS = 128, 3
 CROWDS, MOST_GROWTH = (100, 1000), 15

@@ -5,8 +5,8 @@ import time
 import torch
 
 from edge_pred import Predictor
-from edge_pred.core.manifest import Manifest
-from edge_pred.core.reference import probe_tracks
+from edge_pred.artifacts.manifest import Manifest
+from edge_pred.artifacts.reference import probe_tracks
 from edge_pred.core.settings import Tracking
 from edge_pred.models.network import Network
 from edge_pred.runtime.backend import run_people

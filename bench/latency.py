@@ -15,12 +15,17 @@ from pathlib import Path
 from typing import Any
 
 from edge_pred import EdgePredError, Predictor
+from edge_pred.artifacts.manifest import (
+    CONSTANT_VELOCITY,
+    DEFAULT_MODEL,
+    ExportedModel,
+    shipped_models,
+)
 from edge_pred.compiler.cache import EngineFile, engine_folder
 from edge_pred.compiler.toolchain import Toolchain
-from edge_pred.core.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, ExportedModel, shipped_models
 from edge_pred.core.settings import PRECISIONS, TICK_S
 from edge_pred.data.generated import generated_crowd
-from edge_pred.evaluation import machine
+from edge_pred.device import machine
 from edge_pred.evaluation.protocol import score
 from edge_pred.evaluation.tables import latency_table
 from edge_pred.evaluation.timing import CROWD_SIZES, Latency, Stopwatch, save_results

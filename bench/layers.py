@@ -6,10 +6,10 @@ import logging.handlers
 import tempfile
 from pathlib import Path
 
+from edge_pred.artifacts.manifest import DEFAULT_MODEL, ExportedModel
 from edge_pred.compiler.build import build_engine
 from edge_pred.compiler.cache import EngineFile
 from edge_pred.compiler.toolchain import Toolchain
-from edge_pred.core.manifest import DEFAULT_MODEL, ExportedModel
 from edge_pred.core.settings import PRECISIONS
 
 PEOPLE = 32

@@ -11,14 +11,14 @@ from pathlib import Path
 import recipe
 
 from edge_pred import EdgePredError, Predictor
-from edge_pred.core.manifest import CONSTANT_VELOCITY, VENUE_GRAPH
-from edge_pred.core.venues import Venues
-from edge_pred.crowd.discovery import venues_if_any
-from edge_pred.crowd.scores import Compared, Tally
+from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, VENUE_GRAPH
 from edge_pred.data.read import read_recordings
 from edge_pred.data.recording import Recording
+from edge_pred.discovery.venues import venues_if_any
+from edge_pred.evaluation.crowd_scores import Compared, Tally
 from edge_pred.evaluation.protocol import baseline_for, score
 from edge_pred.evaluation.tables import markdown_table
+from edge_pred.site.venues import Venues
 from edge_pred.training.run import Sources
 
 SCENES = ("bookstore_0", "deathCircle_0", "gates_0", "hyang_0", "nexus_0")

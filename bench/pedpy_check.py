@@ -13,11 +13,11 @@ import pedpy
 import shapely
 
 from edge_pred.core.transforms import as_xy
-from edge_pred.core.venues import Venue, Venues
-from edge_pred.crowd.measures import along_paths, mean_flow_s, over_time
-from edge_pred.crowd.scores import Tally
 from edge_pred.data.read import read_recording
+from edge_pred.evaluation.crowd_measures import along_paths, mean_flow_s, over_time
+from edge_pred.evaluation.crowd_scores import Tally
 from edge_pred.evaluation.tables import markdown_table
+from edge_pred.site.venues import Venue, Venues
 
 TOLERANCE = 0.01
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from edge_pred.artifacts.manifest import DEFAULT_MODEL
 from edge_pred.core.files import replacing, write_whole
 from edge_pred.core.forecast import STAGES
-from edge_pred.core.manifest import DEFAULT_MODEL
 from edge_pred.evaluation.tables import markdown_table
 from edge_pred.evaluation.timing import DEADLINE_MS, RESULT_FORMAT_VERSION
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import recipe
 
 from edge_pred import EdgePredError, Predictor
-from edge_pred.core.manifest import CONSTANT_VELOCITY, VENUE_GRAPH
+from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, VENUE_GRAPH
 from edge_pred.data.read import read_recordings
 from edge_pred.data.reading import Reading
 from edge_pred.data.recording import Recording

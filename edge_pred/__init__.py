@@ -2,9 +2,9 @@
 
 from edge_pred.core.errors import BackendError, EdgePredError, InputError, ModelError
 from edge_pred.core.forecast import Forecast
-from edge_pred.core.venues import Venues
 from edge_pred.runtime.predictor import Predictor
-from edge_pred.runtime.venue_file import read_venues
+from edge_pred.site.venue_file import read_venues
+from edge_pred.site.venues import Venues
 
 __all__ = [
     "BackendError",

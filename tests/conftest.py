@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from edge_pred import Predictor
-from edge_pred.compiler.driver import Driver
-from edge_pred.core.manifest import shipped_models
+from edge_pred.artifacts.manifest import shipped_models
+from edge_pred.device.driver import Driver
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import paper_b
 import recipe
 
-from edge_pred.core.manifest import SHIPPED_FOLDER
-from tests.crowd import sites
+from edge_pred.artifacts.manifest import SHIPPED_FOLDER
+from tests import sites
 
 
 def test_no_scored_row_is_learned_from_or_gives_a_venue(monkeypatch, tmp_path):

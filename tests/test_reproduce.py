@@ -7,7 +7,7 @@ import pytest
 import recipe
 
 from bench import reproduce
-from edge_pred.core.manifest import SHIPPED_FOLDER
+from edge_pred.artifacts.manifest import SHIPPED_FOLDER
 from edge_pred.data.generated import generated_crowd
 
 

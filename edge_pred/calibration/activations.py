@@ -10,8 +10,8 @@ import onnx
 import onnxruntime
 from onnxruntime.quantization.calibrate import HistogramCollector
 
+from edge_pred.artifacts.manifest import INPUT, ExportedModel
 from edge_pred.compiler.int8 import weighted_products
-from edge_pred.core.manifest import INPUT, ExportedModel
 from edge_pred.core.types import Floats32
 
 METHODS = ("max", "percentile", "entropy")

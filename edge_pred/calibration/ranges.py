@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from edge_pred.artifacts.manifest import ExportedModel
+from edge_pred.artifacts.ranges import Ranges
 from edge_pred.calibration.report import ranges_report, scores_by_precision
 from edge_pred.calibration.samples import Samples, balanced_samples
 from edge_pred.calibration.search import compare_methods
 from edge_pred.core.errors import InputError
-from edge_pred.core.manifest import ExportedModel
-from edge_pred.core.ranges import Ranges
 from edge_pred.data.recording import Recording
 
 VALIDATION_SAMPLES = 512

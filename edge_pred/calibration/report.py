@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from edge_pred.artifacts.manifest import ExportedModel, Manifest
+from edge_pred.artifacts.radii import Radii, Residuals
 from edge_pred.calibration.samples import CLASSES, Samples
 from edge_pred.calibration.search import Trial
-from edge_pred.core.manifest import ExportedModel, Manifest
-from edge_pred.core.radii import Misses, Radii
 from edge_pred.data.recording import Recording
 from edge_pred.evaluation.coverage import coverage, coverage_table
 from edge_pred.evaluation.metrics import COVERAGE_LEVEL, Score
@@ -70,16 +70,16 @@ def ranges_report(
 
 
 def radii_report(
-    before: Manifest, radii: Radii, misses: Misses, recordings: Sequence[Recording]
+    before: Manifest, radii: Radii, residuals: Residuals, recordings: Sequence[Recording]
 ) -> str:
     assert before.radii is not None
     found = {
-        name: coverage(misses, one.radius_m(COVERAGE_LEVEL, misses.difficulty))
+        name: coverage(residuals, one.radius_m(COVERAGE_LEVEL, residuals.difficulty))
         for name, one in (("before", before.radii), ("refitted", radii))
     }
     parts = [
         f"# Radii of {before.model}",
-        f"Fitted on {len(misses.groups):,} forecasts in "
+        f"Fitted on {len(residuals.groups):,} forecasts in "
         f"{', '.join(one.short_name for one in recordings)}. The table has the shares of those "
         f"inside `radius({COVERAGE_LEVEL})`. For a fair check, run `edge-pred eval` on another "
         "recording.",

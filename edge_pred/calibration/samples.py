@@ -8,10 +8,10 @@ import numpy as np
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import Sampling
 from edge_pred.core.types import Floats32, PersonId
-from edge_pred.crowd.discovery import venues_to_learn
+from edge_pred.data.examples import replayed_examples
 from edge_pred.data.recording import Recording
 from edge_pred.data.table import text_cell
-from edge_pred.data.windows import replayed_examples
+from edge_pred.discovery.venues import venues_to_learn
 from edge_pred.evaluation.metrics import MOTION_CLASSES
 
 MIN_SAMPLES, MIN_MOVING = 200, 50

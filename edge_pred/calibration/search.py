@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
+from edge_pred.artifacts.manifest import ExportedModel
+from edge_pred.artifacts.ranges import Ranges
 from edge_pred.calibration.activations import METHODS, Layer, measure
-from edge_pred.core.manifest import ExportedModel
-from edge_pred.core.ranges import Ranges
 from edge_pred.core.types import Floats32
 from edge_pred.runtime.backend import run_people
 from edge_pred.runtime.onnxruntime_backend import OnnxRuntimeBackend

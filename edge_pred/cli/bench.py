@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 from tqdm import tqdm
 
+from edge_pred.artifacts.manifest import DEFAULT_MODEL
 from edge_pred.cli import options
 from edge_pred.core.errors import InputError
-from edge_pred.core.manifest import DEFAULT_MODEL
 from edge_pred.core.settings import MAX_PEOPLE_PER_OBSERVATION
 from edge_pred.runtime.predictor import Predictor
 

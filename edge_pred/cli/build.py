@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 from tqdm import tqdm
 
+from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.cli import options
 from edge_pred.compiler.cache import (
     DEFAULT_COMPILER,
@@ -20,7 +21,6 @@ from edge_pred.compiler.cache import (
 from edge_pred.compiler.recipe import BuildRecipe
 from edge_pred.compiler.toolchain import Toolchain
 from edge_pred.core.errors import BackendError, InputError, ModelError
-from edge_pred.core.manifest import ExportedModel
 from edge_pred.runtime.selection import checked_engines
 
 

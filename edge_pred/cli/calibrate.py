@@ -6,10 +6,7 @@ from typing import Annotated
 
 import typer
 
-from edge_pred.cli import options
-from edge_pred.core.errors import InputError
-from edge_pred.core.files import write_together
-from edge_pred.core.manifest import (
+from edge_pred.artifacts.manifest import (
     CHECKPOINT_FILE,
     DEFAULT_MODEL,
     GRAPH_FILE,
@@ -17,8 +14,11 @@ from edge_pred.core.manifest import (
     ExportedModel,
     Manifest,
 )
-from edge_pred.core.radii import Radii
-from edge_pred.core.ranges import RANGES_FILE
+from edge_pred.artifacts.radii import Radii
+from edge_pred.artifacts.ranges import RANGES_FILE
+from edge_pred.cli import options
+from edge_pred.core.errors import InputError
+from edge_pred.core.files import write_together
 from edge_pred.data.reading import Reading
 
 
@@ -42,9 +42,9 @@ def calibrate(
     reading: Reading,
 ) -> None:
     """Fit a model's radii and INT8 ranges to recordings, and write a folder ready to deploy."""
-    from edge_pred.calibration.misses import measure_misses, never_learned_from_users
     from edge_pred.calibration.ranges import calibrate_ranges
     from edge_pred.calibration.report import radii_report
+    from edge_pred.calibration.residuals import measure_residuals, never_learned_from_users
     from edge_pred.data.read import read_recordings
     from edge_pred.data.splits import hold_out, split_folders
 
@@ -67,9 +67,9 @@ def calibrate(
         notes, sections = {RANGES_FILE: ranges.to_bytes(), "samples.csv": taken.as_csv()}, [text]
     # Untrained weights get no radii, which would make them pass for a model to rely on.
     if manifest.radii and not keep_radii:
-        misses = measure_misses(exported, unseen)
-        radii = Radii.fit(misses)
-        sections.append(radii_report(manifest, radii, misses, unseen))
+        residuals = measure_residuals(exported, unseen)
+        radii = Radii.fit(residuals)
+        sections.append(radii_report(manifest, radii, residuals, unseen))
         manifest = replace(manifest, radii=radii)
     typer.echo("\n".join(sections))
     notes["report.md"] = "\n".join(sections).encode()

@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 from tqdm import tqdm
 
+from edge_pred.artifacts.manifest import DEFAULT_MODEL
 from edge_pred.cli import options
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import write_whole
-from edge_pred.core.manifest import DEFAULT_MODEL
 from edge_pred.core.settings import TICK_S
 from edge_pred.data.reading import Reading
 from edge_pred.runtime.predictor import Predictor
@@ -39,10 +39,10 @@ def demo(
     """Play a crowd to the predictor in real time; write an animation and a latency table."""
     from edge_pred.data.generated import generated_crowd
     from edge_pred.data.read import read_recording
-    from edge_pred.evaluation.animation import write_animation
     from edge_pred.evaluation.replay import ticks
     from edge_pred.evaluation.tables import latency_table
     from edge_pred.evaluation.timing import Stopwatch, paced
+    from edge_pred.plots.animation import write_animation
 
     if tracks is None:
         recording = generated_crowd(people, LEAD_S + start + seconds + TAIL_S, missed_share=0.05)

@@ -2,13 +2,13 @@
 
 import typer
 
+from edge_pred.artifacts.manifest import shipped_models
 from edge_pred.cli import options
-from edge_pred.core.manifest import shipped_models
 
 
 def doctor(models: options.Models = None) -> None:
     """Check this machine and its engines, and say how to fix what is wrong."""
-    from edge_pred.evaluation.diagnosis import PROBLEM, diagnose
+    from edge_pred.device.doctor import PROBLEM, diagnose
 
     problems = 0
     for state, topic, text in diagnose(models or shipped_models()):

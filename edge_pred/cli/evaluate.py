@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 from tqdm import tqdm
 
+from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, VENUE_GRAPH
 from edge_pred.cli import options, venue_options
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import write_whole
-from edge_pred.core.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, VENUE_GRAPH
 from edge_pred.data.reading import Reading
 from edge_pred.runtime.predictor import Predictor
 
@@ -40,9 +40,9 @@ def evaluate(
     reading: Reading,
 ) -> None:
     """Score models on recordings by motion class, beside constant velocity."""
-    from edge_pred.crowd.discovery import venues_if_any
-    from edge_pred.crowd.scores import Tally, crowd_table
     from edge_pred.data.read import read_recordings
+    from edge_pred.discovery.venues import venues_if_any
+    from edge_pred.evaluation.crowd_scores import Tally, crowd_table
     from edge_pred.evaluation.protocol import baseline_for, score
     from edge_pred.evaluation.tables import odds_table, score_table
 

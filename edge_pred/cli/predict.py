@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 from tqdm import tqdm
 
+from edge_pred.artifacts.manifest import DEFAULT_MODEL, VENUE_GRAPH
 from edge_pred.cli import options, venue_options
 from edge_pred.core.errors import InputError
-from edge_pred.core.manifest import DEFAULT_MODEL, VENUE_GRAPH
 from edge_pred.data.reading import Reading
 from edge_pred.runtime.predictor import Predictor
 

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
+from edge_pred.artifacts.manifest import VENUE_GRAPH
 from edge_pred.cli import options, venue_options
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import write_together
-from edge_pred.core.manifest import VENUE_GRAPH
 from edge_pred.data.reading import Reading
 from edge_pred.runtime.predictor import Predictor
-from edge_pred.runtime.venue_file import read_venues
+from edge_pred.site.venue_file import read_venues
 
 TRACKS, ANIMATION, SERIES, CHART = FILES = ("tracks.csv", "crowd.gif", "flow.csv", "flow.png")
 
@@ -45,11 +45,12 @@ def simulate(
     reading: Reading,
 ) -> None:
     """Roll a crowd forward until it has left, and write its tracks, an animation and its flows."""
-    from edge_pred.crowd import measures, report, run
-    from edge_pred.crowd.pictures import series_picture
-    from edge_pred.crowd.rules import STEP_S
     from edge_pred.data.read import read_recording
     from edge_pred.data.table import write_table
+    from edge_pred.evaluation import crowd_measures as measures
+    from edge_pred.plots.venues import series_picture
+    from edge_pred.simulation import report, run
+    from edge_pred.simulation.rules import STEP_S
 
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; --out takes a folder")

@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from edge_pred.cli import options
-from edge_pred.core.errors import InputError, ModelError
-from edge_pred.core.manifest import (
+from edge_pred.artifacts.manifest import (
     CHECKPOINT_FILE,
     GRAPH_FILE,
     MANIFEST_FILE,
     Manifest,
 )
+from edge_pred.cli import options
+from edge_pred.core.errors import InputError, ModelError
 from edge_pred.data.reading import Reading
 
 Out = Annotated[Path, typer.Option(help="The model folder to write.")]

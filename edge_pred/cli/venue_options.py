@@ -10,10 +10,10 @@ import typer
 
 from edge_pred.cli import options
 from edge_pred.core.errors import InputError
-from edge_pred.core.venues import Venues
 from edge_pred.data.reading import Reading
 from edge_pred.data.recording import Recording
-from edge_pred.runtime.venue_file import read_venues
+from edge_pred.site.venue_file import read_venues
+from edge_pred.site.venues import Venues
 
 VenueFile = Annotated[
     Path | None, typer.Option("--venues", help="The site's venue file, from `edge-pred venues`.")

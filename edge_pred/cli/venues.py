@@ -10,9 +10,9 @@ import typer
 from edge_pred.cli import options, venue_options
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import write_together
-from edge_pred.core.venues import DEFAULT_FRAME
 from edge_pred.data.reading import Reading
-from edge_pred.runtime.venue_file import venue_text
+from edge_pred.site.venue_file import venue_text
+from edge_pred.site.venues import DEFAULT_FRAME
 
 
 @options.reads_recordings
@@ -39,9 +39,9 @@ def venues(
     reading: Reading,
 ) -> None:
     """Find a site's doors, bottlenecks and other venues. A bag is read in the map frame."""
-    from edge_pred.crowd.discovery import survey
-    from edge_pred.crowd.pictures import Backdrop, survey_picture
     from edge_pred.data.read import read_recording
+    from edge_pred.discovery.venues import survey
+    from edge_pred.plots.venues import Backdrop, survey_picture
 
     picture = picture or out.with_name(out.name + ".png")
     if picture.suffix.lower() != ".png" or picture.resolve() == out.resolve():

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import platformdirs
 
+from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.core.errors import BackendError
 from edge_pred.core.files import sha256, write_whole
-from edge_pred.core.manifest import ExportedModel
 
 ENGINES_VARIABLE = "EDGE_PRED_ENGINES"
 # Raised when the same model would compile to another engine, which makes older ones stale.

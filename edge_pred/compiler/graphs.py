@@ -4,8 +4,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from edge_pred.artifacts.manifest import INPUT, PATHS, PROBABILITIES, ExportedModel
 from edge_pred.compiler.int8 import quantised, rebuild
-from edge_pred.core.manifest import INPUT, PATHS, PROBABILITIES, ExportedModel
 
 # Export names each node after its module. Only the encoder stacks, where the work is, run in
 # FP16: inputs, goals, clustering and outputs keep the resolution of FP32.

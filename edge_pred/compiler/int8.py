@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from edge_pred.core.manifest import INPUT
+from edge_pred.artifacts.manifest import INPUT
 from edge_pred.core.types import Floats32
 
 UINT8_ZERO = 128

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
+from edge_pred.artifacts.manifest import DEFAULT_MODEL
 from edge_pred.core.errors import InputError
-from edge_pred.core.manifest import DEFAULT_MODEL
 from edge_pred.core.settings import BATCH_SIZES, PRECISIONS
 
 

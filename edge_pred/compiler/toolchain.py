@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
-from edge_pred.compiler.driver import Driver, Gpu, driver_cuda_version
 from edge_pred.core.errors import BackendError, NotBuiltError
+from edge_pred.device.driver import Driver, Gpu, driver_cuda_version
 
 STANDARD, RTX = "tensorrt", "tensorrt_rtx"
 OLDEST_STANDARD = (10, 3)

@@ -1,1 +1,1 @@
-"""The input path and the types that everything shares. It imports only NumPy."""
+"""Types, errors, settings, transforms and the forecast."""

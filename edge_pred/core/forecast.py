@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from edge_pred.core.difficulty import Difficulty
+from edge_pred.artifacts.difficulty import Difficulty
+from edge_pred.artifacts.radii import Radii
 from edge_pred.core.errors import ModelError
-from edge_pred.core.radii import Radii
 from edge_pred.core.types import Floats, Floats32, PersonId
 
 STAGES = ("observe", "encode", "network", "decode")

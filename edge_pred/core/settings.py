@@ -16,6 +16,9 @@ PRECISIONS = ("fp16", "fp32", "int8")  # the one most likely to serve comes firs
 TICK_S = 0.1
 # Times this close count as equal, so that rounding in a stamp never decides a rule.
 STAMP_TOLERANCE_S = 1e-3
+# Added to a threshold, in its unit. Trackers round to a grid, on which a round threshold is hit
+# exactly, and floating-point noise would decide.
+EPSILON = 3e-4
 # Unix time in milliseconds is 1e12, so this catches stamps in the wrong unit.
 MAX_STAMP_S = 1e11
 # Larger than any map frame on Earth.

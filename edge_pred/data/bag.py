@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from edge_pred.core.errors import InputError
-from edge_pred.core.history import MAX_LATE_S
 from edge_pred.core.settings import TICK_S
 from edge_pred.data.bag_storage import Bag
 from edge_pred.data.reading import Reading
@@ -23,6 +22,7 @@ from edge_pred.intake.adapters import adapt, frame_name
 from edge_pred.intake.frames import MAP_FRAMES, MEMORY_S, ODOMETRY_FRAMES, Frames, NoTransformError
 from edge_pred.intake.stream import ROBOT_FRAME, Intake, Placed
 from edge_pred.intake.topics import ODOMETRY_TYPE, TF_TYPE, nearest_topic, tracker_topic
+from edge_pred.tracking.history import MAX_LATE_S
 
 MAX_SIGHTINGS = 20_000_000
 # Enough to have heard of every frame.

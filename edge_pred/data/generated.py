@@ -6,8 +6,8 @@ from edge_pred.core.errors import InputError
 from edge_pred.core.settings import MAX_PEOPLE_PER_OBSERVATION, TICK_S
 from edge_pred.core.transforms import Pose, as_xy, robot_from_world
 from edge_pred.core.types import Points
-from edge_pred.core.venues import TYPES, Venue, Venues
 from edge_pred.data.recording import Recording
+from edge_pred.site.venues import TYPES, Venue, Venues
 
 AREA_PER_PERSON_M2 = 14.0
 STANDING_SHARE = 0.2

@@ -10,11 +10,11 @@ from pathlib import PurePath
 import numpy as np
 
 from edge_pred.core.errors import InputError
-from edge_pred.core.observation import Observation
 from edge_pred.core.settings import MAX_COORDINATE_M, MAX_STAMP_S, Tracking
-from edge_pred.core.sightings import Sightings
 from edge_pred.core.transforms import Pose, as_points, as_xy, robot_from_world, world_from_robot
 from edge_pred.core.types import Floats, Indices, Mask, PersonId
+from edge_pred.tracking.observation import Observation
+from edge_pred.tracking.sightings import Sightings
 
 SPEED_OVER_S = 0.4
 

@@ -1,22 +1,13 @@
-"""Cutting recordings into the windows that are scored, and the examples that are learned."""
+"""Cutting recordings into the windows that are scored."""
 
-from collections.abc import Iterator, Sequence
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from edge_pred.core.features import encode
-from edge_pred.core.history import History
-from edge_pred.core.settings import STAMP_TOLERANCE_S, Sampling, Tracking
-from edge_pred.core.sightings import Sightings
-from edge_pred.core.transforms import as_xy
-from edge_pred.core.types import Floats, Floats32, Indices, Mask, PersonId, Points
-from edge_pred.core.venues import Venues
+from edge_pred.core.settings import STAMP_TOLERANCE_S, Sampling
+from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.data.recording import Recording
-
-# Cleaner futures than the observed: their sightings, and the track there of each observed track.
-Truth = tuple[Sightings, Indices]
+from edge_pred.tracking.sightings import Sightings
 
 
 class Windows(NamedTuple):
@@ -29,30 +20,6 @@ class Windows(NamedTuple):
 
     def rows(self, rows: slice) -> "Windows":
         return Windows(*(column[rows] for column in self))  # type: ignore[arg-type]
-
-
-class Examples(NamedTuple):
-    """Network inputs with what followed, in each person's own frame."""
-
-    tracks: Floats32  # (examples, self and neighbours, steps, 3)
-    future: Floats32  # (examples, steps, 2), metres; zeros where unknown
-    known: Mask  # (examples, steps)
-
-    @classmethod
-    def joined(cls, parts: Sequence["Examples"], sampling: Sampling) -> "Examples":
-        none = cls(
-            np.empty((0, *sampling.track_shape), np.float32),
-            np.empty((0, sampling.future_steps, 2), np.float32),
-            np.empty((0, sampling.future_steps), bool),
-        )
-        return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
-
-    def rows(self, rows: Indices | Mask | slice) -> "Examples":
-        return Examples(self.tracks[rows], self.future[rows], self.known[rows])
-
-    def batches(self, size: int) -> Iterator["Examples"]:
-        """At least one, which may be empty."""
-        return (self.rows(slice(at, at + size)) for at in range(0, len(self.known) or 1, size))
 
 
 def protocol_windows(
@@ -85,45 +52,3 @@ def protocol_windows(
     needed = sampling.history_steps if whole_history else 2
     scored = (seen_before.sum(axis=1) >= needed) & seen_after.all(axis=1)
     return Windows(now.tracks[scored], now.stamps_s[scored], now.points[scored], future[scored])
-
-
-def examples(
-    observed: Recording,
-    sampling: Sampling,
-    truth: Truth | None = None,
-    venues: Venues | None = None,
-    repair_ids: bool = True,
-) -> Examples:
-    parts = replayed_examples(observed, sampling, truth, venues, repair_ids)
-    return Examples.joined([part[-1] for part in parts], sampling)
-
-
-def replayed_examples(
-    observed: Recording,
-    sampling: Sampling,
-    truth: Truth | None = None,
-    venues: Venues | None = None,
-    repair_ids: bool = True,
-) -> Iterator[tuple[float, list[PersonId], int, Examples]]:
-    """Replay a recording through the robot's input path, and pair each input with its future.
-
-    Each stamp gives its examples' ids, the size of the whole crowd, and the examples.
-    """
-    futures, true_track = truth or (observed.sightings, np.arange(len(observed.ids)))
-    if not len(futures):
-        return
-    track_of = dict(zip(observed.ids, true_track.tolist(), strict=True))
-    history = History(sampling, Tracking(repair_ids=repair_ids))
-    offsets_s = sampling.future_offsets_s
-    for observation in observed.observations():
-        history.add(observation)
-        people = history.people(observation.stamp_s)
-        encoded = encode(people, sampling, venues)
-        tracks = np.array([track_of[person] for person in people.ids], np.int64)
-        after = futures.resample(
-            tracks, people.last_seen_s[:, None] + offsets_s, sampling.max_gap_s
-        )
-        future = as_xy(np.where(after.valid, encoded.own_from_world(after.points), 0))
-        useful = (people.last_seen_s == observation.stamp_s) & after.valid.any(axis=1)
-        found = Examples(encoded.tracks, future.astype(np.float32), after.valid).rows(useful)
-        yield observation.stamp_s, list(compress(people.ids, useful)), len(people.ids), found

@@ -1,15 +1,15 @@
-"""Measuring path 0's misses for the radii, and how many of them the radii cover."""
+"""Measuring path 0's residuals for the radii, and how many of them the radii cover."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from edge_pred.core.difficulty import GROUPS, Difficulty
-from edge_pred.core.radii import Misses
+from edge_pred.artifacts.difficulty import GROUPS, Difficulty
+from edge_pred.artifacts.radii import Residuals
 from edge_pred.core.settings import Sampling
 from edge_pred.core.types import Floats, Floats32, Mask
-from edge_pred.data.windows import Examples
+from edge_pred.data.examples import Examples
 from edge_pred.evaluation.metrics import MOTION_CLASSES
 from edge_pred.evaluation.tables import markdown_table
 
@@ -25,19 +25,19 @@ class Coverage(NamedTuple):
     fixed_area_m2: Floats  # of one radius for all, with the same coverage
 
 
-def misses_of(
+def residuals_of(
     paths: Floats32, probabilities: Floats32, held_out: Examples, sampling: Sampling
-) -> Misses:
+) -> Residuals:
     off_m, travelled_m = (
         np.where(held_out.known, np.linalg.norm(offsets, axis=-1), np.nan).astype(np.float64)
         for offsets in (paths[:, 0] - held_out.future, held_out.future)
     )
     difficulty = Difficulty.of(held_out.tracks, paths, probabilities, sampling.period_s)
-    return Misses(off_m, travelled_m, *difficulty)
+    return Residuals(off_m, travelled_m, *difficulty)
 
 
-def coverage(misses: Misses, radius_m: Floats) -> Coverage:
-    known, inside = np.isfinite(misses.errors_m), misses.errors_m <= radius_m
+def coverage(residuals: Residuals, radius_m: Floats) -> Coverage:
+    known, inside = np.isfinite(residuals.errors_m), residuals.errors_m <= radius_m
 
     def mean(values: Floats | Mask, people: Mask | bool = True) -> Floats:
         counted = known & np.reshape(people, (-1, 1))
@@ -47,13 +47,13 @@ def coverage(misses: Misses, radius_m: Floats) -> Coverage:
     everyone = mean(inside)
     fixed_m = [
         np.quantile(errors_m[seen], share) if seen.any() else np.nan
-        for errors_m, seen, share in zip(misses.errors_m.T, known.T, everyone, strict=True)
+        for errors_m, seen, share in zip(residuals.errors_m.T, known.T, everyone, strict=True)
     ]
     return Coverage(
         everyone,
-        mean(inside, misses.groups == GROUPS.index("walking")),
-        mean(inside, misses.travelled_m[:, -1] >= MOTION_CLASSES["moving"][0]),
-        mean(inside, misses.groups == GROUPS.index("one sample")),
+        mean(inside, residuals.groups == GROUPS.index("walking")),
+        mean(inside, residuals.travelled_m[:, -1] >= MOTION_CLASSES["moving"][0]),
+        mean(inside, residuals.groups == GROUPS.index("one sample")),
         mean(np.pi * radius_m**2),
         np.pi * np.square(fixed_m),
     )

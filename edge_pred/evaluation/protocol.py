@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from edge_pred.artifacts.manifest import CONSTANT_VELOCITY
 from edge_pred.core.errors import InputError
 from edge_pred.core.forecast import Forecast
-from edge_pred.core.manifest import CONSTANT_VELOCITY
 from edge_pred.core.settings import Sampling
 from edge_pred.core.transforms import as_points, as_xy
 from edge_pred.core.types import Floats, Points

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from edge_pred.core.forecast import Forecast
-from edge_pred.core.observation import Observation
 from edge_pred.core.settings import STAMP_TOLERANCE_S, TICK_S
 from edge_pred.data.recording import Recording
 from edge_pred.runtime.predictor import Predictor
+from edge_pred.tracking.observation import Observation
 
 
 class Tick(NamedTuple):

@@ -14,7 +14,7 @@ from edge_pred.core.files import write_whole
 from edge_pred.core.forecast import STAGES, Forecast
 from edge_pred.core.settings import TICK_S, Tracking
 from edge_pred.data.generated import generated_crowd, generated_venues
-from edge_pred.evaluation import machine
+from edge_pred.device import machine
 from edge_pred.runtime.onnxruntime_backend import default_threads
 from edge_pred.runtime.predictor import Predictor
 

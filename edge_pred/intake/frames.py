@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from edge_pred.core.errors import InputError
-from edge_pred.core.history import MAX_LATE_S
 from edge_pred.core.settings import MAX_COORDINATE_M, STAMP_TOLERANCE_S
 from edge_pred.core.transforms import Pose
 from edge_pred.core.types import Floats
 from edge_pred.intake.adapters import frame_name, seconds
+from edge_pred.tracking.history import MAX_LATE_S
 
 MEMORY_S = 10.0
 MAX_SAMPLES = 10_000

@@ -11,9 +11,9 @@ from edge_pred.core.errors import InputError
 from edge_pred.core.transforms import Pose, as_points
 from edge_pred.core.types import Floats
 from edge_pred.intake.adapters import Detection, Detections, frame_name
-from edge_pred.intake.association import Association
 from edge_pred.intake.frames import Frames, NoTransformError
 from edge_pred.intake.selection import Selection
+from edge_pred.tracking.association import Association
 
 MAX_PEOPLE_PER_MESSAGE = 1000
 MAX_WAITING = 500

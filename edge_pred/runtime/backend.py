@@ -5,8 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
+from edge_pred.artifacts.manifest import INPUT, PATHS, PROBABILITIES, Manifest
 from edge_pred.core.errors import BackendError
-from edge_pred.core.manifest import INPUT, PATHS, PROBABILITIES, Manifest
 from edge_pred.core.types import Floats32
 
 Tensors = dict[str, Floats32]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge_pred.core.manifest import (
+from edge_pred.artifacts.manifest import (
     CONSTANT_VELOCITY,
     INPUT,
     PATHS,
@@ -13,7 +13,7 @@ from edge_pred.core.manifest import (
     Manifest,
     shipped_models,
 )
-from edge_pred.core.radii import Radii
+from edge_pred.artifacts.radii import Radii
 from edge_pred.core.settings import BATCH_SIZES, Sampling
 from edge_pred.core.types import Floats32
 from edge_pred.runtime.backend import Tensors

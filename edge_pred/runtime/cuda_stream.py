@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from edge_pred.compiler.driver import Driver
 from edge_pred.core.errors import BackendError
+from edge_pred.device.driver import Driver
 from edge_pred.runtime.stream import CLOSE_DEADLINE_S, Buffer, abandon, finishes_within
 
 

@@ -3,8 +3,8 @@
 import logging
 from collections import deque
 
+from edge_pred.artifacts.manifest import Manifest
 from edge_pred.core.errors import BackendError
-from edge_pred.core.manifest import Manifest
 from edge_pred.core.types import Floats32
 from edge_pred.runtime.backend import Backend, run_people
 
@@ -22,9 +22,10 @@ class Failover:
         self.failed_calls = 0
         self._failed: deque[bool] = deque(maxlen=WITHIN_CALLS)
 
-    def run(self, tracks: Floats32) -> tuple[Floats32, Floats32, Backend]:
+    def run(self, inputs: dict[str, Floats32]) -> tuple[Floats32, Floats32, Backend]:
         """Everyone's paths and probabilities, and the one backend that gave them."""
         problems: list[str] = []
+        tracks = inputs["tracks"]
         for backend in self.backends:
             try:
                 paths, odds = run_people(backend, self.manifest, tracks)

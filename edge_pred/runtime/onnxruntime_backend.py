@@ -7,8 +7,8 @@ import sys
 from collections.abc import Sequence
 from functools import cache
 
+from edge_pred.artifacts.manifest import PATHS, PROBABILITIES, ExportedModel
 from edge_pred.core.errors import BackendError
-from edge_pred.core.manifest import PATHS, PROBABILITIES, ExportedModel
 from edge_pred.core.settings import BATCH_SIZES
 from edge_pred.runtime.backend import Tensors
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge_pred.artifacts.manifest import Manifest
 from edge_pred.core.errors import BackendError
-from edge_pred.core.manifest import Manifest
 from edge_pred.runtime.backend import Backend, run_people
 
 

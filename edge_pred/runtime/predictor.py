@@ -11,20 +11,21 @@ from time import perf_counter
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, ExportedModel, Manifest
 from edge_pred.core.errors import BackendError, InputError
-from edge_pred.core.features import decode, encode
 from edge_pred.core.forecast import STAGES, Forecast
-from edge_pred.core.history import MAX_LATE_S, Counts, History
-from edge_pred.core.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, ExportedModel, Manifest
-from edge_pred.core.observation import checked_observation, checked_stamp
 from edge_pred.core.settings import STAMP_TOLERANCE_S, Tracking
 from edge_pred.core.types import PersonId
-from edge_pred.core.venues import Venues
+from edge_pred.features.decoding import decode
+from edge_pred.features.encoding import encode
 from edge_pred.runtime.constant_velocity import last_resort_radii
 from edge_pred.runtime.failover import Failover
-from edge_pred.runtime.input_watch import InputWatch
 from edge_pred.runtime.selection import Request, choose_backends
-from edge_pred.runtime.site import Site, usable_venues
+from edge_pred.runtime.venues import Site, usable_venues
+from edge_pred.site.venues import Venues
+from edge_pred.tracking.health import InputWatch
+from edge_pred.tracking.history import MAX_LATE_S, Counts, History
+from edge_pred.tracking.observation import checked_observation, checked_stamp
 
 logger = logging.getLogger("edge_pred")
 
@@ -182,7 +183,7 @@ class Predictor:
         encoded = encode(people, sampling, self._site.venues)
         self._site.judge(encoded.origins_world)
         encoded_s = perf_counter()
-        paths_own, odds, backend = self._failover.run(encoded.tracks)
+        paths_own, odds, backend = self._failover.run(encoded.inputs)
         ran_s = perf_counter()
         age_s = now_s - people.last_seen_s
         paths, probabilities = decode(paths_own, odds, encoded, age_s / sampling.period_s)
@@ -203,7 +204,7 @@ class Predictor:
             latency_ms=(ended_s - started_s) * 1e3,
             stage_ms={name: s * 1e3 for name, s in zip(STAGES, stages_s, strict=True)},
             dropped_samples=self._dropped_reported - reported,
-            _tensors=(encoded.tracks, paths_own, odds),
+            _tensors=(encoded.inputs["tracks"], paths_own, odds),
             _period_s=sampling.period_s,
             _radii=self.manifest.radii if from_network else self._last_resort_radii,
         )

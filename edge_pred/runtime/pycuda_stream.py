@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from edge_pred.compiler.driver import Gpu
 from edge_pred.core.errors import BackendError
+from edge_pred.device.driver import Gpu
 from edge_pred.runtime.stream import CLOSE_DEADLINE_S, Buffer, abandon, finishes_within
 
 # CU_STREAM_NON_BLOCKING, for which PyCUDA has no name.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
 
+from edge_pred.artifacts.manifest import ExportedModel, Manifest
 from edge_pred.core.errors import BackendError, InputError, ModelError, NotBuiltError
-from edge_pred.core.manifest import ExportedModel, Manifest
 from edge_pred.core.settings import BATCH_SIZES, PRECISIONS, require_positive
 from edge_pred.runtime.backend import Backend, run_people
 from edge_pred.runtime.constant_velocity import ConstantVelocityBackend

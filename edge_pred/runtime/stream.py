@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from edge_pred.compiler.driver import Gpu
 from edge_pred.core.types import Floats32
+from edge_pred.device.driver import Gpu
 
 FIRST_NAP_S, LONGEST_NAP_S = 5e-5, 1e-3
 # Closing may happen within a tick, so it waits only this long for unfinished work.

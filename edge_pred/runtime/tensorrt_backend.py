@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from edge_pred.artifacts.manifest import INPUT, PATHS, PROBABILITIES, ExportedModel
 from edge_pred.compiler.cache import EngineFile, build_command, engine_folder
 from edge_pred.compiler.toolchain import Toolchain
 from edge_pred.core.errors import BackendError, NotBuiltError
-from edge_pred.core.manifest import INPUT, PATHS, PROBABILITIES, ExportedModel
 from edge_pred.core.settings import BATCH_SIZES
 from edge_pred.runtime.backend import Tensors
 from edge_pred.runtime.cuda_stream import CudaStream

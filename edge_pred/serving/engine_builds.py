@@ -9,13 +9,13 @@ import tempfile
 import threading
 from pathlib import Path
 
+from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.compiler.cache import EngineFile, build_command, engine_folder
-from edge_pred.compiler.driver import Driver
 from edge_pred.compiler.toolchain import Toolchain
 from edge_pred.core.errors import BackendError, EdgePredError, NotBuiltError
 from edge_pred.core.files import write_whole
-from edge_pred.core.manifest import ExportedModel
 from edge_pred.core.settings import BATCH_SIZES, PRECISIONS
+from edge_pred.device.driver import Driver
 from edge_pred.runtime.predictor import Predictor
 from edge_pred.runtime.selection import Request, choose_backends
 

@@ -4,8 +4,8 @@ import difflib
 from dataclasses import dataclass, fields
 from typing import Any
 
+from edge_pred.artifacts.manifest import DEFAULT_MODEL
 from edge_pred.core.errors import InputError
-from edge_pred.core.manifest import DEFAULT_MODEL
 from edge_pred.core.settings import Tracking
 from edge_pred.intake.selection import PEOPLE_LABELS
 from edge_pred.intake.stream import ROBOT_FRAME

@@ -6,18 +6,18 @@ from contextlib import suppress
 
 import numpy as np
 
+from edge_pred.artifacts.manifest import CONSTANT_VELOCITY
 from edge_pred.core.errors import EdgePredError, InputError
-from edge_pred.core.history import MAX_LATE_S
-from edge_pred.core.manifest import CONSTANT_VELOCITY
 from edge_pred.core.settings import TICK_S
 from edge_pred.core.transforms import Pose
-from edge_pred.core.venues import Venues
 from edge_pred.intake.adapters import Detections, frame_name
 from edge_pred.intake.frames import Frames, NoTransformError
 from edge_pred.intake.stream import Intake, Placed
 from edge_pred.runtime.predictor import Predictor
 from edge_pred.serving.outcome import Outcome, Status
 from edge_pred.serving.parameters import Parameters
+from edge_pred.site.venues import Venues
+from edge_pred.tracking.history import MAX_LATE_S
 
 # These two stay under MAX_LATE_S together, beyond which the predictor refuses to look back.
 MAX_AHEAD_S, CLOCK_STEP_S = 0.5, 0.25

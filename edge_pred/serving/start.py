@@ -3,16 +3,16 @@
 import gc
 import re
 
+from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.core.errors import EdgePredError, InputError
-from edge_pred.core.manifest import ExportedModel
-from edge_pred.core.venues import Venues
 from edge_pred.intake.frames import ODOMETRY_FRAMES
 from edge_pred.runtime.predictor import Predictor
 from edge_pred.runtime.selection import Request
-from edge_pred.runtime.site import usable_venues
+from edge_pred.runtime.venues import usable_venues
 from edge_pred.serving.engine_builds import EngineBuilds
 from edge_pred.serving.parameters import Parameters
 from edge_pred.serving.service import Service
+from edge_pred.site.venues import Venues
 
 YOUNG_OBJECTS = 20_000
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from edge_pred.core.settings import Sampling
-from edge_pred.core.sightings import Sightings
 from edge_pred.core.transforms import Pose, as_xy
 from edge_pred.core.types import Floats, Points
-from edge_pred.core.venues import Venues
+from edge_pred.data.examples import Examples, examples
 from edge_pred.data.recording import Recording
-from edge_pred.data.windows import Examples, examples
+from edge_pred.site.venues import Venues
+from edge_pred.tracking.sightings import Sightings
 
 # Recordings faster than this, or slower than the model, are resampled to the model's rate.
 SHORTEST_INTERVAL_S = 0.03

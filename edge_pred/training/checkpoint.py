@@ -10,10 +10,10 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from edge_pred.core import sealed_json
+from edge_pred.artifacts import sealed_json
+from edge_pred.artifacts.manifest import CHECKPOINT_FILE, model_folder
+from edge_pred.artifacts.radii import Radii
 from edge_pred.core.errors import ModelError
-from edge_pred.core.manifest import CHECKPOINT_FILE, model_folder
-from edge_pred.core.radii import Radii
 from edge_pred.core.settings import Sampling
 from edge_pred.models.network import Network
 from edge_pred.models.registry import (

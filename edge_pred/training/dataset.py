@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from tqdm import tqdm
 
+from edge_pred.artifacts.radii import MIN_ERRORS
 from edge_pred.core.errors import InputError
-from edge_pred.core.radii import MIN_ERRORS
 from edge_pred.core.settings import Sampling
 from edge_pred.core.types import Points
-from edge_pred.crowd.discovery import venues_to_learn
+from edge_pred.data.examples import Examples, examples
 from edge_pred.data.recording import Recording
-from edge_pred.data.windows import Examples, examples
+from edge_pred.discovery.venues import venues_to_learn
 from edge_pred.training.augment import corrupted_examples, varied
 from edge_pred.training.settings import Settings
 

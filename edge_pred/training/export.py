@@ -12,9 +12,7 @@ import onnx
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from edge_pred.core.errors import ModelError
-from edge_pred.core.files import sha256, write_together
-from edge_pred.core.manifest import (
+from edge_pred.artifacts.manifest import (
     CHECKPOINT_FILE,
     GRAPH_FILE,
     INPUT,
@@ -24,8 +22,10 @@ from edge_pred.core.manifest import (
     ExportedModel,
     Manifest,
 )
-from edge_pred.core.ranges import RANGES_FILE
-from edge_pred.core.reference import REFERENCE_PEOPLE, Reference, probe_tracks
+from edge_pred.artifacts.ranges import RANGES_FILE
+from edge_pred.artifacts.reference import REFERENCE_PEOPLE, Reference, probe_tracks
+from edge_pred.core.errors import ModelError
+from edge_pred.core.files import sha256, write_together
 from edge_pred.models.network import Network
 from edge_pred.runtime.selection import checked_cpu
 from edge_pred.training.checkpoint import Checkpoint

@@ -11,14 +11,14 @@ from torch import nn
 from torch.optim.swa_utils import AveragedModel
 from tqdm import tqdm
 
+from edge_pred.artifacts.manifest import CHECKPOINT_FILE
+from edge_pred.artifacts.radii import Radii
 from edge_pred.core.errors import TrainingError
 from edge_pred.core.files import write_whole
-from edge_pred.core.manifest import CHECKPOINT_FILE
-from edge_pred.core.radii import Radii
 from edge_pred.models.network import Network
 from edge_pred.models.transformer import Encoder
+from edge_pred.plots.curves import write_curves
 from edge_pred.training.checkpoint import Checkpoint
-from edge_pred.training.curves import write_curves
 from edge_pred.training.dataset import Dataset
 from edge_pred.training.optimiser import Optimiser
 from edge_pred.training.processes import Processes
@@ -123,12 +123,14 @@ class Trainer:
 
     def _consider(self, network: Network, step: int) -> dict[str, Any]:
         candidate, held_out = copy.deepcopy(network), self.data.validation
-        score, misses = validate(candidate, held_out)
+        score, residuals = validate(candidate, held_out)
         tqdm.write(f"step {step}: validation {describe(asdict(score), network.paths)}")
         error_m, least_m = selection_error_m(score), self.progress.least_error_m
         if least_m is None or error_m < least_m:
             notes = self.start.training | {"step": step, "validation": asdict(score)}
-            best = replace(self.start, network=candidate, radii=Radii.fit(misses), training=notes)
+            best = replace(
+                self.start, network=candidate, radii=Radii.fit(residuals), training=notes
+            )
             write_whole(self.folder / CHECKPOINT_FILE, best.to_bytes())
             self.progress.least_error_m = error_m
         return {name: value for name, value in asdict(score).items() if name.endswith("de_m")}

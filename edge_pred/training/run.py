@@ -10,16 +10,21 @@ import numpy as np
 import tomli_w
 from tqdm import tqdm
 
+from edge_pred.artifacts.manifest import (
+    CHECKPOINT_FILE,
+    CONSTANT_VELOCITY,
+    GRAPH_FILE,
+    MANIFEST_FILE,
+)
+from edge_pred.artifacts.radii import Radii
+from edge_pred.artifacts.ranges import RANGES_FILE
 from edge_pred.core.files import sha256, write_whole
-from edge_pred.core.manifest import CHECKPOINT_FILE, CONSTANT_VELOCITY, GRAPH_FILE, MANIFEST_FILE
-from edge_pred.core.radii import Radii
-from edge_pred.core.ranges import RANGES_FILE
 from edge_pred.data.recording import Recording
 from edge_pred.data.splits import hold_out
-from edge_pred.evaluation.coverage import misses_of
+from edge_pred.evaluation.coverage import residuals_of
+from edge_pred.plots.curves import CURVE_FILES, write_curves
 from edge_pred.runtime.constant_velocity import constant_velocity_manifest, constant_velocity_paths
 from edge_pred.training.checkpoint import Checkpoint
-from edge_pred.training.curves import CURVE_FILES, write_curves
 from edge_pred.training.dataset import Dataset, plain_examples
 from edge_pred.training.export import export
 from edge_pred.training.fit import Trainer
@@ -126,7 +131,7 @@ def _fit_constant_velocity(settings: Settings, tracks: Sequence[Recording], fold
     held_out = plain_examples(tracks, settings.sampling)
     paths = constant_velocity_paths(held_out.tracks, settings.sampling)
     certain = np.ones(paths.shape[:2], np.float32)
-    radii = Radii.fit(misses_of(paths, certain, held_out, settings.sampling))
+    radii = Radii.fit(residuals_of(paths, certain, held_out, settings.sampling))
     manifest = constant_velocity_manifest(settings.sampling, radii)
     write_whole(folder / MANIFEST_FILE, manifest.to_bytes())
     for replaced in (GRAPH_FILE, CHECKPOINT_FILE, RANGES_FILE):

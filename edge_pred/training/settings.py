@@ -5,8 +5,8 @@ import math
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, VENUE_GRAPH
 from edge_pred.core.errors import InputError
-from edge_pred.core.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, VENUE_GRAPH
 from edge_pred.core.settings import Sampling
 from edge_pred.models.registry import preset_architecture, sampling_for
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 
-from edge_pred.core.manifest import INPUT, PATHS, PROBABILITIES
+from edge_pred.artifacts.manifest import INPUT, PATHS, PROBABILITIES
 from edge_pred.core.settings import BATCH_SIZES
 from edge_pred.models.network import Network
 from edge_pred.runtime.backend import Tensors

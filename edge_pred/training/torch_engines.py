@@ -9,10 +9,10 @@ import torch
 
 from edge_pred.compiler.build import WORKSPACE_BYTES
 from edge_pred.compiler.cache import TORCH_COMPILER, EngineFile
-from edge_pred.compiler.driver import Driver
 from edge_pred.compiler.graphs import compiled_graph
 from edge_pred.compiler.toolchain import STANDARD, Toolchain
 from edge_pred.core.errors import BackendError, ModelError
+from edge_pred.device.driver import Driver
 from edge_pred.models.transformer import with_half_encoders
 from edge_pred.runtime.parity import check_parity
 from edge_pred.training.checkpoint import Checkpoint

@@ -1,28 +1,28 @@
-"""Measuring a network on held-out examples: its scores, and the misses that give its radii."""
+"""Measuring a network on held-out examples: its scores, and the residuals that give its radii."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from edge_pred.core.manifest import INPUT, PATHS, PROBABILITIES
-from edge_pred.core.radii import Misses
-from edge_pred.data.windows import Examples
-from edge_pred.evaluation.coverage import misses_of
+from edge_pred.artifacts.manifest import INPUT, PATHS, PROBABILITIES
+from edge_pred.artifacts.radii import Residuals
+from edge_pred.data.examples import Examples
+from edge_pred.evaluation.coverage import residuals_of
 from edge_pred.evaluation.metrics import Score, scores_by_class, window_errors
 from edge_pred.models.network import Network
 from edge_pred.training.torch_backend import TorchBackend
 
 
-def validate(network: Network, held_out: Examples) -> tuple[Score, Misses]:
-    """Scores are for people followed to the horizon; misses for everyone seen at each step."""
+def validate(network: Network, held_out: Examples) -> tuple[Score, Residuals]:
+    """Scores are for people followed to the horizon; residuals for everyone seen at each step."""
     backend, sampling = TorchBackend(network), network.sampling
-    errors, misses = [], []
+    errors, residuals = [], []
     for batch in held_out.batches(backend.batch_sizes[-1]):
         outputs, whole = backend.run({INPUT: batch.tracks}), batch.known.all(axis=1)
-        misses.append(misses_of(outputs[PATHS], outputs[PROBABILITIES], batch, sampling))
+        residuals.append(residuals_of(outputs[PATHS], outputs[PROBABILITIES], batch, sampling))
         paths, future = (xy[whole].astype(np.float64) for xy in (outputs[PATHS], batch.future))
         errors.append(window_errors(paths, future, sampling.period_s))
-    found = Misses.joined(misses)
+    found = Residuals.joined(residuals)
     travelled_m = found.travelled_m[held_out.known.all(axis=1), -1]
     return scores_by_class(np.concatenate(errors), travelled_m)["all"], found
 

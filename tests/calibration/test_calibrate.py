@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from edge_pred import ModelError, Predictor
+from edge_pred.artifacts.manifest import SHIPPED_FOLDER, ExportedModel
+from edge_pred.artifacts.reference import probe_tracks
 from edge_pred.calibration.activations import METHODS, measure
 from edge_pred.calibration.report import int8_cost, scores_by_precision
 from edge_pred.calibration.samples import balanced_samples
-from edge_pred.core.manifest import SHIPPED_FOLDER, ExportedModel
-from edge_pred.core.reference import probe_tracks
 from edge_pred.core.settings import Sampling
 from edge_pred.data.generated import generated_crowd
 from edge_pred.data.read import read_recordings

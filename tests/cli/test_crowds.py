@@ -8,8 +8,7 @@ from PIL import Image
 
 from edge_pred import read_venues
 from edge_pred.data.read import read_recording
-from tests import messages
-from tests.crowd import sites
+from tests import messages, sites
 from tests.scenes import table_of
 
 SITE = (

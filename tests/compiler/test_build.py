@@ -9,12 +9,12 @@ from unittest.mock import Mock
 import pytest
 
 from edge_pred import Predictor
+from edge_pred.artifacts.manifest import SHIPPED_FOLDER, ExportedModel
 from edge_pred.compiler.cache import EngineFile, engine_folder
-from edge_pred.compiler.driver import Gpu
 from edge_pred.compiler.recipe import BuildRecipe
 from edge_pred.compiler.toolchain import RTX, Toolchain
-from edge_pred.core.manifest import SHIPPED_FOLDER, ExportedModel
 from edge_pred.data.settings_file import read_settings
+from edge_pred.device.driver import Gpu
 from tests.scenes import NETWORKS
 
 ONE = ("--precision", "fp16", "--batch-size", 8)

@@ -2,9 +2,9 @@ import numpy as np
 import onnx
 import pytest
 
+from edge_pred.artifacts.manifest import ExportedModel
+from edge_pred.artifacts.reference import probe_tracks
 from edge_pred.compiler.graphs import compiled_graph
-from edge_pred.core.manifest import ExportedModel
-from edge_pred.core.reference import probe_tracks
 from edge_pred.runtime.backend import run_people
 from edge_pred.runtime.onnxruntime_backend import OnnxRuntimeBackend
 from tests.scenes import NETWORKS

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from edge_pred.core.reference import probe_tracks
+from edge_pred.artifacts.reference import probe_tracks
 from edge_pred.core.settings import Sampling
 from edge_pred.models.led.context import Temporal, features
 from edge_pred.models.led.denoiser import NOISE_SIZES, SIGNAL_SHARES

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from edge_pred.core.reference import probe_tracks
+from edge_pred.artifacts.reference import probe_tracks
 from edge_pred.core.settings import Sampling
 from edge_pred.training.checkpoint import Checkpoint
 from edge_pred.training.stages import FORECASTING, Stage, objective

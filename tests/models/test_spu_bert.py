@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from edge_pred.core.reference import probe_tracks
+from edge_pred.artifacts.reference import probe_tracks
 from edge_pred.core.settings import Sampling
 from edge_pred.models.spu_bert.clustering import cluster
 from edge_pred.models.spu_bert.pretraining import MaskedTrajectories, hidden_points

@@ -1,14 +1,14 @@
 import pytest
 import torch
 
-from edge_pred.core.features import encode
-from edge_pred.core.history import History
-from edge_pred.core.observation import checked_observation
-from edge_pred.core.reference import probe_tracks
+from edge_pred.artifacts.reference import probe_tracks
 from edge_pred.core.settings import Tracking
 from edge_pred.core.transforms import as_points
+from edge_pred.features.encoding import encode
 from edge_pred.models.venue_graph.geometry import people_nodes
 from edge_pred.models.venue_graph.network import collision_loss
+from edge_pred.tracking.history import History
+from edge_pred.tracking.observation import checked_observation
 from edge_pred.training.checkpoint import Checkpoint
 from tests.scenes import crowd
 

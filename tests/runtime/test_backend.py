@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from edge_pred import BackendError
-from edge_pred.core.manifest import ExportedModel
+from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.core.settings import BATCH_SIZES
 from edge_pred.runtime import onnxruntime_backend
 from edge_pred.runtime.backend import run_people

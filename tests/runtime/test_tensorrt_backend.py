@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from edge_pred import BackendError, Predictor
+from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.compiler.cache import EngineFile
 from edge_pred.compiler.toolchain import Toolchain
-from edge_pred.core.manifest import ExportedModel
 from edge_pred.core.settings import BATCH_SIZES
 from tests.scenes import NETWORKS, crowd, forecast_for
 

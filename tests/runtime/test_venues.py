@@ -3,8 +3,8 @@ import pytest
 
 from edge_pred import InputError, Predictor, read_venues
 from edge_pred.core.transforms import Pose, as_points, as_xy
-from edge_pred.core.venues import TYPES, Venue, Venues
-from edge_pred.runtime.venue_file import venue_text
+from edge_pred.site.venue_file import venue_text
+from edge_pred.site.venues import TYPES, Venue, Venues
 from tests.scenes import crowd, forecast_for
 
 CLEAN = """frame: map

@@ -9,9 +9,9 @@ import pytest
 
 from bench import report
 from edge_pred import Predictor, read_venues
-from edge_pred.core.manifest import ExportedModel
+from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.data.read import read_recording
-from edge_pred.runtime.venue_file import venue_text
+from edge_pred.site.venue_file import venue_text
 from edge_pred.training.checkpoint import Checkpoint
 
 V1 = Path(__file__).parent / "v1"

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from edge_pred import ModelError, Predictor
-from edge_pred.core.manifest import SHIPPED_FOLDER, ExportedModel
-from edge_pred.core.reference import probe_tracks
+from edge_pred.artifacts.manifest import SHIPPED_FOLDER, ExportedModel
+from edge_pred.artifacts.reference import probe_tracks
 from edge_pred.core.settings import Tracking
 from edge_pred.models.transformer import with_half_encoders
 from edge_pred.runtime.failover import Failover

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import pytest
 
 from edge_pred import Predictor
+from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.compiler.cache import EngineFile
 from edge_pred.compiler.graphs import compiled_graph
-from edge_pred.core.manifest import ExportedModel
 from tests.scenes import NETWORKS
 
 torch = pytest.importorskip("torch")

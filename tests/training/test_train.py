@@ -189,7 +189,8 @@ def test_fine_tuning_cannot_change_what_the_weights_fix(cli, tracks):
 DDP_CHECK = """
 import sys, torch
 from edge_pred.cli.main import main
-from edge_pred.training import fit, run
+from edge_pred.training import fit
+from edge_pred.training import run
 
 def checked(self, stage, network, inner=fit.Trainer._run):
     inner(self, stage, network)

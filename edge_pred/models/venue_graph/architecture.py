@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from torch import nn
 
-from edge_pred.core.manifest import VENUE_GRAPH
+from edge_pred.artifacts.manifest import VENUE_GRAPH
 from edge_pred.models.transformer import NORM_EPSILON, EncoderSize
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from edge_pred.core.features import HEADING_MIN_M
-from edge_pred.core.subgraphs import AXIS, CENTRE, EDGE_RANGE_M, RADIUS
+from edge_pred.features.encoding import HEADING_MIN_M
+from edge_pred.features.venue_slots import AXIS, CENTRE, EDGE_RANGE_M, RADIUS
 from edge_pred.models.track_features import POSITION_SCALE_M
 
 EDGE_FEATURES = 6

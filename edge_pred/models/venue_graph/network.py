@@ -5,14 +5,14 @@ from torch import Tensor, nn
 
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import COLLISION_M, Sampling
-from edge_pred.core.subgraphs import VENUE_SAMPLES
-from edge_pred.core.venues import TYPES
+from edge_pred.features.venue_slots import VENUE_SAMPLES
 from edge_pred.models.network import Network, distance, step_errors
 from edge_pred.models.track_features import POSITION_SCALE_M, STEP_SCALE_M, running_sum
 from edge_pred.models.venue_graph import geometry
 from edge_pred.models.venue_graph.architecture import Architecture, mlp
 from edge_pred.models.venue_graph.global_encoder import GlobalEncoder
 from edge_pred.models.venue_graph.local_encoders import PackedLocalEncoder, StepLocalEncoder
+from edge_pred.site.venues import TYPES
 
 # It must work without a venue file, and not know its few training sites by their venues.
 WITHOUT_VENUES_SHARE = 0.4

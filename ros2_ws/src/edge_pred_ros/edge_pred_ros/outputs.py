@@ -16,7 +16,7 @@ from visualization_msgs.msg import MarkerArray
 from edge_pred import InputError
 from edge_pred.core.types import Floats
 from edge_pred.intake.adapters import frame_name
-from edge_pred.serving.costs import cost_grid
+from edge_pred.planning.cost_grid import cost_grid
 from edge_pred.serving.outcome import Outcome, Status
 from edge_pred.serving.parameters import Parameters
 from edge_pred_ros.decoding import message_class

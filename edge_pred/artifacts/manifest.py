@@ -1,0 +1,125 @@
+"""An exported model: a folder whose manifest describes the graph beside it."""
+
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+
+from edge_pred.artifacts.radii import Radii
+from edge_pred.artifacts.ranges import RANGES_FILE, Ranges
+from edge_pred.artifacts.reference import Reference
+from edge_pred.artifacts.sealed_json import read_sealed_json, sealed_json
+from edge_pred.core.errors import ModelError
+from edge_pred.core.files import sha256
+from edge_pred.core.settings import Sampling
+
+FORMAT_VERSION = 1
+MANIFEST_FILE, GRAPH_FILE, CHECKPOINT_FILE = "manifest.json", "model.onnx", "checkpoint.safetensors"
+INPUT, PATHS, PROBABILITIES = "tracks", "paths", "probabilities"
+SHIPPED_FOLDER = Path(__file__).parent.parent / "weights"
+DEFAULT_MODEL = "spu-bert"
+CONSTANT_VELOCITY = "constant-velocity"
+VENUE_GRAPH = "venue-graph"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    model: str
+    preset: str | None
+    sampling: Sampling
+    paths: int
+    graph_sha256: str | None  # None for constant velocity, which has no graph
+    flops_per_person: int
+    # False if rounding can move a path by a jump, as hard clustering does.
+    continuous: bool
+    radii: Radii | None  # None for untrained weights
+    reference: Reference | None  # None for constant velocity
+
+    def shapes(self, batch: int) -> dict[str, tuple[int, ...]]:
+        """The graph's tensors, which all are float32."""
+        return {
+            INPUT: (batch, *self.sampling.track_shape),
+            PATHS: (batch, self.paths, self.sampling.future_steps, 2),
+            PROBABILITIES: (batch, self.paths),
+        }
+
+    def to_bytes(self) -> bytes:
+        content = {
+            **vars(self),
+            "sampling": asdict(self.sampling),
+            "radii": self.radii and self.radii.as_json(),
+            "reference": self.reference and self.reference.as_json(),
+            "shapes_per_person": {name: shape[1:] for name, shape in self.shapes(1).items()},
+        }
+        return sealed_json(content, FORMAT_VERSION)
+
+    @classmethod
+    def read(cls, path: Path) -> "Manifest":
+        stored = read_sealed_json(path, FORMAT_VERSION, _remedy(path.parent))
+        try:
+            stored["sampling"] = Sampling(**stored["sampling"])
+            stored["radii"] = stored["radii"] and Radii.from_json(stored["radii"])
+            stored["reference"] = stored["reference"] and Reference.from_json(stored["reference"])
+            return cls(**{field.name: stored[field.name] for field in fields(cls)})
+        except ModelError as error:
+            raise ModelError(f"{path}: {error}") from None
+        except (ValueError, KeyError, TypeError) as error:
+            raise ModelError(f"{path} is no manifest ({error!r}). {_remedy(path.parent)}") from None
+
+
+def _remedy(folder: Path) -> str:
+    if folder.parent == SHIPPED_FOLDER:
+        return "Reinstall edge-pred."
+    return f"Copy the model again, or rebuild it with `edge-pred export {folder} --out {folder}`."
+
+
+def shipped_models() -> list[str]:
+    return sorted(path.parent.name for path in SHIPPED_FOLDER.glob(f"*/{MANIFEST_FILE}"))
+
+
+def model_folder(name_or_folder: str | Path) -> Path:
+    """A shipped model's name wins over a folder of that name, which `./name` still reaches."""
+    if isinstance(name_or_folder, str) and name_or_folder in shipped_models():
+        return SHIPPED_FOLDER / name_or_folder
+    folder = Path(name_or_folder).expanduser()
+    if not folder.is_dir():
+        raise ModelError(
+            f"{str(name_or_folder)!r} is neither a model folder nor a shipped model "
+            f"({', '.join(shipped_models())})"
+        )
+    return folder
+
+
+@dataclass(frozen=True)
+class ExportedModel:
+    """A manifest and its graph, checked against each other."""
+
+    source: str  # what to type to name this model in a command
+    folder: Path
+    manifest: Manifest
+    graph: bytes
+    given_ranges: Ranges | None = None  # instead of the folder's, while calibrating
+
+    def has_ranges(self) -> bool:
+        return self.given_ranges is not None or (self.folder / RANGES_FILE).is_file()
+
+    def ranges(self) -> Ranges:
+        """Read only when INT8 is wanted, so that bad ranges cost no other precision."""
+        path = self.folder / RANGES_FILE
+        return self.given_ranges or Ranges.read(path, self.manifest.graph_sha256, self.source)
+
+    @classmethod
+    def open(cls, name_or_folder: str | Path) -> "ExportedModel":
+        folder = model_folder(name_or_folder)
+        if not (folder / MANIFEST_FILE).is_file():
+            raise ModelError(f"{folder} has no {MANIFEST_FILE}. {_remedy(folder)}")
+        manifest = Manifest.read(folder / MANIFEST_FILE)
+        graph, path = b"", folder / GRAPH_FILE
+        if manifest.graph_sha256 is not None:
+            if not path.is_file():
+                raise ModelError(f"{path} is missing. {_remedy(folder)}")
+            graph = path.read_bytes()
+            if sha256(graph) != manifest.graph_sha256:
+                raise ModelError(
+                    f"{path} is damaged, or is not the graph that its manifest describes, whose "
+                    f"radii are then for other weights. {_remedy(folder)}"
+                )
+        return cls(str(name_or_folder), folder, manifest, graph)

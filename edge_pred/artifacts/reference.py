@@ -1,0 +1,57 @@
+"""Generated inputs with PyTorch's answers to them, by which every backend proves itself."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge_pred.core.settings import Sampling
+from edge_pred.core.types import Floats32
+from edge_pred.features.encoding import encode
+from edge_pred.site.venues import TYPES, Venue, Venues
+from edge_pred.tracking.history import People
+
+# A prime, so that repeating them to fill a batch gives each slot another person at each size.
+REFERENCE_PEOPLE = 13
+STORED_DECIMALS = 5
+RUNNING_M_S = 3.0
+
+
+def probe_tracks(count: int, sampling: Sampling) -> Floats32:
+    """Network inputs for a generated crowd that stands, walks and runs, with noise and gaps."""
+    rng = np.random.default_rng(0)
+    shape = (count, sampling.history_steps)
+
+    def scattered(*size: int) -> np.ndarray:
+        return rng.uniform(-1, 1, size) + 1j * rng.uniform(-1, 1, size)
+
+    velocities_m_s = 1.3 * scattered(count, 1) * (rng.random((count, 1)) < 0.7)
+    velocities_m_s[5::32] = RUNNING_M_S
+    points = count**0.5 * scattered(count, 1) + velocities_m_s * sampling.history_offsets_s
+    seen = rng.random(shape) < 0.9
+    seen[7::32] = False
+    seen[:, -1] = True
+    people = People(list(range(count)), np.zeros(count), points + 0.03 * scattered(*shape), seen)
+    centres = 2 * count**0.5 * scattered(len(TYPES))
+    venues = Venues.of(
+        Venue(name, centres[n], 1 + n / 2, n % 2 * np.exp(1j * n)) for n, name in enumerate(TYPES)
+    )
+    return encode(people, sampling, venues).tracks.round(STORED_DECIMALS)
+
+
+@dataclass(frozen=True)
+class Reference:
+    tracks: Floats32
+    paths: Floats32
+    probabilities: Floats32
+
+    def filling(self, batch: int) -> "Reference":
+        rows = np.arange(batch) % len(self.tracks)
+        return Reference(self.tracks[rows], self.paths[rows], self.probabilities[rows])
+
+    def as_json(self) -> dict[str, object]:
+        arrays = vars(self).items()
+        return {name: array.astype(float).round(STORED_DECIMALS).tolist() for name, array in arrays}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, object]) -> "Reference":
+        return cls(**{name: np.array(values, np.float32) for name, values in stored.items()})

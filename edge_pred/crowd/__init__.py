@@ -1,1 +1,0 @@
-"""Learning a site's venues from its tracks, and simulating crowds that flow through them."""

@@ -1,0 +1,1 @@
+"""This machine: its driver, board and clocks, and the doctor."""

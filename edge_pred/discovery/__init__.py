@@ -1,0 +1,1 @@
+"""Finding a site's venues in its tracks."""

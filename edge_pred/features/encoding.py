@@ -1,0 +1,62 @@
+"""Histories into each person's own frame, for the network."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_pred.core.settings import STAMP_TOLERANCE_S, Sampling
+from edge_pred.core.transforms import as_xy
+from edge_pred.core.types import Floats32, Mask, Points
+from edge_pred.features.neighbours import RANGE_M, nearest_neighbours, nearest_people
+from edge_pred.features.venue_slots import fill_venue_slots
+from edge_pred.site.venues import Venues
+from edge_pred.tracking.history import People
+
+# Raised whenever the same history would give other network inputs.
+FEATURE_VERSION = 1
+# Less than this is noise, and must not turn a standing person's frame.
+HEADING_MIN_M = 0.0503
+
+
+class Encoded(NamedTuple):
+    """A person's own frame has the last sighting at the origin and the heading along +x."""
+
+    tracks: Floats32  # (people, *Sampling.track_shape); zeros where unseen
+    origins_world: Points  # (people,)
+    headings_world: Points  # (people,), unit length
+
+    @property
+    def inputs(self) -> dict[str, Floats32]:
+        return {"tracks": self.tracks}
+
+    def own_from_world(self, points_world: Points) -> Points:
+        """(people, steps) points, each row into that person's frame."""
+        return (points_world - self.origins_world[:, None]) * self.headings_world[:, None].conj()
+
+
+def encode(people: People, sampling: Sampling, venues: Venues | None = None) -> Encoded:
+    origins = people.points_world[:, -1]
+    headings = _headings(people.points_world, people.seen)
+    within_s = sampling.period_s + STAMP_TOLERANCE_S
+    nearest = nearest_people if sampling.venues else nearest_neighbours
+    others = nearest(origins, headings, people.last_seen_s, sampling.neighbours, within_s)
+    agents = np.concatenate([np.arange(len(origins))[:, None], others], axis=1)
+    # Centred before the cast, because float32 steps by 25 cm at 4,000 km.
+    own = (people.points_world[agents] - origins[:, None, None]) * headings[:, None, None].conj()
+    seen = people.seen[agents] & (agents >= 0)[..., None]
+    seen[:, 1:] &= np.abs(own[:, 1:]) < RANGE_M
+    tracks = np.zeros((len(origins), *sampling.track_shape), np.float32)
+    tracks[:, : agents.shape[1], :, :2] = as_xy(np.where(seen, own, 0))
+    tracks[:, : agents.shape[1], :, 2] = seen
+    if venues:
+        fill_venue_slots(tracks[:, agents.shape[1] :], origins, headings, venues)
+    return Encoded(tracks, origins, headings)
+
+
+def _headings(points: Points, seen: Mask) -> Points:
+    """The direction of the latest real displacement, or the world's +x if there is none."""
+    moved = points[:, -1:] - points[:, ::-1]
+    far = seen[:, ::-1] & (np.abs(moved) > HEADING_MIN_M)
+    each, latest = np.arange(len(points)), far.argmax(axis=1)
+    direction = np.where(far[each, latest], moved[each, latest], 1)
+    return np.asarray(direction / np.abs(direction), np.complex128)

@@ -1,0 +1,154 @@
+"""Pictures of a site: its density, flow and venues, and their course over time."""
+
+import io
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Circle
+from matplotlib.patheffects import withStroke
+from PIL import Image
+
+from edge_pred.core.errors import InputError
+from edge_pred.core.transforms import as_xy, world_from_robot
+from edge_pred.core.types import Points
+from edge_pred.discovery.maps import CELL_M, Maps
+from edge_pred.discovery.venues import Survey
+from edge_pred.evaluation.crowd_measures import Series
+from edge_pred.site.venues import TYPES, Venues
+
+COLOURS = dict(
+    zip(TYPES, ("#009e4f", "#d7191c", "#e69f00", "#c02bc9", "#1646d8", "#00a8c0"), strict=True)
+)
+HALO = [withStroke(linewidth=3.2, foreground="white")]
+ARROWS_ACROSS, ARROW_PASSAGES = 45, 3
+MOST_CHARTED = 12
+
+
+class Backdrop(NamedTuple):
+    image: Image.Image
+    extent_m: tuple[float, ...]  # x at its left and right edges, y at its bottom and top
+
+    @classmethod
+    def open(cls, path: Path, metres_per_pixel: float | None, extent_m: list[float]) -> "Backdrop":
+        if (metres_per_pixel is None) == (not extent_m):
+            raise InputError("say where --image lies, with --metres-per-pixel or --image-extent")
+        try:
+            image = Image.open(path).convert("RGB")
+        except Image.DecompressionBombError as error:
+            raise InputError(f"{path}: {error}") from None
+        if metres_per_pixel is not None:
+            extent_m = [0, image.width * metres_per_pixel, image.height * metres_per_pixel, 0]
+        sized = len(extent_m) == 4 and extent_m[0] != extent_m[1] and extent_m[2] != extent_m[3]
+        if not (sized and np.isfinite(extent_m).all()):
+            raise InputError(
+                f"--image needs a size in metres: left,right,bottom,top, not {extent_m}"
+            )
+        image.thumbnail((1600, 1600))
+        return cls(image, tuple(extent_m))
+
+
+def draw_site(axes: Axes, venues: Venues, points: Points) -> list[Line2D]:
+    """Venues, numbered as in their file, and walls, framed with `points`. Returns a legend."""
+    for number, one in enumerate(venues, 1):
+        xy, colour = (one.centre.real, one.centre.imag), COLOURS[one.type]
+        # An entrance and an exit often share a door, and both must show.
+        dashes, side = ("--", "left") if one.type == "exit" else ("-", "right")
+        axes.add_patch(Circle(xy, one.radius_m, fill=False, ec=colour, lw=1.8, ls=dashes, zorder=3))
+        axes.text(
+            *xy,
+            f" {number} ",
+            color=colour,
+            ha=side,
+            va="center",
+            weight="bold",
+            size=8,
+            path_effects=HALO,
+        )
+    for wall in venues.walls:
+        axes.plot(wall.real, wall.imag, color="black", linewidth=2)
+    framed = as_xy(
+        np.concatenate([points, *(venues.centres + venues.radii_m * k for k in (1 + 1j, -1 - 1j))])
+    )
+    (left_m, low_m), (right_m, high_m) = framed.min(axis=0) - 1, framed.max(axis=0) + 1
+    axes.set(xlim=(left_m, right_m), ylim=(low_m, high_m), aspect="equal")
+    axes.set(xlabel=f"x in {venues.frame}, m".replace("$", ""), ylabel="y, m")
+    shown = [name for name in TYPES if len(venues.of_type(name))]
+    return [
+        Line2D([], [], color=COLOURS[name], marker="o", mfc="none", ms=9, ls="", label=name)
+        for name in shown
+    ]
+
+
+def survey_picture(found: Survey, title: str, backdrop: Backdrop | None) -> bytes:
+    figure = Figure(figsize=(10, 9), dpi=120, layout="compressed")
+    axes, maps, pose = figure.subplots(), found.maps, found.walks.pose
+    axes.set_title(title, parse_math=False)
+    if backdrop:
+        axes.imshow(backdrop.image, extent=backdrop.extent_m, alpha=0.55)  # type: ignore[arg-type]
+    square = CELL_M / 2 * np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
+    corners = as_xy(world_from_robot(maps.centres[:, None] + square, pose))
+    scale = LogNorm(maps.density_m2.min(), maps.density_m2.max() * 1.01)
+    cells = PolyCollection(
+        list(corners), array=maps.density_m2, cmap="YlOrBr", norm=scale, alpha=0.7, linewidths=0
+    )
+    figure.colorbar(axes.add_collection(cells), label="mean density, people/m²", shrink=0.6)
+    centres = world_from_robot(maps.centres, pose)
+    _draw_flow(axes, maps, centres, np.exp(1j * pose.yaw_rad))
+    keys = draw_site(axes, found.venues, centres)
+    keys.append(Line2D([], [], color="#222222", marker="$\u2192$", ms=11, ls="", label="flow"))
+    if backdrop and backdrop.extent_m[2] > backdrop.extent_m[3]:
+        axes.invert_yaxis()
+    figure.legend(handles=keys, loc="outside lower center", ncol=len(keys), frameon=False)
+    return _png(figure)
+
+
+def _draw_flow(axes: Axes, maps: Maps, centres: Points, turn: complex) -> None:
+    """An arrow where people go one way, and a double one where they go both."""
+    spacing_m = max(np.ptp(as_xy(centres), axis=0).max() / ARROWS_ACROSS, CELL_M)
+    clear = np.flatnonzero((maps.passages >= ARROW_PASSAGES) & (np.abs(maps.doubled) > 0.4))
+    rows = clear[np.unique(np.round(centres[clear] / spacing_m), return_index=True)[1]]
+    axis = np.exp(0.5j * np.angle(maps.doubled[rows]))
+    for way in (axis, -axis):
+        used = (maps.flow[rows] * way.conj()).real > -0.5
+        arrows = way[used] * turn * spacing_m * 0.48
+        if used.any():
+            axes.quiver(
+                *as_xy(centres[rows[used]]).T,
+                arrows.real,
+                arrows.imag,
+                color="#222222",
+                angles="xy",
+                scale_units="xy",
+                scale=1,
+                units="xy",
+                width=spacing_m * 0.05,
+                headwidth=5,
+            )
+
+
+def series_picture(series: Series, venues: Venues) -> bytes:
+    """The busiest venues, each in a row of its own."""
+    busiest = np.sort(np.argsort(-series.flow_s.sum(axis=1), kind="stable")[:MOST_CHARTED])
+    figure = Figure(figsize=(10, 1 + 1.3 * len(busiest)), layout="constrained")
+    rows = figure.subplots(len(busiest), 2, sharex=True, sharey="col", squeeze=False)
+    for pair, number in zip(rows, busiest, strict=True):
+        for axes, values in zip(pair, (series.density_m2, series.flow_s), strict=True):
+            colour = COLOURS[TYPES[venues.types[number]]]
+            axes.fill_between(series.times_s, values[number], step="post", color=colour, lw=0)
+        pair[0].set_ylabel(venues.labels[number])
+    for column, title in enumerate(("density, people/m²", "flow, people/s")):
+        rows[0, column].set(title=title, ylim=(0, None))
+        rows[-1, column].set_xlabel("time, s")
+    return _png(figure)
+
+
+def _png(figure: Figure) -> bytes:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", bbox_inches="tight")
+    return picture.getvalue()

@@ -1,0 +1,1 @@
+"""Rolling a crowd through a site."""

@@ -1,0 +1,116 @@
+"""The shortest way round the walls to each exit, by way of points beside their corners."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_pred.core.errors import InputError
+from edge_pred.core.types import Floats, Indices, Mask, Points
+from edge_pred.discovery.walks import direction
+from edge_pred.simulation.walls import CLEARANCE_M, Walls
+from edge_pred.site.venues import Venues
+
+CORNER_M = 0.2
+REACHED_M = 0.2
+# The waypoint that stands for the exit itself.
+EXIT = -1
+
+
+class Ways(NamedTuple):
+    """Where each person is going."""
+
+    goals: Indices
+    headings: Points
+    left_m: Floats
+
+
+class Routes:
+    def __init__(self, venues: Venues) -> None:
+        self.exits = venues.of_type("exit")
+        if not len(self.exits):
+            raise InputError(
+                "the venue file has no exit, so nobody could leave. Add one, as in "
+                "`- {type: exit, x: 4.0, y: 0.0, radius: 1.0}`"
+            )
+        self.walls = Walls.of(venues)
+        self.centres, self.radii_m = venues.centres[self.exits], venues.radii_m[self.exits]
+        corners = _beside_corners(self.walls)
+        # A spare last entry lets EXIT index these tables.
+        self._corners = np.append(corners, 0)
+        self._left_m = np.zeros((len(self.exits), len(corners) + 1))
+        self._next = np.full(self._left_m.shape, EXIT)
+        links_m = np.full((len(corners), len(corners)), np.inf)
+        for number, corner in enumerate(corners):
+            links_m[number, :number] = self._straight_m(np.full(number, corner), corners[:number])
+        links_m = np.minimum(links_m, links_m.T)
+        for goal in range(len(self.exits)):
+            self._spread(goal, links_m)
+
+    def _straight_m(self, starts: Points, ends: Points) -> Floats:
+        return np.where(self.walls.passable(starts, ends), np.abs(ends - starts), np.inf)
+
+    def _spread(self, goal: int, links_m: Floats) -> None:
+        """Dijkstra's search, outwards from one exit."""
+        corners, left_m, onward = self._corners[:-1], self._left_m[goal, :-1], self._next[goal, :-1]
+        left_m[:] = self._straight_m(corners, self._in_exit(corners, np.array(goal)))
+        unvisited = np.ones(len(corners), bool)
+        for _ in corners:
+            nearest = np.where(unvisited, left_m, np.inf).argmin()
+            unvisited[nearest] = False
+            shorter = left_m[nearest] + links_m[nearest] < left_m
+            left_m[shorter], onward[shorter] = left_m[nearest] + links_m[nearest, shorter], nearest
+
+    def _in_exit(self, points: Points, goals: Indices) -> Points:
+        """Short of the centre, which a person may have drawn on the wall that holds the door."""
+        apart = points - self.centres[goals]
+        return self.centres[goals] + direction(apart) * np.minimum(
+            np.abs(apart), self.radii_m[goals] / 2
+        )
+
+    def targets(self, points: Points, goals: Indices, waypoints: Indices) -> Points:
+        return np.where(waypoints == EXIT, self._in_exit(points, goals), self._corners[waypoints])
+
+    def ways(self, points: Points, goals: Indices, waypoints: Indices) -> Ways:
+        onward = self.targets(points, goals, waypoints) - points
+        return Ways(goals, direction(onward), np.abs(onward) + self._left_m[goals, waypoints])
+
+    def planned(self, point: complex) -> tuple[Indices, Floats]:
+        """For each exit, the first waypoint and the route's length, which is infinite if none."""
+        goals = np.arange(len(self.exits))
+        ends = np.concatenate([self._corners[:-1], self._in_exit(np.array(point), goals)])
+        first_m = self._straight_m(np.full(len(ends), point), ends)
+        lengths_m = self._left_m + first_m[: len(self._corners)]
+        lengths_m[:, EXIT] = first_m[-len(goals) :]
+        best = lengths_m.argmin(axis=1)
+        return np.where(best == len(self._corners) - 1, EXIT, best), lengths_m.min(axis=1)
+
+    def advanced(self, points: Points, goals: Indices, waypoints: Indices) -> Indices:
+        """Everyone's waypoint: the next once it is in sight, and a new one if theirs is hidden."""
+        if not len(self.walls.starts):
+            return waypoints
+        onward = self._next[goals, waypoints]
+        there, beyond = (self.targets(points, goals, which) for which in (waypoints, onward))
+        ready = self.walls.passable(points, beyond)
+        ready |= (np.abs(there - points) < REACHED_M) & ~self.walls.crossed(points, beyond)
+        lost = self.walls.crossed(points, np.where(ready, beyond, there))
+        waypoints = np.where(ready, onward, waypoints)
+        for person in np.flatnonzero(lost):
+            waypoints[person] = self.planned(points[person])[0][goals[person]]
+        return waypoints
+
+    def arrived(self, points: Points, goals: Indices) -> Mask:
+        """Inside their own exit, and on the same side of any wall that runs through it."""
+        inside = np.abs(points - self.centres[goals]) <= self.radii_m[goals]
+        inside[inside] = ~self.walls.crossed(points[inside], self._in_exit(points, goals)[inside])
+        return inside
+
+
+def _beside_corners(walls: Walls) -> Points:
+    along = direction(walls.ends - walls.starts)
+    beside = [
+        tips + CORNER_M * outward * (1 + side)
+        for tips, outward in ((walls.ends, along), (walls.starts, -along))
+        for side in (1j, -1j)
+    ]
+    points = np.unique(np.concatenate(beside).round(6))
+    return points[np.abs(walls.offsets(points)).min(axis=1, initial=np.inf) > CLEARANCE_M]

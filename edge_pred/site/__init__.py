@@ -1,0 +1,1 @@
+"""What is known of a place: its venues, and their file."""

@@ -1,0 +1,1 @@
+"""Detections to histories: association, re-identification, outliers, resets and health."""

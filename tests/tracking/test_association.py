@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from edge_pred.core.transforms import as_points
+from edge_pred.data.read import read_recordings
+from edge_pred.tracking.association import Association
+
+
+@pytest.mark.parametrize("rate_hz", [5, 10, 30])
+def test_people_who_pass_each_other_keep_their_ids(rate_hz):
+    rng, association, names = np.random.default_rng(0), Association(), set()
+    for time_s in np.arange(0, 4, 1 / rate_hz):
+        points = np.array([1.4 * (time_s - 2), 0.3j - 1.4 * (time_s - 2), 5j + 3 * time_s, 4 + 4j])
+        points += 400 + 0.02 * (rng.normal(size=4) + 1j * rng.normal(size=4))
+        order = rng.permutation(4)[: 4 - (rng.random() < 0.2 < time_s)]
+        names |= set(zip(order.tolist(), association.ids(time_s, points[order]), strict=True))
+    assert len(names) == len({name for _, name in names}) == 4
+
+
+def test_a_stranger_or_a_long_absence_gets_a_new_id():
+    association = Association()
+    steps = [(0, 0j), (0.1, 0j), (0.1, 0.01j), (0.2, 3j), (1.5, 3j)]
+    names = [association.ids(stamp_s, np.array([point]))[0] for stamp_s, point in steps]
+    assert names == ["auto-1"] * 3 + ["auto-2", "auto-3"]
+
+
+def test_it_links_what_a_real_tracker_links(real_data):
+    same = []
+    for recording in read_recordings([real_data / "jrdb-tracks" / "val"]):
+        association, before = Association(), {}
+        for stamp_s, ids, xy, _ in recording.observations():
+            now = dict(zip(ids, association.ids(stamp_s, as_points(xy)), strict=True))
+            same += [now[person] == before[person] for person in now.keys() & before.keys()]
+            before = now
+    assert np.mean(same) > 0.98

@@ -1,12 +1,10 @@
 """What a tick returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from typing import Literal
 
-from edge_pred.artifacts.difficulty import Difficulty
-from edge_pred.artifacts.radii import Radii
-from edge_pred.core.errors import ModelError
-from edge_pred.core.types import Floats, Floats32, PersonId
+from edge_pred.core.types import Floats, PersonId
 
 STAGES = ("observe", "encode", "network", "decode")
 
@@ -28,17 +26,13 @@ class Forecast:
     latency_ms: float
     stage_ms: dict[str, float] = field(repr=False)  # "observe" is since the previous forecast
     dropped_samples: int  # non-finite or impossible positions since the previous forecast
-    # The network's input, paths and probabilities, which only `radius` needs.
-    _tensors: tuple[Floats32, Floats32, Floats32] = field(repr=False)
-    _period_s: float = field(repr=False)
-    _radii: Radii | None = field(repr=False)
+    reason: str  # why people may be missing or wrong; empty if there is no sign of that
+    _radius_m: Callable[[float], Floats] = field(repr=False)
+
+    @property
+    def status(self) -> Literal["ok", "degraded"]:
+        return "degraded" if self.reason else "ok"
 
     def radius(self, probability: float = 0.9) -> Floats:
         """(people, steps): within how many metres of `paths[:, 0]` the person will be."""
-        if self._radii is None:
-            raise ModelError("this model has no radii; `edge-pred train` fits them")
-        return self._radii.radius_m(probability, self._difficulty, self.age_s / self._period_s)
-
-    @cached_property
-    def _difficulty(self) -> Difficulty:
-        return Difficulty.of(*self._tensors, self._period_s)
+        return self._radius_m(probability)

@@ -8,21 +8,25 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice, pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from edge_pred.core.errors import InputError
-from edge_pred.core.settings import TICK_S
+from edge_pred.core.settings import MAX_COORDINATE_M, TICK_S, Sampling, Tracking
+from edge_pred.core.transforms import as_xy
 from edge_pred.data.bag_storage import Bag
 from edge_pred.data.reading import Reading
 from edge_pred.data.recording import Recording, seen_from_robot
 from edge_pred.intake.adapters import adapt, frame_name
 from edge_pred.intake.frames import MAP_FRAMES, MEMORY_S, ODOMETRY_FRAMES, Frames, NoTransformError
-from edge_pred.intake.stream import ROBOT_FRAME, Intake, Placed
+from edge_pred.intake.placement import ROBOT_FRAME, Intake
 from edge_pred.intake.topics import ODOMETRY_TYPE, TF_TYPE, nearest_topic, tracker_topic
-from edge_pred.tracking.history import MAX_LATE_S
+from edge_pred.tracking.continuity import MAX_LATE_S
+from edge_pred.tracking.history import History
+from edge_pred.tracking.observation import Measurements
 
 MAX_SIGHTINGS = 20_000_000
 # Enough to have heard of every frame.
@@ -45,13 +49,13 @@ def read_bag(path: Path, reading: Reading) -> list[Recording]:
     faults = {cause: n for cause, n in intake.dropped.items() if n and cause not in ROUTINE_DROPS}
     if faults:
         listed = ", ".join(f"{n:,} {cause.replace('_', ' ')}" for cause, n in faults.items())
-        why = f" Last, {intake.missing_transform}." * ("no_transform" in faults)
+        why = f" Last, {intake.missing_transform}." if "no_transform" in faults else ""
         logger.warning("%s: left out %s.%s", path, listed, why)
     names = [f"{path}#{n + 1}" for n in range(len(runs))] if len(runs) > 1 else [str(path)]
     return [_recording(*run, intake.fixed_frame) for run in zip(names, runs, strict=True)]
 
 
-def _replay(bag: Bag, reading: Reading) -> tuple[Intake, list[Placed]]:
+def _replay(bag: Bag, reading: Reading) -> tuple[Intake, list[Measurements]]:
     tracker = tracker_topic(bag.types, _absolute(reading.topic), "--topic")
     tf = _tf_topic(bag, tracker, _absolute(reading.tf_topic))
     frames = Frames()
@@ -65,7 +69,7 @@ def _replay(bag: Bag, reading: Reading) -> tuple[Intake, list[Placed]]:
 
     intake = Intake(frames, fixed, reading.labels, reading.min_score, MEMORY_S / 2)
     frames.forget_moving()
-    placed: list[Placed] = []
+    placed: list[tuple[float, Measurements]] = []
     refusal, sightings, tried_s = "", 0, -math.inf
     for topic, logged_s, message in bag.messages([tracker, tf, odometry]):
         if topic == tf:
@@ -80,15 +84,15 @@ def _replay(bag: Bag, reading: Reading) -> tuple[Intake, list[Placed]]:
             except InputError as error:
                 refusal = str(error)
         if logged_s - tried_s >= TICK_S:
-            ready, tried_s = [one for one in intake.place(logged_s) if one.ids], logged_s
+            ready, tried_s = [one for one in intake.place(logged_s) if one[1].ids], logged_s
             placed += ready
-            if (sightings := sightings + sum(len(one.ids) for one in ready)) > MAX_SIGHTINGS:
+            if (sightings := sightings + sum(len(one.ids) for _, one in ready)) > MAX_SIGHTINGS:
                 raise InputError(f"it holds over {MAX_SIGHTINGS:,} sightings, which is the limit")
-    placed += [one for one in intake.place(math.inf) if one.ids]
+    placed += [one for one in intake.place(math.inf) if one[1].ids]
     intake.dropped["unreadable_message"] += bag.unreadable
     if not placed:
         raise InputError(_why_nobody(intake, tracker, refusal, bag.failure))
-    return intake, placed
+    return intake, [one for _, one in sorted(placed, key=itemgetter(0))]
 
 
 def _absolute(topic: str | None) -> str | None:
@@ -164,13 +168,11 @@ def _why_nobody(intake: Intake, tracker: str, refusal: str, failure: str) -> str
         labels = ", ".join(map(repr, sorted(selection.other_labels)))
         return f"{tracker} has only the labels {labels}. Name the people's with --label"
     listed = ", ".join(f"{n:,} {cause.replace('_', ' ')}" for cause, n in dropped.items() if n)
-    return (
-        refusal or failure or f"{tracker} holds no people" + f" (left out: {listed})" * bool(listed)
-    )
+    left_out = f" (left out: {listed})" if listed else ""
+    return refusal or failure or f"{tracker} holds no people{left_out}"
 
 
-def _runs(placed: list[Placed], dropped: Counter[str]) -> list[list[Placed]]:
-    placed = sorted(placed, key=lambda one: one.arrived_s)
+def _runs(placed: list[Measurements], dropped: Counter[str]) -> list[list[Measurements]]:
     kept = placed[:1]
     for one, after in pairwise(placed[1:]):
         low_s, high_s = kept[-1].stamp_s - MAX_LATE_S, after.stamp_s + MAX_LATE_S
@@ -187,17 +189,28 @@ def _runs(placed: list[Placed], dropped: Counter[str]) -> list[list[Placed]]:
     return runs
 
 
-def _recording(name: str, run: list[Placed], frame: str) -> Recording:
+def _recording(name: str, run: list[Measurements], frame: str) -> Recording:
+    if any(None in one.ids for one in run):
+        history = History(Sampling(), Tracking(repair_ids=False))
+        run = [_named(one, history) for one in run]
     # Messages of one stamp merge, and the later wins for an id, as in `Predictor.observe`.
-    merged: dict[float, dict[str, Any]] = {}
+    merged: dict[float, dict[Any, complex]] = {}
     for one in run:
-        merged.setdefault(one.stamp_s, {}).update(zip(one.ids, one.xy_fixed, strict=True))
+        merged.setdefault(one.stamp_s, {}).update(
+            zip(one.ids, one.points_world.tolist(), strict=True)
+        )
     recording = Recording.from_rows(
         name,
         np.repeat(list(merged), [len(people) for people in merged.values()]),
-        [person for people in merged.values() for person in people],
-        np.array([xy for people in merged.values() for xy in people.values()]),
+        [str(person) for people in merged.values() for person in people],
+        as_xy(np.array([point for people in merged.values() for point in people.values()])),
     )
     poses = {one.stamp_s: one.robot_pose for one in run if one.robot_pose}
     posed = seen_from_robot(recording, np.array(list(poses)), np.array(list(poses.values())))
     return replace(posed, frame=frame)
+
+
+def _named(measurements: Measurements, history: History) -> Measurements:
+    points = measurements.points_world
+    in_range = points[np.abs(points) <= MAX_COORDINATE_M]
+    return measurements._replace(ids=history.add(measurements), points_world=in_range)

@@ -72,7 +72,7 @@ def replayed_examples(
     history = History(sampling, Tracking(repair_ids=repair_ids))
     offsets_s = sampling.future_offsets_s
     for observation in observed.observations():
-        history.add(observation)
+        history.add(observation.in_world())
         people = history.people(observation.stamp_s)
         encoded = encode(people, sampling, venues)
         tracks = np.array([track_of[person] for person in people.ids], np.int64)

@@ -4,19 +4,20 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from pathlib import PurePath
 
 import numpy as np
 
 from edge_pred.core.errors import InputError
-from edge_pred.core.settings import MAX_COORDINATE_M, MAX_STAMP_S, Tracking
+from edge_pred.core.settings import MAX_COORDINATE_M, MAX_STAMP_S
 from edge_pred.core.transforms import Pose, as_points, as_xy, robot_from_world, world_from_robot
 from edge_pred.core.types import Floats, Indices, Mask, PersonId
+from edge_pred.tracking.continuity import unbroken_pieces
 from edge_pred.tracking.observation import Observation
 from edge_pred.tracking.sightings import Sightings
 
 SPEED_OVER_S = 0.4
+BLOCK_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ class Recording:
         # Shorter first puts numbers in numerical order.
         labels = sorted(set(plain.values()), key=lambda label: (len(str(label)), str(label)))
         number = {label: track for track, label in enumerate(labels)}
-        tracks = np.array([number[plain[label]] for label in ids], np.int64)
+        track_of = {label: number[name] for label, name in plain.items()}
+        tracks = np.fromiter(map(track_of.__getitem__, ids), np.int64, len(ids))
         unsorted = cls(name, labels, stamps_s, tracks, xy, robot_poses)
         return unsorted[np.lexsort((tracks, stamps_s))]._without_repeats()
 
@@ -116,25 +118,11 @@ class Recording:
 
     @cached_property
     def pieces(self) -> Indices:
-        """A number for each of `sightings`, which changes wherever the track cannot be believed.
-
-        That is at an impossible step, and where the robot's pose jumps. What follows such a
-        break is not the future of what came before it.
-        """
-        table, tracking = self.sightings, Tracking()
-        jumps_s = []
-        if self.robot_poses is not None:
-            stamps_s, rows = np.unique(self.stamps_s, return_index=True)
-            poses = zip(stamps_s.tolist(), self.robot_poses[rows].tolist(), strict=True)
-            for (old_s, old), (new_s, new) in pairwise(poses):
-                jumps_s += [new_s] * tracking.pose_jumped(old, new, new_s - old_s)
-        breaks = np.ones(len(table), bool)
-        breaks[1:] = (
-            (np.diff(table.tracks) != 0)
-            | (np.abs(np.diff(table.points)) > tracking.reach_m(np.diff(table.stamps_s)))
-            | (np.diff(np.searchsorted(jumps_s, table.stamps_s, side="right")) != 0)
-        )
-        return np.cumsum(breaks) - 1
+        """A number for each of `sightings`, which changes wherever a history would restart."""
+        if self.robot_poses is None:
+            return unbroken_pieces(self.sightings, np.empty(0), np.empty((0, 3)))
+        stamps_s, rows = np.unique(self.stamps_s, return_index=True)
+        return unbroken_pieces(self.sightings, stamps_s, self.robot_poses[rows])
 
     def unbroken(self) -> "Recording":
         """To learn from: in the fixed frame, and with a new id after each break."""
@@ -151,8 +139,14 @@ class Recording:
     def speeds_m_s(self) -> Floats:
         """Over longer than one frame, so that noise at a high rate does not pass for speed."""
         table, span_s = self.sightings, max(SPEED_OVER_S, self.interval_s)
-        later = table.resample(table.tracks, table.stamps_s[:, None] + span_s, 2 * span_s)
-        return np.abs(later.points[:, 0] - table.points)[later.valid[:, 0]] / span_s
+        speeds_m_s = []
+        for rows in np.array_split(np.arange(len(table)), len(table) // BLOCK_ROWS + 1):
+            later = table.resample(
+                table.tracks[rows], table.stamps_s[rows, None] + span_s, 2 * span_s
+            )
+            moved_m = np.abs(later.points[:, 0] - table.points[rows])
+            speeds_m_s.append(moved_m[later.valid[:, 0]] / span_s)
+        return np.concatenate(speeds_m_s)
 
     @property
     def short_name(self) -> str:

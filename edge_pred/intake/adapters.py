@@ -55,8 +55,9 @@ def _vision(message: Any) -> Iterator[Detection]:
             from_boxes.append(len(found))
         frame = one.header.frame_id or message.header.frame_id
         found.append(Detection(one.id, label, score, frame, position))
-    for row in from_boxes * in_pixels:
-        found[row] = found[row]._replace(position_m=ORIGIN)
+    if in_pixels:
+        for row in from_boxes:
+            found[row] = found[row]._replace(position_m=ORIGIN)
     yield from found
 
 

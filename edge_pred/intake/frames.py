@@ -12,7 +12,7 @@ from edge_pred.core.settings import MAX_COORDINATE_M, STAMP_TOLERANCE_S
 from edge_pred.core.transforms import Pose
 from edge_pred.core.types import Floats
 from edge_pred.intake.adapters import frame_name, seconds
-from edge_pred.tracking.history import MAX_LATE_S
+from edge_pred.tracking.continuity import MAX_LATE_S
 
 MEMORY_S = 10.0
 MAX_SAMPLES = 10_000

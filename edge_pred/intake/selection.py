@@ -35,13 +35,13 @@ class Selection:
     def people(self, found: list[Detection]) -> tuple[list[Detection], int]:
         """The people, with an empty id where theirs is of no use; and how many had no position."""
         kept: list[Detection] = []
-        scored, unplaced = set(), 0
+        scored, unusable = set(), 0
         for one in found:
             if one.id not in NO_ID and (one.score > 0 or one.id in self._scored):
                 scored.add(one.id)
             if cause := self._objection(one):
                 self._dropped[cause] += 1
-                unplaced += cause in ("non_finite", "at_origin")
+                unusable += cause in ("non_finite", "at_origin")
             else:
                 kept.append(one)
         self._scored = scored
@@ -53,7 +53,7 @@ class Selection:
             if one.id in named or one.id == one.label:
                 kept[row] = one._replace(id="")
             named.add(one.id)
-        return kept, unplaced
+        return kept, unusable
 
     @property
     def may_hide_people(self) -> bool:

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from edge_pred.core.transforms import as_points
+from edge_pred.core.forecast import Forecast
+from edge_pred.core.transforms import Pose, as_points
 from edge_pred.core.types import Floats, Points
-from edge_pred.serving.outcome import Outcome
-from edge_pred.serving.parameters import Parameters
 
 UNKNOWN = -1
 # The nearest people are enough to fill the grid, and bound its time.
@@ -22,40 +21,58 @@ EDGE_M = 1.0
 Cells = NDArray[np.uint8]
 
 
+class GridSettings(NamedTuple):
+    size_m: float
+    resolution_m: float
+    max_cost: int
+    half_life_s: float
+    person_radius_m: float
+
+
 class CostGrid(NamedTuple):
     corner_m: complex  # of cell [0, 0], in the fixed frame
-    costs: NDArray[np.int8]  # (rows along y, columns along x): 1 to grid_max_cost, or UNKNOWN
+    costs: NDArray[np.int8]  # (rows along y, columns along x): 1 to max_cost, or UNKNOWN
 
 
-def cost_grid(outcome: Outcome | None, parameters: Parameters) -> CostGrid:
+CLEAR = CostGrid(0j, np.full((1, 1), UNKNOWN, np.int8))
+
+
+def paths_from_now(forecast: Forecast) -> Points:
+    """With one more step in front: path 0, continued back to the stamp."""
+    paths = as_points(forecast.paths)
+    now = 2 * paths[:, :1, :1] - paths[:, :1, 1:2]
+    return np.concatenate([now.repeat(paths.shape[1], axis=1), paths], axis=2)
+
+
+def cost_grid(
+    forecast: Forecast, radii_m: Floats, robot: Pose | None, settings: GridSettings
+) -> CostGrid:
     """Each cell takes the highest cost that any path or radius gives it at any time."""
-    if outcome is None or not outcome.ids:
-        return CostGrid(0j, np.full((1, 1), UNKNOWN, np.int8))
-    cell_m, body_m = parameters.grid_resolution_m, parameters.person_radius_m
-    side = round(parameters.grid_size_m / cell_m)
-    paths = as_points(outcome.paths_from_now)
-    robot = outcome.robot_pose
+    if not forecast.ids:
+        return CLEAR
+    cell_m, body_m = settings.resolution_m, settings.person_radius_m
+    side, paths = round(settings.size_m / cell_m), paths_from_now(forecast)
     centre = complex(robot.x_m, robot.y_m) if robot else complex(np.mean(paths[:, 0, 0]))
     # On a fixed lattice, so that costs do not flicker as the robot moves.
     corner = (complex(round(centre.real / cell_m), round(centre.imag / cell_m))) * cell_m
     corner -= (1 + 1j) * (side // 2) * cell_m
 
     first, others = paths[:, 0] - centre, paths[:, :, ::DISC_EVERY_STEPS] - centre
-    reach_m = (_square_m(first[:, 1:]) - outcome.radii_m).min(axis=1)
+    reach_m = (_square_m(first[:, 1:]) - radii_m).min(axis=1)
     reach_m = np.minimum(reach_m, _square_m(others).min(axis=(1, 2))) - body_m
     rows = reach_m.argsort()[:MAX_PEOPLE]
-    rows = rows[reach_m[rows] < parameters.grid_size_m / 2 + EDGE_M]
+    rows = rows[reach_m[rows] < settings.size_m / 2 + EDGE_M]
     # Single precision is enough from here on, and quicker.
     cells = ((paths[rows] - corner) / cell_m).astype(np.complex64)
-    times_s = np.concatenate([[0], outcome.times_s])
-    highest = parameters.grid_max_cost * 0.5 ** (times_s / parameters.grid_half_life_s)
+    times_s = np.concatenate([[0], forecast.times_s])
+    highest = settings.max_cost * 0.5 ** (times_s / settings.half_life_s)
 
     # With half a cell more, every cell that the body touches counts.
     body = body_m / cell_m + 0.5
-    chance = _chance_nearby(cells, outcome.probabilities[rows], body)
+    chance = _chance_nearby(cells, forecast.probabilities[rows], body)
     costs = _bodies(cells, highest * np.sqrt(chance), side, body)
     # A wide radius spreads the same person over more cells, so each costs less.
-    radii_m = outcome.radii_m[rows]
+    radii_m = radii_m[rows]
     thinned = highest[1:] * body_m / (body_m + radii_m)
     costs = np.maximum(costs, _discs(cells[:, 0, 1:], body + radii_m / cell_m, thinned, side))
     return CostGrid(corner, np.where(costs > 0, costs.view(np.int8), np.int8(UNKNOWN)))
@@ -72,8 +89,8 @@ def _chance_nearby(cells: Points, probabilities: Floats, within: float) -> Float
     by_mode = cells.transpose(1, 0, 2)
     x, y = np.ascontiguousarray(by_mode.real), np.ascontiguousarray(by_mode.imag)
     chance = np.zeros_like(x)
-    for mode, odds in enumerate(probabilities.T.astype(np.float32)):
-        chance += ((x - x[mode]) ** 2 + (y - y[mode]) ** 2 <= within**2) * odds[:, None]
+    for mode, weights in enumerate(probabilities.T.astype(np.float32)):
+        chance += ((x - x[mode]) ** 2 + (y - y[mode]) ** 2 <= within**2) * weights[:, None]
     return np.minimum(chance.transpose(1, 0, 2), 1)
 
 

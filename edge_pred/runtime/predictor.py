@@ -5,17 +5,20 @@ import math
 import threading
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edge_pred.artifacts.difficulty import Difficulty
 from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, ExportedModel, Manifest
-from edge_pred.core.errors import BackendError, InputError
+from edge_pred.artifacts.radii import Radii
+from edge_pred.core.errors import BackendError, InputError, ModelError
 from edge_pred.core.forecast import STAGES, Forecast
-from edge_pred.core.settings import STAMP_TOLERANCE_S, Tracking
-from edge_pred.core.types import PersonId
+from edge_pred.core.settings import Tracking
+from edge_pred.core.types import Floats, PersonId
 from edge_pred.features.decoding import decode
 from edge_pred.features.encoding import encode
 from edge_pred.runtime.constant_velocity import last_resort_radii
@@ -23,9 +26,12 @@ from edge_pred.runtime.failover import Failover
 from edge_pred.runtime.selection import Request, choose_backends
 from edge_pred.runtime.venues import Site, usable_venues
 from edge_pred.site.venues import Venues
-from edge_pred.tracking.health import InputWatch
-from edge_pred.tracking.history import MAX_LATE_S, Counts, History
-from edge_pred.tracking.observation import checked_observation, checked_stamp
+from edge_pred.tracking.continuity import TIME_WENT_BACK
+from edge_pred.tracking.health import Counts
+from edge_pred.tracking.history import History
+from edge_pred.tracking.observation import Measurements, checked_observation, checked_stamp
+
+NETWORK_FAILED = "the network failed, and constant velocity answered"
 
 logger = logging.getLogger("edge_pred")
 
@@ -130,11 +136,16 @@ class Predictor:
         With `robot_pose` (x, y, yaw), `xy` is in the robot's frame; without, in a fixed frame.
         """
         started_s = perf_counter()
-        observation = checked_observation(stamp_s, ids, xy, robot_pose)
+        measurements = checked_observation(stamp_s, ids, xy, robot_pose).in_world()
         with self._lock:
-            self._history.add(observation)
-            self._watch.observed(observation)
+            self._history.add(measurements)
+            self._history.health.check_pose(robot_pose is not None)
             self._observing_s += perf_counter() - started_s
+
+    def update(self, measurements: Measurements) -> None:
+        """`observe`, for what an intake has checked and put in the fixed frame."""
+        with self._lock:
+            self._history.add(measurements)
 
     def predict(self, now_s: float | None = None) -> Forecast:
         """Forecast everyone seen lately, from `now_s` or else the newest stamp."""
@@ -159,8 +170,12 @@ class Predictor:
         """Forget every person, the robot's pose and the counts. Venues stay."""
         with self._lock:
             self._history = History(self.manifest.sampling, self.tracking)
-            self._watch = InputWatch(self.manifest.sampling.max_gap_s)
             self._dropped_reported, self._observing_s = 0, 0.0
+
+    def restart_clock(self) -> None:
+        """Forget every person, since the caller's clock has gone back. The counts go on."""
+        with self._lock:
+            self._history.restart(TIME_WENT_BACK)
 
     def close(self) -> None:
         """Free the backend now, instead of when the predictor is collected."""
@@ -177,21 +192,25 @@ class Predictor:
     def _forecast(self, now_s: float | None, started_s: float) -> Forecast:
         if self._closed:
             raise BackendError("this predictor is closed; load another")
-        observed_s, sampling = perf_counter(), self.manifest.sampling
+        observed_s, sampling, history = perf_counter(), self.manifest.sampling, self._history
         now_s = self._resolved(now_s)
-        people = self._history.people(now_s)
+        people = history.people(now_s)
         encoded = encode(people, sampling, self._site.venues)
         self._site.judge(encoded.origins_world)
         encoded_s = perf_counter()
-        paths_own, odds, backend = self._failover.run(encoded.inputs)
+        paths_own, probabilities_own, backend = self._failover.run(encoded.inputs)
         ran_s = perf_counter()
         age_s = now_s - people.last_seen_s
-        paths, probabilities = decode(paths_own, odds, encoded, age_s / sampling.period_s)
+        age_steps = age_s / sampling.period_s
+        paths, probabilities = decode(paths_own, probabilities_own, encoded, age_steps)
 
-        reported, self._dropped_reported = self._dropped_reported, self._history.counts.dropped
+        radii, reason = self.manifest.radii, history.health.reason(now_s)
+        if backend.name == CONSTANT_VELOCITY != self.manifest.model:
+            radii, reason = self._last_resort_radii, reason or NETWORK_FAILED
+        tensors = (encoded.inputs["tracks"], paths_own, probabilities_own, sampling.period_s)
+        reported, self._dropped_reported = self._dropped_reported, history.counts.dropped
         observing_s, self._observing_s, ended_s = self._observing_s, 0.0, perf_counter()
         stages_s = (observing_s, encoded_s - observed_s, ran_s - encoded_s, ended_s - ran_s)
-        from_network = backend.name != CONSTANT_VELOCITY
         return Forecast(
             ids=people.ids,
             paths=paths,
@@ -204,21 +223,25 @@ class Predictor:
             latency_ms=(ended_s - started_s) * 1e3,
             stage_ms={name: s * 1e3 for name, s in zip(STAGES, stages_s, strict=True)},
             dropped_samples=self._dropped_reported - reported,
-            _tensors=(encoded.inputs["tracks"], paths_own, odds),
-            _period_s=sampling.period_s,
-            _radii=self.manifest.radii if from_network else self._last_resort_radii,
+            reason=reason,
+            _radius_m=partial(_radius_m, radii, tensors, age_steps),
         )
 
     def _resolved(self, now_s: float | None) -> float:
-        newest_s = self._history.newest_stamp_s
+        continuity = self._history.continuity
         if now_s is None:
-            return math.nan if newest_s is None else newest_s
+            return continuity.newest_stamp_s if continuity.newest_stamp_s > -math.inf else math.nan
         now_s = checked_stamp(now_s, "now_s")
-        if newest_s is not None and newest_s - now_s > MAX_LATE_S + STAMP_TOLERANCE_S:
+        if continuity.is_too_late(now_s):
             raise InputError(
-                f"now_s is {newest_s - now_s:.6g} s before the newest observation. "
-                "Are now_s and stamp_s on the same clock?"
+                f"now_s is {continuity.newest_stamp_s - now_s:.6g} s before the newest "
+                "observation. Are now_s and stamp_s on the same clock?"
             )
-        if newest_s is not None:
-            self._watch.asked_at(now_s, newest_s)
         return now_s
+
+
+def _radius_m(radii: Radii | None, tensors: tuple, age_steps: Floats, probability: float) -> Floats:
+    """Worked out only when asked for, since many callers never ask."""
+    if radii is None:
+        raise ModelError("this model has no radii; `edge-pred train` fits them")
+    return radii.radius_m(probability, Difficulty.of(*tensors), np.maximum(age_steps, 0))

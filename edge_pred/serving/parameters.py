@@ -7,8 +7,8 @@ from typing import Any
 from edge_pred.artifacts.manifest import DEFAULT_MODEL
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import Tracking
+from edge_pred.intake.placement import ROBOT_FRAME
 from edge_pred.intake.selection import PEOPLE_LABELS
-from edge_pred.intake.stream import ROBOT_FRAME
 
 RANGES = {
     "min_score": (0, 1),

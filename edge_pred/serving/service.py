@@ -6,24 +6,23 @@ from contextlib import suppress
 
 import numpy as np
 
-from edge_pred.artifacts.manifest import CONSTANT_VELOCITY
 from edge_pred.core.errors import EdgePredError, InputError
-from edge_pred.core.settings import TICK_S
-from edge_pred.core.transforms import Pose
+from edge_pred.core.transforms import Pose, as_xy
 from edge_pred.intake.adapters import Detections, frame_name
 from edge_pred.intake.frames import Frames, NoTransformError
-from edge_pred.intake.stream import Intake, Placed
+from edge_pred.intake.placement import Intake
 from edge_pred.runtime.predictor import Predictor
-from edge_pred.serving.outcome import Outcome, Status
+from edge_pred.serving.pacing import Pacing
 from edge_pred.serving.parameters import Parameters
+from edge_pred.serving.result import Status, TickResult
 from edge_pred.site.venues import Venues
-from edge_pred.tracking.history import MAX_LATE_S
+from edge_pred.tracking.continuity import MAX_LATE_S
+from edge_pred.tracking.health import FAULT_LASTS_S
+from edge_pred.tracking.observation import Measurements
 
 # These two stay under MAX_LATE_S together, beyond which the predictor refuses to look back.
 MAX_AHEAD_S, CLOCK_STEP_S = 0.5, 0.25
-STALE_S, LONG_WAIT_S, BAD_POSITIONS_S = 0.5, 0.25, 0.35
-FAULT_LASTS_S = 1.0
-BAD_POSITIONS = "positions keep being (0, 0, 0), not finite or impossible. Are these 3D boxes?"
+LONG_WAIT_S = 0.25
 # The message's float32 has steps of 1.6 cm from here on.
 MAX_PUBLISHED_M = 2.0**17
 
@@ -44,20 +43,20 @@ class Service:
             parameters.transform_wait_s,
             parameters.robot_frame,
         )
-        self.events: Counter[str] = Counter()
+        self.missed_ticks = 0
         self.input_age_s = math.inf  # of the newest usable message, at the last tick
         self.stamp_offset_s = math.nan  # the last message's stamp, less the clock
         self.transform_hint = ""  # what the node knows about where TF is
         self._timeout_s = min(parameters.input_timeout_s, parameters.keep_s)
-        self._clock_s, self._ticked_s = -math.inf, math.inf
-        self._bad_positions, self._all_placed_s = 0, math.inf
-        self._forget()
+        predictor.reset()
+        self._nobody = predictor.predict()
+        self._start_clock(-math.inf)
 
     @property
     def counts(self) -> Counter[str]:
         """Dropped samples by cause, and other events, since the start."""
         dropped = Counter({f"dropped_{cause}": n for cause, n in self.intake.dropped.items()})
-        return dropped + self.events + Counter(vars(self.predictor.counts))
+        return dropped + Counter(vars(self.predictor.counts) | {"missed_ticks": self.missed_ticks})
 
     def add_detections(self, detections: Detections, now_s: float) -> None:
         self._follow_clock(now_s)
@@ -70,51 +69,42 @@ class Service:
         except InputError as error:
             self.fault(str(error), now_s)
         self._observe(now_s)
-        self._watch_positions(now_s)
 
     def fault(self, reason: str, now_s: float) -> None:
-        """Something was lost, which degrades the status for a while."""
+        """A message was lost, which degrades the status for a while."""
         self._fault, self._fault_until_s = reason, now_s + FAULT_LASTS_S
 
-    def tick(self, now_s: float, topic_problem: str = "") -> Outcome:
+    def is_due(self, now_s: float) -> bool:
+        """Ask after any message, and at `pacing.deadline_s`. If it is, call `tick`."""
         self._follow_clock(now_s)
-        self.events["missed_ticks"] += max(
-            round((now_s - min(self._ticked_s, now_s)) / TICK_S) - 1, 0
-        )
-        self._ticked_s = now_s
         self._observe(now_s)
+        return self.pacing.is_due(now_s)
+
+    def tick(self, now_s: float, topic_problem: str = "") -> TickResult:
+        self._follow_clock(now_s)
+        self._observe(now_s)
+        self.missed_ticks += self.pacing.served(now_s)
         self.input_age_s = now_s - self._newest_s
         loss = self._loss(now_s) or topic_problem
+        if math.isinf(self.input_age_s):
+            return self.without_input(loss or "no message from the tracker yet")
         if self.input_age_s > self._timeout_s:
-            heard = f"the tracker has been silent for {self.input_age_s:.1f} s"
-            never = "no message from the tracker yet"
-            return self.without_input(
-                now_s, loss or (never if math.isinf(self._newest_s) else heard)
-            )
+            silence = f"the tracker has been silent for {self.input_age_s:.1f} s"
+            return self.without_input(loss or silence)
         unplaced_venues = self._place_venues()
         try:
             forecast = self.predictor.predict(now_s)
             radii_m = forecast.radius(self.parameters.radius_probability)
         except EdgePredError as error:
-            return self.without_input(now_s, f"the forecast failed: {error}")
-        reason = loss or self._weakness(forecast.backend) or unplaced_venues
-        return Outcome(
-            now_s,
-            Status.DEGRADED if reason else Status.OK,
-            reason,
-            forecast.times_s,
-            forecast.paths,
-            forecast.probabilities,
-            radii_m,
-            forecast.age_s,
-            [str(person) for person in forecast.ids],
-            self._robot_pose(),
-        )
+            return self.without_input(f"the forecast failed: {error}")
+        labels = self.unmatched_labels() if self.intake.selection.may_hide_people else ""
+        reason = loss or forecast.reason or labels or unplaced_venues
+        status = Status.DEGRADED if reason else Status.OK
+        return TickResult(status, reason, forecast, radii_m, self._robot_pose())
 
-    def without_input(self, now_s: float, reason: str) -> Outcome:
-        manifest = self.predictor.manifest
-        times_s = manifest.sampling.future_offsets_s
-        return Outcome.without_input(now_s, reason, times_s, manifest.paths)
+    def without_input(self, reason: str) -> TickResult:
+        radii_m = np.empty((0, len(self._nobody.times_s)))
+        return TickResult(Status.NO_INPUT, reason, self._nobody, radii_m)
 
     def unmatched_labels(self) -> str:
         """Empty unless every detection so far has been left out for its label."""
@@ -126,80 +116,55 @@ class Service:
         )
         return f"no people so far: the labels seen are {seen}, and the parameter labels is {wanted}"
 
-    def _forget(self) -> None:
-        self.events.update(vars(self.predictor.counts))
-        self.predictor.reset()
-        self._newest_s, self._ticked_s = -math.inf, math.inf
-        self._posed: tuple[float, Pose] | None = None
+    def _start_clock(self, now_s: float) -> None:
+        self._clock_s, self._newest_s, self.pacing = now_s, -math.inf, Pacing()
         self._fault, self._fault_until_s = "", -math.inf
+        self._last_pose: Pose | None = None
 
     def _follow_clock(self, now_s: float) -> None:
         if now_s < self._clock_s - CLOCK_STEP_S:
-            self._forget()
             self.intake.forget(now_s + CLOCK_STEP_S)
-            self.events["resets_by_time"] += 1
-            self._clock_s = now_s
+            self.predictor.restart_clock()
+            self._start_clock(now_s)
         self._clock_s = max(self._clock_s, now_s)
 
     def _observe(self, now_s: float) -> None:
         lost = self.intake.dropped["no_transform"]
-        for placed in self.intake.place(now_s):
+        for _, measurements in self.intake.place(now_s):
             try:
-                self._check(placed, now_s)
-                self.predictor.observe(placed.stamp_s, placed.ids, placed.xy_fixed)
-                self._newest_s = max(self._newest_s, placed.stamp_s)
+                self._check(measurements)
+                self.predictor.update(measurements)
             except InputError as error:
-                self.intake.dropped["refused"] += len(placed.ids)
+                self.intake.dropped["refused"] += len(measurements.ids)
                 self.fault(str(error), now_s)
+                continue
+            self._newest_s = max(self._newest_s, measurements.stamp_s)
+            self._last_pose = measurements.robot_pose or self._last_pose
+            self.pacing.placed(now_s)
         if self.intake.dropped["no_transform"] > lost:
             self.fault(self._missing_transform(), now_s)
 
-    def _check(self, placed: Placed, now_s: float) -> None:
-        if placed.stamp_s < self._newest_s - MAX_LATE_S:
+    def _check(self, measurements: Measurements) -> None:
+        # The clock has not gone back, so such a message is late, and no new start.
+        if measurements.stamp_s < self._newest_s - MAX_LATE_S:
             raise InputError(f"a message came over {MAX_LATE_S:g} s after a newer one")
-        if len(placed.ids) and np.abs(placed.xy_fixed).max(axis=1).min() > MAX_PUBLISHED_M:
+        sizes_m = np.abs(as_xy(measurements.points_world))
+        if sizes_m.max(initial=0) > MAX_PUBLISHED_M and sizes_m.max(axis=1).min() > MAX_PUBLISHED_M:
             raise InputError(
                 f"people are over {MAX_PUBLISHED_M / 1e3:.0f} km from the origin of "
                 f"{self.intake.fixed_frame}. Set fixed_frame to a local frame"
             )
-        if (pose := placed.robot_pose) is None or (self._posed and placed.stamp_s < self._posed[0]):
-            return
-        if self._posed and self.predictor.tracking.pose_jumped(
-            self._posed[1], pose, placed.stamp_s - self._posed[0]
-        ):
-            self._forget()
-            self.events["resets_by_pose"] += 1
-            self.fault("the robot's pose jumped, so all histories start again", now_s)
-        self._posed = (placed.stamp_s, pose)
-
-    def _watch_positions(self, now_s: float) -> None:
-        """One bad sample harms nobody, but a run of them hides a person, often the nearest."""
-        dropped = self.intake.dropped
-        bad = dropped["non_finite"] + dropped["at_origin"] + self.predictor.counts.dropped
-        was_bad, self._bad_positions = bad > self._bad_positions, bad
-        if not was_bad:
-            self._all_placed_s = now_s
-        self._all_placed_s = min(self._all_placed_s, now_s)
-        if now_s - self._all_placed_s > BAD_POSITIONS_S:
-            self.fault(BAD_POSITIONS, now_s)
 
     def _missing_transform(self) -> str:
         return ". ".join(filter(None, [self.intake.missing_transform, self.transform_hint]))
 
     def _loss(self, now_s: float) -> str:
-        """Why people may be missing from the forecast."""
+        """Why messages are not reaching the predictor."""
         if now_s < self._fault_until_s:
             return self._fault
         since_s = self.intake.waiting_since_s
         is_long = since_s is not None and now_s - since_s > LONG_WAIT_S
         return self._missing_transform() if is_long else ""
-
-    def _weakness(self, backend: str) -> str:
-        if self.input_age_s > STALE_S:
-            return f"the newest input is {self.input_age_s:.1f} s old"
-        if backend == CONSTANT_VELOCITY != self.predictor.manifest.model:
-            return "the network failed, and constant velocity answered"
-        return self.unmatched_labels() if self.intake.selection.may_hide_people else ""
 
     def _place_venues(self) -> str:
         """Odometry drifts, so they move at every tick. Returns why they could not."""
@@ -216,7 +181,7 @@ class Service:
     def _robot_pose(self) -> Pose | None:
         with suppress(NoTransformError):
             return self.frames.pose(self.intake.fixed_frame, self.intake.robot_frame, None)
-        return self._posed[1] if self._posed else None
+        return self._last_pose
 
 
 def _offset_text(stamp_s: float, offset_s: float) -> str:

@@ -30,7 +30,6 @@ def start(parameters: Parameters) -> tuple[Service, EngineBuilds | None]:
     )
     # Loading warms the backend. This warms the rest, and shows that the model has radii.
     predictor.step(0, [0, 1], [[0, 0], [1, 0]]).radius(parameters.radius_probability)
-    predictor.reset()
     # A full collection of all that was imported would take a good part of a tick.
     gc.freeze()
     # One message of a crowd would otherwise set off several collections.

@@ -1,131 +1,209 @@
-"""Which of the tracker's ids owns which track, when ids break and swap."""
+"""Which id owns which track: association where there is no id, and re-identification."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from edge_pred.core.types import Indices, PersonId, Points
-from edge_pred.tracking.old_matching import clear_matches, expected_at
+from edge_pred.core.settings import EPSILON, STAMP_TOLERANCE_S
+from edge_pred.core.transforms import as_xy
+from edge_pred.core.types import Indices, Mask, PersonId, Points
+from edge_pred.tracking.continuity import MAX_LATE_S
+from edge_pred.tracking.health import Counts
+from edge_pred.tracking.matching import Gate, States, kd_tree, match
 from edge_pred.tracking.sightings import Sightings
 
 NEW = -1
+LOST_FOR_S = 1.0
+VELOCITY_OVER_S, SHORTEST_VELOCITY_S = 0.5, 0.1
+# The gate is the detector's noise, plus the way that a person's velocity may have gone wrong.
+GATE_M, KNOWN_SPEED_M_S, UNKNOWN_SPEED_M_S = 0.5, 1.0, 2.5
+# To overrule the tracker's ids, a match must be this close, and this many times closer than any
+# rival. Nobody is told apart from a rival who is closer than a tracker's noise.
+CLEAR_M, CLEAR_M_S, CLEAR_MARGIN, NOISE_M = 0.3 + EPSILON, 0.4, 2.5 + EPSILON, 0.04 + EPSILON
 # An id that stays this close to where it was expected has not moved to another person.
-SWAP_FROM_M = 0.2503
-# For this long an heir must move as the lost person did, within these bounds.
-PROBATION_S, PROBATION_M, PROBATION_M_S = 0.6013, 0.2003, 1.0
+SWAP_FROM_M = 0.25 + EPSILON
+# For this long a re-identification is tentative: the new id must move as the lost one did.
+TENTATIVE_S, TENTATIVE_M, TENTATIVE_M_S = 0.6 + STAMP_TOLERANCE_S, 0.2 + EPSILON, 1.0
+
+
+class AutoId(str):
+    """The name of a track whose detections have no id."""
 
 
 @dataclass
-class Handover:
-    """A track's change of owner, remembered so that it can be undone."""
+class Reidentification:
+    """A track's change of id, remembered so that it can be undone."""
 
     track: int
     until_s: float  # the lost id's last sighting
-    since_s: float  # the heir's first
+    since_s: float  # the new id's first
     point: complex  # where that was
     velocity_m_s: complex  # the lost id's
 
     def is_refuted_by(self, stamp_s: float, point: complex) -> bool:
         elapsed_s = stamp_s - self.since_s
         off_m = abs(point - self.point - self.velocity_m_s * elapsed_s)
-        strayed = elapsed_s < PROBATION_S and off_m > PROBATION_M + PROBATION_M_S * abs(elapsed_s)
+        strayed = elapsed_s < TENTATIVE_S and off_m > TENTATIVE_M + TENTATIVE_M_S * abs(elapsed_s)
         return strayed or stamp_s <= self.until_s
 
 
-class Roster:
-    def __init__(self) -> None:
+class Identities:
+    def __init__(self, counts: Counts) -> None:
         self.id_of: dict[int, PersonId] = {}
         self.track_of: dict[PersonId, int] = {}
-        self.handovers: dict[PersonId, Handover] = {}  # by the lost id
-        self._next_track = 0
+        self.replaced: dict[PersonId, Reidentification] = {}  # by the lost id
+        self._counts = counts
+        self._new_tracks, self._new_names = itertools.count(), itertools.count(1)
 
     def __len__(self) -> int:
-        return len(self.track_of) + len(self.handovers)
+        return len(self.track_of) + len(self.replaced)
 
-    def tracks(self, ids: list[PersonId]) -> Indices:
+    def tracks(self, ids: Sequence[PersonId | None]) -> Indices:
         """NEW for an id that has none."""
-        return np.array([self.track_of.get(person, NEW) for person in ids], np.int64)
+        return np.array([self.track_of.get(person, NEW) for person in ids], np.int64)  # type: ignore[arg-type]
 
-    def enrol(self, person: PersonId) -> int:
-        self._name(self._next_track, person)
-        self._next_track += 1
-        return self._next_track - 1
+    def add(self, person: PersonId) -> int:
+        self._name(track := next(self._new_tracks), person)
+        return track
 
     def keep(self, tracks: list[int], from_s: float) -> None:
         """Forget all but these tracks, and the lost ids that have no sighting left to get back."""
         if len(tracks) != len(self.id_of):
             self.id_of = {track: self.id_of[track] for track in tracks}
             self.track_of = {person: track for track, person in self.id_of.items()}
-        self.handovers = {
+        self.replaced = {
             lost: one
-            for lost, one in self.handovers.items()
+            for lost, one in self.replaced.items()
             if one.until_s >= from_s and one.track in self.id_of
         }
 
-    def refuted(self, stamp_s: float, ids: list[PersonId], points: Points) -> list[PersonId]:
-        """The lost ids whose heirs are seen beside them, or otherwise turn out to be strangers."""
-        seen = dict(zip(ids, points.tolist(), strict=True))
+    def refuted(self, stamp_s: float, ids: Sequence[PersonId | None], at: Points) -> list[PersonId]:
+        """The lost ids whose replacements are seen beside them, or move like strangers."""
+        seen = dict(zip(ids, at.tolist(), strict=True))
         return [
             lost
-            for lost, one in self.handovers.items()
-            if (heir := self.id_of[one.track]) in seen
-            and (lost in seen or one.is_refuted_by(stamp_s, seen[heir]))
+            for lost, one in self.replaced.items()
+            if (new := self.id_of[one.track]) in seen
+            and (lost in seen or one.is_refuted_by(stamp_s, seen[new]))
         ]
 
     def undo(self, lost_ids: list[PersonId], table: Sightings) -> Sightings:
         """Give each lost id its own sightings back, as a new track."""
-        tracks = table.tracks
+        if not lost_ids:
+            return table
+        self._counts.undone_inheritances += len(lost_ids)
+        tracks = table.tracks.copy()
         parts: dict[int, list[tuple[float, int]]] = {}
         # Oldest first, so that of several ids that held one track each gets its own part.
-        for lost in sorted(lost_ids, key=lambda lost: self.handovers[lost].until_s):
-            one, track = self.handovers.pop(lost), self.enrol(lost)
-            ends = [one.track - 0.5, complex(one.track, one.until_s)]
-            own = tracks[slice(*table.keys.searchsorted(ends, side="right"))]
-            own[own == one.track] = track
+        for lost in sorted(lost_ids, key=lambda lost: self.replaced[lost].until_s):
+            one, track = self.replaced.pop(lost), self.add(lost)
+            rows = slice(*table.tracks.searchsorted([one.track, one.track + 1]))
+            own = tracks[rows]
+            own[(own == one.track) & (table.stamps_s[rows] <= one.until_s)] = track
             parts.setdefault(one.track, []).append((one.until_s, track))
-        for one in self.handovers.values():
+        for one in self.replaced.values():
             later = (track for until_s, track in parts.get(one.track, []) if one.until_s < until_s)
             one.track = next(later, one.track)
         return Sightings.of(tracks, table.stamps_s, table.points)
 
-    def repair(
-        self, table: Sightings, stamp_s: float, ids: list[PersonId], points: Points
-    ) -> tuple[int, int]:
-        """Give ids the tracks that they clearly continue. Counts those inherited and swapped."""
-        tracks, expected = self.tracks(ids), expected_at(table, stamp_s)
-        rows, matched = clear_matches(expected, stamp_s, points)
-        other = expected.tracks[matched] != tracks[rows]
-        if not other.any():
-            return 0, 0
-        claims = dict(zip(rows[other].tolist(), matched[other].tolist(), strict=True))
-        wanted = {ids[row]: int(expected.tracks[match]) for row, match in claims.items()}
-        own_row = {track: row for row, track in enumerate(expected.tracks.tolist())}
-        present, held = set(ids), dict(self.id_of)
+    def resolve(
+        self,
+        table: Sightings,
+        stamp_s: float,
+        given: Sequence[PersonId | None],
+        points: Points,
+        repair: bool,
+    ) -> list[PersonId]:
+        """Name the detections that have no id, and give ids the tracks they clearly continue."""
+        known, states, growth_m_s = self._states(table, stamp_s)
+        gate = Gate(GATE_M, growth_m_s, (-MAX_LATE_S, LOST_FOR_S))
+        rows, matched = match(states, stamp_s, points, gate)
+        nearest = dict(
+            zip(rows.tolist(), map(self.id_of.get, known[matched].tolist()), strict=True)
+        )
+        ids = [
+            self._auto_id(nearest.get(row)) if person is None else person
+            for row, person in enumerate(given)
+        ]
+        other = known[matched] != self.tracks(ids)[rows]
+        if repair and other.any():
+            rows, matched = rows[other], matched[other]
+            clear = _is_clear(states, stamp_s, points, rows, matched)
+            claims = dict(sorted(zip(rows[clear].tolist(), matched[clear].tolist(), strict=True)))
+            self._repair(claims, known.tolist(), states, stamp_s, ids, points)
+        return ids
 
-        inherited = swapped = 0
-        for row, match in claims.items():
-            person, own, track = ids[row], int(tracks[row]), wanted[ids[row]]
-            holder = held[track]
+    def _states(self, table: Sightings, stamp_s: float) -> tuple[Indices, States, np.ndarray]:
+        """The tracks seen lately, their states, and how quickly their gates grow."""
+        last = table.last_rows()
+        last = last[table.stamps_s[last] >= stamp_s - LOST_FOR_S - STAMP_TOLERANCE_S]
+        tracks, seen_s = table.tracks[last], table.stamps_s[last]
+        first = table.rows_from(tracks, seen_s - VELOCITY_OVER_S - STAMP_TOLERANCE_S)
+        # With no id to go by, even an old velocity is better than none.
+        auto = np.array([isinstance(self.id_of[track], AutoId) for track in tracks.tolist()], bool)
+        first -= auto & (first == last) & (table.seconds_to(last - 1, tracks, seen_s) <= LOST_FOR_S)
+        span_s = np.maximum(seen_s - table.stamps_s[first], SHORTEST_VELOCITY_S)
+        states = States(
+            seen_s, table.points[last], (table.points[last] - table.points[first]) / span_s
+        )
+        return tracks, states, np.where(first < last, KNOWN_SPEED_M_S, UNKNOWN_SPEED_M_S)
+
+    def _auto_id(self, nearest: PersonId | None) -> PersonId:
+        return nearest if isinstance(nearest, AutoId) else AutoId(f"auto-{next(self._new_names)}")
+
+    def _repair(
+        self,
+        claims: dict[int, int],
+        known: list[int],
+        states: States,
+        stamp_s: float,
+        ids: list[PersonId],
+        points: Points,
+    ) -> None:
+        """`claims` pairs rows of the detections with rows of `known`, which are others' tracks."""
+        wanted = {ids[row]: known[state] for row, state in claims.items()}
+        state_of = {track: state for state, track in enumerate(known)}
+        present, held, owned = set(ids), dict(self.id_of), dict(self.track_of)
+        expected = states.at(stamp_s)
+        for row, state in claims.items():
+            person, track = ids[row], known[state]
+            own, holder = owned.get(person, NEW), held[track]
             if own == NEW and holder not in present:
-                until_s, velocity_m_s = expected.last_seen_s[match], expected.velocities_m_s[match]
-                self.handovers[holder] = Handover(
+                until_s, velocity_m_s = states.stamps_s[state], states.velocities_m_s[state]
+                self.replaced[holder] = Reidentification(
                     track, float(until_s), stamp_s, complex(points[row]), complex(velocity_m_s)
                 )
-                self.handovers.pop(person, None)
+                self.replaced.pop(person, None)
                 del self.track_of[holder]
                 self._name(track, person)
-                inherited += 1
+                self._counts.inherited_tracks += 1
             elif (
-                own in own_row
-                and expected.last_seen_s[own_row[own]] < stamp_s
-                and abs(points[row] - expected.points[own_row[own]]) > SWAP_FROM_M
+                own in state_of
+                and states.stamps_s[state_of[own]] < stamp_s
+                and abs(points[row] - expected[state_of[own]]) > SWAP_FROM_M
                 and (holder not in present or wanted.get(holder) == own)
                 and self.track_of[person] == own
             ):
                 self._name(track, person)
                 self._name(own, holder)
-                swapped += 1
-        return inherited, swapped
+                self._counts.repaired_swaps += 1
 
     def _name(self, track: int, person: PersonId) -> None:
         self.id_of[track], self.track_of[person] = person, track
+
+
+def _is_clear(
+    states: States, stamp_s: float, points: Points, rows: Indices, matched: Indices
+) -> Mask:
+    """Whether each pair is close, while nobody else is close to either."""
+    expected, hidden_s = states.at(stamp_s), stamp_s - states.stamps_s[matched]
+    off_m = np.abs(points[rows] - expected[matched])
+    rival_m = np.minimum(
+        kd_tree(expected).query(as_xy(points[rows]), 2)[0][:, 1],
+        kd_tree(points).query(as_xy(expected[matched]), 2)[0][:, 1],
+    )
+    # The longer someone was hidden, the less a close match among rivals proves.
+    unrivalled = CLEAR_MARGIN * np.maximum(off_m, NOISE_M + CLEAR_M_S * hidden_s) < rival_m
+    return unrivalled & (hidden_s > 0) & (off_m < CLEAR_M + CLEAR_M_S * hidden_s)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from edge_pred.core.settings import EPSILON, STAMP_TOLERANCE_S
 from edge_pred.core.transforms import as_xy
@@ -35,9 +36,7 @@ class Gate(NamedTuple):
 
 
 def kd_tree(points: Points) -> Any:
-    # Imported late, since verbs that never search should not wait for it.
-    from scipy.spatial import cKDTree
-
+    # These defaults would take longer to build than they save in one search.
     return cKDTree(as_xy(points), balanced_tree=False, compact_nodes=False)
 
 

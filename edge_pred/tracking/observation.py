@@ -1,7 +1,7 @@
-"""Checks on what a caller passes to `observe`, made before any history changes."""
+"""What a caller passes to `observe`, and the checks on it, made before any history changes."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -15,8 +15,8 @@ from edge_pred.core.settings import (
     MAX_STAMP_S,
     STAMP_TOLERANCE_S,
 )
-from edge_pred.core.transforms import Pose
-from edge_pred.core.types import Floats, PersonId
+from edge_pred.core.transforms import Pose, as_points, world_from_robot
+from edge_pred.core.types import Floats, PersonId, Points
 
 
 class Observation(NamedTuple):
@@ -26,6 +26,22 @@ class Observation(NamedTuple):
     ids: list[PersonId]
     xy: Floats  # (people, 2), metres; robot frame with a pose, else a fixed frame
     robot_pose: Pose | None = None
+
+    def in_world(self) -> "Measurements":
+        points, pose = as_points(self.xy), self.robot_pose
+        return Measurements(
+            self.stamp_s, self.ids, world_from_robot(points, pose) if pose else points, pose
+        )
+
+
+class Measurements(NamedTuple):
+    """The same in the fixed frame, which is what histories take, from a caller or a message."""
+
+    stamp_s: float
+    ids: Sequence[PersonId | None]  # None where the tracker gives none
+    points_world: Points
+    robot_pose: Pose | None = None
+    unusable: int = 0  # people who were reported, but left out for their position
 
 
 def checked_observation(

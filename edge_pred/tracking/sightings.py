@@ -1,6 +1,7 @@
 """Many tracks in one sorted table, and resampling them by time."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +9,14 @@ import numpy as np
 from edge_pred.core.settings import STAMP_TOLERANCE_S
 from edge_pred.core.types import Floats, Indices, Mask, Points
 
+# More than there can be distinct stamps in one table.
+TRACK_STRIDE = 2**26
+# Stamps whose rows are gone stay in the timeline, up to this many.
+SPARE_STAMPS = 500
 BEFORE_AND_AFTER = np.array([1, 0])[:, None, None]
 
 
-class Samples(NamedTuple):
+class Resampled(NamedTuple):
     points: Points  # meaningless where not valid
     valid: Mask
     nearest_sighting_s: Floats
@@ -21,69 +26,94 @@ class Samples(NamedTuple):
 class Sightings:
     """Rows of (track, stamp, position), sorted by track and then by stamp.
 
-    NumPy orders complex numbers by real and then imaginary part. So with the key
-    track + i·stamp, one binary search serves every track, at the stamps' full precision.
+    A row's key is `track * TRACK_STRIDE` plus its stamp's index in `timeline_s`. So one binary
+    search serves every track, at the stamps' full precision.
     """
 
-    keys: Points
+    keys: Indices
     points: Points
+    timeline_s: Floats  # distinct and rising, from -inf to inf
 
     @classmethod
     def empty(cls) -> "Sightings":
-        return cls(np.empty(0, np.complex128), np.empty(0, np.complex128))
+        return cls.of(np.empty(0, np.int64), np.empty(0), np.empty(0, np.complex128))
 
     @classmethod
-    def of(cls, tracks: Indices, stamps_s: Floats | float, points: Points) -> "Sightings":
-        return cls.empty().merged(tracks, stamps_s, points)
+    def of(cls, tracks: Indices, stamps_s: Floats, points: Points) -> "Sightings":
+        timeline_s = np.union1d(stamps_s, [-np.inf, np.inf])
+        keys = np.asarray(tracks, np.int64) * TRACK_STRIDE + timeline_s.searchsorted(stamps_s)
+        order = keys.argsort(kind="stable")
+        return cls(keys[order], np.asarray(points, np.complex128)[order], timeline_s)
 
     def __len__(self) -> int:
         return len(self.keys)
 
     def __getitem__(self, rows: Mask | Indices) -> "Sightings":
-        return Sightings(self.keys[rows], self.points[rows])
+        return Sightings(self.keys[rows], self.points[rows], self.timeline_s)
 
-    @property
+    @cached_property
     def tracks(self) -> Indices:
-        return self.keys.real.astype(np.int64)
+        return self.keys // TRACK_STRIDE
 
-    @property
+    @cached_property
     def stamps_s(self) -> Floats:
-        return self.keys.imag
+        return self.timeline_s[self.keys % TRACK_STRIDE]
 
-    def merged(self, tracks: Indices, stamps_s: Floats | float, points: Points) -> "Sightings":
-        keys: Points = np.concatenate([self.keys, tracks + 1j * stamps_s], dtype=np.complex128)
+    def merged(self, tracks: Indices, stamp_s: float, points: Points) -> "Sightings":
+        if len(self.timeline_s) > len(self) + SPARE_STAMPS:
+            return self.of(self.tracks, self.stamps_s, self.points).merged(tracks, stamp_s, points)
+        keys, timeline_s = self.keys, self.timeline_s
+        at = int(timeline_s.searchsorted(stamp_s))
+        if timeline_s[at] != stamp_s:
+            if at < len(timeline_s) - 1:
+                keys = keys + (keys % TRACK_STRIDE >= at)
+            timeline_s = np.concatenate([timeline_s[:at], [stamp_s], timeline_s[at:]])
+        keys = np.concatenate([keys, tracks * TRACK_STRIDE + at])
         # The stable sort merges runs that are already in order in linear time.
         order = keys.argsort(kind="stable")
-        return Sightings(keys[order], np.concatenate([self.points, points])[order])
+        points = np.concatenate([self.points, points])
+        return Sightings(keys.take(order), points.take(order), timeline_s)
+
+    def since(self, stamp_s: float) -> "Sightings":
+        passed = int(self.timeline_s.searchsorted(stamp_s)) - 1
+        kept = self.keys % TRACK_STRIDE > passed
+        timeline_s = np.concatenate([[-np.inf], self.timeline_s[passed + 1 :]])
+        return Sightings(self.keys[kept] - passed, self.points[kept], timeline_s)
 
     def last_rows(self) -> Indices:
         """The row of each track's newest sighting."""
         ends = np.ones(len(self), bool)
-        ends[:-1] = self.keys.real[1:] != self.keys.real[:-1]
+        np.not_equal(self.tracks[1:], self.tracks[:-1], out=ends[:-1])
         return ends.nonzero()[0]
 
-    def rows_from(self, tracks: Indices | Floats, stamps_s: Floats | float) -> Indices:
+    def rows_from(self, tracks: Indices, stamps_s: Floats | float) -> Indices:
         """The first row at or after each (track, stamp), which may belong to the next track."""
-        return self.keys.searchsorted(tracks + 1j * stamps_s)
+        return self.keys.searchsorted(
+            tracks * TRACK_STRIDE + self.timeline_s.searchsorted(stamps_s)
+        )
 
-    def seconds_to(
-        self, rows: Indices, tracks: Indices | Floats, stamps_s: Floats | float
-    ) -> Floats:
+    def stamps_at(self, rows: Indices, tracks: Indices) -> Floats:
+        """-inf or inf where the row belongs to an earlier or a later track. Rows are clipped."""
+        own = self.keys.take(rows, mode="clip") - tracks * TRACK_STRIDE
+        return self.timeline_s.take(own, mode="clip")
+
+    def seconds_to(self, rows: Indices, tracks: Indices, stamps_s: Floats | float) -> Floats:
         """The time between each stamp and its row; infinite if that is not a row of the track."""
-        keys = self.keys.take(rows, mode="clip")
-        own = (keys.real == tracks) & (rows >= 0) & (rows < len(self))
-        return np.where(own, np.abs(keys.imag - stamps_s), np.inf)
+        apart_s = np.abs(self.stamps_at(rows, tracks) - stamps_s)
+        return np.where((rows >= 0) & (rows < len(self)), apart_s, np.inf)
 
-    def resample(self, tracks: Indices | Floats, stamps_s: Floats, max_gap_s: float) -> Samples:
+    def resample(self, tracks: Indices, stamps_s: Floats, max_gap_s: float) -> Resampled:
         """Positions of (N,) tracks at (N, steps) times. Nothing is extrapolated."""
         tracks = tracks[:, None]
         around = self.rows_from(tracks, stamps_s) - BEFORE_AND_AFTER
-        lag_s, lead_s = self.seconds_to(around, tracks, stamps_s)
+        lag_s, lead_s = np.abs(self.stamps_at(around, tracks) - stamps_s)
         gap_s = lead_s + lag_s
-        bridged = gap_s <= max_gap_s + STAMP_TOLERANCE_S
+        # Beyond the table's ends, both rows are clipped to one.
+        bridged = (gap_s <= max_gap_s + STAMP_TOLERANCE_S) & (around[0] >= 0)
+        bridged &= around[1] < len(self)
         share = np.divide(lag_s, gap_s, out=(lead_s < lag_s).astype(np.float64), where=bridged)
         start, end = self.points.take(around, mode="clip")
         nearest_s = np.minimum(lead_s, lag_s)
         # This form is exact at both ends, so another track's row cannot leak in by rounding.
         points = start * (1 - share) + end * share
-        return Samples(points, bridged | (nearest_s <= STAMP_TOLERANCE_S), nearest_s)
+        return Resampled(points, bridged | (nearest_s <= STAMP_TOLERANCE_S), nearest_s)

@@ -57,13 +57,19 @@ class Robot:
         self._thread = threading.Thread(target=self._spin)
         self._thread.start()
 
-    def start(self, *arguments, program="predictor", namespace=True, **parameters):
-        """As from a fresh shell: the workspace is sourced, but no virtual environment is active."""
+    def start(self, *arguments, program="predictor", namespace=True, source=None, **parameters):
+        """As from a fresh shell: the workspace is sourced, but no virtual environment is active.
+
+        `source` is another checkout, whose node and library then run instead.
+        """
         command = [PREFIX / "lib" / "edge_pred_ros" / program, "--ros-args", *arguments]
         command += ["-r", f"__ns:={self.namespace}"] * namespace
         command += [word for pair in parameters.items() for word in ("-p", "{}:={}".format(*pair))]
         environment = os.environ | {"PATH": os.defpath, "EDGE_PRED_ENGINES": self._folder.name}
         environment["ROS_PYTHON_CHECK_FIELDS"] = str(int(self._check_fields))
+        if source:
+            folders = (source, source / "ros2_ws/src/edge_pred_ros", environment["PYTHONPATH"])
+            environment["PYTHONPATH"] = os.pathsep.join(map(str, folders))
         with self._log.open("a") as log:
             process = subprocess.Popen(command, cwd="/", env=environment, stdout=log, stderr=log)
         self.processes.append(process)

@@ -8,9 +8,9 @@ import pytest
 
 from edge_pred import Predictor
 from edge_pred.intake.adapters import Detection, Detections, adapt
-from edge_pred.serving.health import TickTimes, health
-from edge_pred.serving.outcome import Status
+from edge_pred.serving.diagnostics import TickTimes, diagnostics
 from edge_pred.serving.parameters import Parameters
+from edge_pred.serving.result import Status
 from edge_pred.serving.service import Service
 from tests import messages
 from tests.messages import CAMERA, VISION, ZED, detection, drive, tracks
@@ -28,11 +28,11 @@ def standing(duration_s, **options):
 
 
 def play(service, sent):
-    """Deliver (arrival, topic, message) rows, and return the ticks' outcomes in between."""
-    outcomes, due_s = [], sent[0][0] + 0.095
+    """Deliver (arrival, topic, message) rows, and return the ticks' results in between."""
+    results, due_s = [], sent[0][0] + 0.095
     for arrival_s, topic, message in sent:
         while due_s < arrival_s:
-            outcomes.append(service.tick(due_s))
+            results.append(service.tick(due_s))
             due_s += 0.1
         if topic == "/tracks":
             service.add_detections(adapt(message.__msgtype__, message), arrival_s)
@@ -40,7 +40,7 @@ def play(service, sent):
             service.frames.add_odometry(message, "base_link")
         else:
             service.frames.add_tf(message, static=topic == "/tf_static")
-    return outcomes
+    return results
 
 
 def show(service, stamp_s, found, kind=VISION):
@@ -48,17 +48,17 @@ def show(service, stamp_s, found, kind=VISION):
     return service.tick(stamp_s)
 
 
-def assert_stands_still(outcomes):
-    paths = np.concatenate([outcome.paths for outcome in outcomes])
+def assert_stands_still(results):
+    paths = np.concatenate([result.forecast.paths for result in results])
     assert len(paths) and np.abs(paths - STANDING_M).max() < 0.01
 
 
 @pytest.mark.parametrize("poses", ["/tf", "/odom"])
 def test_a_standing_person_stays_still_for_a_turning_robot_with_late_detections(poses):
-    outcomes = play(serving(), standing(3, late_s=0.15, poses=poses))
-    assert_stands_still(outcomes)
-    assert {outcome.status for outcome in outcomes[4:]} == {Status.OK}
-    assert outcomes[10].age_s == pytest.approx(0.195)
+    results = play(serving(), standing(3, late_s=0.15, poses=poses))
+    assert_stands_still(results)
+    assert {result.status for result in results[4:]} == {Status.OK}
+    assert results[10].forecast.age_s == pytest.approx(0.195)
 
 
 def test_tracks_wait_for_late_and_stalled_odometry():
@@ -67,33 +67,36 @@ def test_tracks_wait_for_late_and_stalled_odometry():
 
     sent = [(delayed(s) if t == "/tf" else s, t, m) for s, t, m in standing(3, late_s=0)]
     service = serving()
-    outcomes = play(service, sorted(sent, key=lambda one: one[0]))
-    assert_stands_still(outcomes)
-    assert "'base_link' to 'odom' ends" in outcomes[16].reason and outcomes[16].ids == ["1"]
-    assert outcomes[-2].status == Status.OK and not service.counts["dropped_no_transform"]
+    results = play(service, sorted(sent, key=lambda one: one[0]))
+    assert_stands_still(results)
+    assert "'base_link' to 'odom' ends" in results[16].reason and results[16].forecast.ids == ["1"]
+    assert results[-2].status == Status.OK and not service.counts["dropped_no_transform"]
 
 
 def test_a_missing_transform_is_no_input_and_never_the_identity():
     service = serving()
-    outcomes = play(service, [one for one in standing(2) if one[1] != "/tf_static"])
-    assert {outcome.status for outcome in outcomes} == {Status.NO_INPUT}
-    assert f"links '{CAMERA}' to 'odom'" in outcomes[-1].reason
+    results = play(service, [one for one in standing(2) if one[1] != "/tf_static"])
+    assert {result.status for result in results} == {Status.NO_INPUT}
+    assert f"links '{CAMERA}' to 'odom'" in results[-1].reason
     assert service.counts["dropped_no_transform"] > 10
 
 
 def test_one_box_in_an_unknown_frame_does_not_hide_the_others():
     service = serving(transform_wait_s=0.1)
     boxes = [detection(VISION, 1, (1, 1)), detection(VISION, 2, (2, 2), frame="nowhere")]
-    outcome = [show(service, 5 + tick / 10, boxes) for tick in range(5)][-1]
-    assert (outcome.ids, outcome.status) == (["1"], Status.DEGRADED) and "nowhere" in outcome.reason
+    result = [show(service, 5 + tick / 10, boxes) for tick in range(5)][-1]
+    assert (result.forecast.ids, result.status) == (
+        ["1"],
+        Status.DEGRADED,
+    ) and "nowhere" in result.reason
 
 
 def test_a_looping_bag_keeps_static_transforms_and_resumes():
     service = serving()
     play(service, drive([(s / 10, [5], [(2 + s / 10, 2)]) for s in range(20)], start_s=1060))
-    outcomes = play(service, [one for one in standing(2) if one[1] != "/tf_static"])
-    assert_stands_still(outcomes)
-    assert outcomes[-1].ids == ["1"] and outcomes[-1].status == Status.OK
+    results = play(service, [one for one in standing(2) if one[1] != "/tf_static"])
+    assert_stands_still(results)
+    assert results[-1].forecast.ids == ["1"] and results[-1].status == Status.OK
     assert service.counts["resets_by_time"] == 1 and not service.counts["missed_ticks"]
     assert not service.counts["dropped_no_transform"]
 
@@ -105,20 +108,22 @@ def test_a_looping_bag_keeps_static_transforms_and_resumes():
 def test_stamps_on_another_clock_are_refused_with_their_offset(stamp_s, said):
     service = serving()
     service.add_detections(adapt(VISION, tracks(VISION, stamp_s, "odom", {1: (1, 1)})), 1.7e9)
-    found = health(service, service.tick(1.7e9), TickTimes(), None)
+    found = diagnostics(service, service.tick(1.7e9), TickTimes(), None)
     assert found.level == 2 and said in found.message
     assert float(found.values["stamp_offset_s"]) == stamp_s - 1.7e9
     assert found.values["dropped_wrong_stamp"] == "1"
-    assert show(service, 1.7e9 + 0.1, {1: (1, 1)}).ids == ["1"]
+    assert show(service, 1.7e9 + 0.1, {1: (1, 1)}).forecast.ids == ["1"]
 
 
 def test_a_coasted_person_ages_and_then_goes():
     service = serving()
     show(service, 1.0, {1: (3, 3)}, ZED)
     guess = [detection(ZED, 1, (9, 9), tracking_state=2)]
-    outcomes = [show(service, 1 + tick / 10, guess, ZED) for tick in range(1, 13)]
-    assert outcomes[4].age_s == pytest.approx(0.5) and (outcomes[4].paths == 3).all()
-    assert (outcomes[-1].ids, outcomes[-1].status) == ([], Status.OK)
+    results = [show(service, 1 + tick / 10, guess, ZED) for tick in range(1, 13)]
+    assert (
+        results[4].forecast.age_s == pytest.approx(0.5) and (results[4].forecast.paths == 3).all()
+    )
+    assert (results[-1].forecast.ids, results[-1].status) == ([], Status.OK)
 
 
 @pytest.mark.parametrize(
@@ -128,11 +133,11 @@ def test_a_coasted_person_ages_and_then_goes():
 def test_one_bad_sample_is_counted_and_harms_nobody(xyz, cause):
     service = serving()
     for tick in range(9):
-        outcome = show(
+        result = show(
             service, 1 + tick / 10, {1: (tick / 10 + 1, 5), 2: xyz if tick == 7 else (2, 2)}
         )
-    np.testing.assert_allclose(outcome.paths[:, 0, -1], [(5.8, 5), (2, 2)], atol=1e-4)
-    assert service.counts[f"dropped_{cause}"] == 1 and outcome.status == Status.OK
+    np.testing.assert_allclose(result.forecast.paths[:, 0, -1], [(5.8, 5), (2, 2)], atol=1e-4)
+    assert service.counts[f"dropped_{cause}"] == 1 and result.status == Status.OK
 
 
 def test_a_person_whose_position_stays_unusable_degrades_the_status():
@@ -143,24 +148,27 @@ def test_a_person_whose_position_stays_unusable_degrades_the_status():
 
 
 def test_people_with_no_position_are_not_nobody():
-    outcome = show(serving(), 1.0, {1: (0, 0, 0)})
-    assert outcome.status == Status.NO_INPUT and "3D boxes" in outcome.reason
+    result = show(serving(), 1.0, {1: (0, 0, 0)})
+    assert result.status == Status.NO_INPUT and "3D boxes" in result.reason
 
 
 def test_nobody_and_no_input_look_different():
     service = serving()
-    assert len(show(service, 1.0, {n: (n, 1) for n in range(10)}).ids) == 10
+    assert len(show(service, 1.0, {n: (n, 1) for n in range(10)}).forecast.ids) == 10
     nobody = [show(service, 1 + tick / 10, {}) for tick in range(1, 13)][-1]
-    assert (nobody.ids, nobody.status) == ([], Status.OK)
+    assert (nobody.forecast.ids, nobody.status) == ([], Status.OK)
     assert service.tick(2.8).status == Status.DEGRADED
     dead = service.tick(3.3)
-    assert (dead.ids, dead.status) == ([], Status.NO_INPUT) and "silent for 1.1 s" in dead.reason
-    assert service.counts["missed_ticks"] == 9
+    assert (dead.forecast.ids, dead.status) == (
+        [],
+        Status.NO_INPUT,
+    ) and "silent for 1.1 s" in dead.reason
+    assert service.counts["missed_ticks"] == 8
 
 
 def test_input_older_than_keep_s_is_not_taken_for_nobody():
-    outcomes = play(serving(keep_s=0.3), standing(2, late_s=0.35))
-    assert {outcome.status for outcome in outcomes} == {Status.NO_INPUT}
+    results = play(serving(keep_s=0.3), standing(2, late_s=0.35))
+    assert {result.status for result in results} == {Status.NO_INPUT}
 
 
 @pytest.mark.parametrize(
@@ -168,19 +176,19 @@ def test_input_older_than_keep_s_is_not_taken_for_nobody():
 )
 def test_diagnostics_list_the_labels_when_all_are_filtered_out(label, status):
     service = serving()
-    outcome = show(service, 1.0, [detection(VISION, 1, (1, 1), label=label)])
-    found = health(service, outcome, TickTimes(), None)
-    assert outcome.status == status and found.level == 1 and f"seen are {label}" in found.message
-    assert health(service, show(service, 1.1, {2: (2, 2)}), TickTimes(), None).level == 0
+    result = show(service, 1.0, [detection(VISION, 1, (1, 1), label=label)])
+    found = diagnostics(service, result, TickTimes(), None)
+    assert result.status == status and found.level == 1 and f"seen are {label}" in found.message
+    assert diagnostics(service, show(service, 1.1, {2: (2, 2)}), TickTimes(), None).level == 0
 
 
 def test_detections_without_ids_get_a_velocity():
     service = serving()
     for tick in range(10):
         boxes = [detection(VISION, None, (1 + tick / 10, y_m)) for y_m in (1, 2)[:: (-1) ** tick]]
-        outcome = show(service, 1 + tick / 10, boxes)
+        result = show(service, 1 + tick / 10, boxes)
     np.testing.assert_allclose(
-        sorted(outcome.paths[:, 0, -1].tolist(), key=lambda p: p[1]),
+        sorted(result.forecast.paths[:, 0, -1].tolist(), key=lambda p: p[1]),
         [(5.9, 1), (5.9, 2)],
         atol=1e-4,
     )
@@ -194,8 +202,8 @@ def test_an_odometry_restart_does_not_send_anyone_flying():
         service.add_detections(
             adapt(VISION, tracks(VISION, stamp_s, "base_link", {1: (2, 0)})), stamp_s
         )
-    outcome = service.tick(stamp_s)
-    assert (outcome.paths == (32, 0)).all() and "pose jumped" in outcome.reason
+    result = service.tick(stamp_s)
+    assert (result.forecast.paths == (32, 0)).all() and "pose jumped" in result.reason
 
 
 def test_input_past_the_limits_is_refused():
@@ -222,4 +230,15 @@ def test_memory_stays_flat_over_100_000_ids():
     run(range(360, 400))
     late = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert late - early < 100_000 and len(service.tick(399 * 0.45).ids) >= 250
+    assert late - early < 100_000 and len(service.tick(399 * 0.45).forecast.ids) >= 250
+
+
+def test_a_forecast_is_due_as_soon_as_a_message_has_its_transform():
+    service = serving()
+    service.frames.add_tf(messages.robot_tf(0.99, (0j, 0)), static=False)
+    service.tick(1.0)
+    service.add_detections(adapt(VISION, tracks(VISION, 1.02, "base_link", {1: (2, 0)})), 1.03)
+    assert not service.is_due(1.03)
+    service.frames.add_tf(messages.robot_tf(1.04, (0j, 0)), static=False)
+    assert service.is_due(1.04) and service.tick(1.04).forecast.ids == ["1"]
+    assert not service.is_due(1.18) and service.is_due(1.19)

@@ -6,8 +6,8 @@ import pytest
 from edge_pred import InputError, Predictor
 from edge_pred.core.transforms import Pose
 from edge_pred.intake.adapters import adapt
-from edge_pred.serving.outcome import Status
 from edge_pred.serving.parameters import Parameters
+from edge_pred.serving.result import Status
 from edge_pred.serving.start import start
 from edge_pred.site.venue_file import read_venues
 from tests.messages import VISION, tf, tracks, turned
@@ -30,7 +30,7 @@ def test_venues_follow_the_map_as_odometry_drifts(tmp_path):
         library.observe(stamp_s, ["1"], [xy])
     unplaced = service.tick(stamp_s)
     assert unplaced.status == Status.DEGRADED and "venues are left out" in unplaced.reason
-    np.testing.assert_allclose(unplaced.paths, library.predict().paths, atol=1e-6)
+    np.testing.assert_allclose(unplaced.forecast.paths, library.predict().paths, atol=1e-6)
 
     for yaw_rad in (0.0, 0.3):
         origin = 100 + 50j + yaw_rad
@@ -38,9 +38,12 @@ def test_venues_follow_the_map_as_odometry_drifts(tmp_path):
         service.frames.add_tf(link, static=False)
         back = -origin * np.exp(-1j * yaw_rad)
         library.set_venues(read_venues(file).moved(Pose(back.real, back.imag, -yaw_rad)))
-        outcome = service.tick(stamp_s)
-        np.testing.assert_allclose(outcome.paths, library.predict().paths, atol=1e-4)
-        assert outcome.status == Status.OK and np.abs(outcome.paths - unplaced.paths).max() > 0.005
+        result = service.tick(stamp_s)
+        np.testing.assert_allclose(result.forecast.paths, library.predict().paths, atol=1e-4)
+        assert (
+            result.status == Status.OK
+            and np.abs(result.forecast.paths - unplaced.forecast.paths).max() > 0.005
+        )
 
 
 @pytest.mark.parametrize("frame", ["odom", "/odom", "j100/odom"])

@@ -1,9 +1,19 @@
 import numpy as np
 import pytest
 
+from edge_pred.core.settings import Sampling, Tracking
 from edge_pred.core.transforms import as_points
 from edge_pred.data.read import read_recordings
-from edge_pred.tracking.association import Association
+from edge_pred.tracking.history import History
+from edge_pred.tracking.observation import Measurements
+
+
+class Association(History):
+    def __init__(self):
+        super().__init__(Sampling(), Tracking())
+
+    def ids(self, stamp_s, points):
+        return self.add(Measurements(stamp_s, [None] * len(points), points))
 
 
 @pytest.mark.parametrize("rate_hz", [5, 10, 30])
@@ -33,3 +43,18 @@ def test_it_links_what_a_real_tracker_links(real_data):
             same += [now[person] == before[person] for person in now.keys() & before.keys()]
             before = now
     assert np.mean(same) > 0.98
+
+
+def test_a_runner_keeps_one_id_when_messages_come_just_over_half_a_second_apart():
+    association = Association()
+    names = {association.ids(0.55 * n, np.array([0.55j * n * (2.5 + n / 4)]))[0] for n in range(9)}
+    assert names == {"auto-1"}
+
+
+def test_a_detection_that_loses_its_id_keeps_its_history_and_names_outlive_a_reset():
+    history = Association()
+    for step in range(12):
+        history.add(Measurements(step / 10, [7 if step < 8 else None], np.array([step / 10 + 0j])))
+    people = history.people(1.1)
+    assert (people.ids, people.seen.sum()) == (["auto-1"], 6)
+    assert history.ids(-50, np.array([1.2 + 0j])) == ["auto-2"]

@@ -16,9 +16,15 @@ def turning(robot, kind=VISION, poses="tf"):
     robot.publish(poses.replace("odom", "tf") + "_static", messages.camera_tf())
     write = messages.robot_odometry if poses == "odom" else messages.robot_tf
 
+    posed_s = time.time()
+
     def step():
+        nonlocal posed_s
         now_s = time.time()
-        robot.publish(poses, write(now_s, robot_pose(now_s % 1e4)))
+        # At an even rate even if this process stalls, since a gap would cut the robot's curve.
+        while posed_s < now_s:
+            robot.publish(poses, write(posed_s, robot_pose(posed_s % 1e4)))
+            posed_s += 0.04
         seen = messages.in_camera(STANDING_M, robot_pose(now_s % 1e4 - 0.15))
         robot.publish("tracks", tracks(kind, now_s - 0.15, CAMERA, {1: seen}))
 

@@ -16,7 +16,7 @@ from tests import messages
 from tests.messages import drive
 from tests.ros.harness import paths_of
 
-START_S = 1000.0
+START_S, CLOCK_STEP_S = 1000.0, 0.21
 
 
 def set_clock(robot, stamp_s):
@@ -32,28 +32,29 @@ def connect(robot, sent):
     robot.connected()
 
 
+def forecast_at(robot, stamp_s, condition=lambda _: True):
+    def found():
+        stamped = [
+            f for f in list(robot.forecasts) if abs(seconds(f.header.stamp) - stamp_s) < 1e-3
+        ]
+        return list(filter(condition, stamped))
+
+    return robot.until(found, period_s=0.002)[0]
+
+
 def play(robot, sent):
-    """Each tick's forecast. The clock moves on only when the last tick has been answered."""
+    """Every forecast. The clock takes steps that each end a tick, and waits for its answer."""
     forecasts, now_s = [], sent[0][0]
     set_clock(robot, now_s)
     for arrival_s, topic, message in sent:
-        while now_s + 0.1 < arrival_s:
-            # This runs many times faster than a robot. A node that falls behind would drop
-            # messages, as it must, so it gets time to catch up.
-            is_behind = forecasts and min(forecasts[-1].ages_s, default=0) > 0.15
-            time.sleep(0.1 if is_behind else 0.01)
-            now_s += 0.1
-            robot.forecasts.clear()
+        while now_s < arrival_s:
+            time.sleep(0.01)
+            now_s += CLOCK_STEP_S
+            forecasts += [robot.forecasts.popleft() for _ in range(len(robot.forecasts))]
             set_clock(robot, now_s)
-
-            def answer(now_s=now_s):
-                return [
-                    f for f in list(robot.forecasts) if abs(seconds(f.header.stamp) - now_s) < 0.01
-                ]
-
-            forecasts.append(robot.until(answer, period_s=0.002)[0])
+            forecast_at(robot, now_s)
         robot.publish(topic[1:], message)
-    return forecasts
+    return [one for one in forecasts if sent[0][0] < seconds(one.header.stamp) <= now_s]
 
 
 def compare(forecasts, recording, start_s):
@@ -92,6 +93,20 @@ def test_a_missing_or_paused_clock_is_reported_and_a_loop_resumes(robot):
     off_m, _ = compare(again, crowd, START_S)
     assert len(off_m) > 60 and np.quantile(off_m, 0.99) < 0.01
     assert again[-4].status == Forecast.OK
+
+
+def test_a_message_is_answered_once_it_has_its_transform_with_no_time_passing(robot):
+    seen = messages.tracks(messages.VISION, START_S - 0.02, "base_link", {1: (2, 0)})
+    connect(robot, [(0, "/tracks", seen), (0, "/tf", messages.robot_tf(0, (0j, 0)))])
+    set_clock(robot, START_S)
+    forecast_at(robot, START_S)
+    robot.publish("tf", messages.robot_tf(START_S - 0.05, (5 + 0j, 0)))
+    robot.publish("tracks", seen)
+    time.sleep(0.1)
+    assert not any(one.ids for one in list(robot.forecasts))
+    robot.publish("tf", messages.robot_tf(START_S, (5 + 0j, 0)))
+    found = forecast_at(robot, START_S, lambda one: one.ids)
+    assert (paths_of(found)[0, 0] == (7, 0)).all() and found.status == Forecast.OK
 
 
 def test_a_real_sequence_through_the_node_gives_the_librarys_forecasts(real_data, robot):

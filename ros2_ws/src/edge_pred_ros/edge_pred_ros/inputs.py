@@ -1,34 +1,66 @@
 """Finding the tracker's topic, TF and odometry, and passing their messages to the service."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from edge_pred import InputError
 from edge_pred.intake.adapters import ADAPTERS, adapt
 from edge_pred.intake.topics import ODOMETRY_TYPE, TF_TYPE, nearest_topic, tracker_topic
-from edge_pred.serving.health import TickTimes
 from edge_pred.serving.service import Service
 from edge_pred_ros.decoding import decoder, message_class
 
 # A best-effort subscriber hears reliable publishers too; the reverse hears nothing.
 TRACKS_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
-POSES_QOS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+# A tick's worth of TF at 2 kHz.
+POSES_QOS = QoSProfile(depth=400, reliability=ReliabilityPolicy.BEST_EFFORT)
 STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 DEMO_NAMESPACE = "edge_pred_demo/"
 
 
+class _Source(NamedTuple):
+    subscription: Any
+    receive: Callable[[bytes], None]
+    delivered: list[bytes]  # by the executor, and not yet received
+
+    def take_queued(self) -> None:
+        while self.delivered:
+            self.receive(self.delivered.pop(0))
+        subscription = self.subscription
+        with subscription.handle:
+            for _ in range(subscription.qos_profile.depth):
+                if not (taken := subscription.handle.take_message(subscription.msg_type, True)):
+                    break
+                self.receive(taken[0])
+
+
+class _WhileWaiting(ReentrantCallbackGroup):
+    """Poses wake the node only while detections wait for one. A wake costs more than a pose."""
+
+    def __init__(self, service: Service) -> None:
+        super().__init__()
+        self._intake = service.intake
+
+    def can_execute(self, entity: Any) -> bool:
+        return self._intake.waiting_since_s is not None
+
+
 class Inputs:
-    """`look` is called again and again, since other nodes come and go."""
+    """`look` is called again and again, since other nodes come and go.
+
+    A message that wakes the node calls `wake`, which must call `take_queued`.
+    """
 
     def __init__(
-        self, node: Node, service: Service, times: TickTimes, now_s: Callable[[], float]
+        self, node: Node, service: Service, wake: Callable[[], None], now_s: Callable[[], float]
     ) -> None:
-        self._node, self._service, self._times, self._now_s = node, service, times, now_s
+        self._node, self._service, self._wake, self._now_s = node, service, wake, now_s
+        self._poses = _WhileWaiting(service)
+        self._sources: list[_Source] = []
         self.topic = self.type_name = self.tf_topic = ""
         self.problem = "looking for the tracker's topic"
         self._tracker_subscriptions: list[Any] = []
@@ -38,6 +70,11 @@ class Inputs:
         if self._odometry_topic:
             take = partial(service.frames.add_odometry, robot_frame=service.intake.robot_frame)
             self._subscribe(ODOMETRY_TYPE, service.parameters.odometry_topic, take, POSES_QOS)
+
+    def take_queued(self) -> None:
+        """Take in all that has arrived: the poses, and then the detections that need them."""
+        for source in self._sources:
+            source.take_queued()
 
     def look(self) -> None:
         node = self._node
@@ -117,6 +154,7 @@ class Inputs:
             self.tf_topic = moving
 
     def _replace(self, subscriptions: list[Any]) -> None:
+        self._sources = [one for one in self._sources if one.subscription not in subscriptions]
         while subscriptions:
             self._node.destroy_subscription(subscriptions.pop())
 
@@ -125,15 +163,22 @@ class Inputs:
     ) -> Any:
         """`take` may return a count of bad transforms."""
         decode, service = decoder(type_name), self._service
-        timing = self._times.timing if type_name in ADAPTERS else nullcontext
 
         def receive(data: bytes) -> None:
-            with timing():
-                try:
-                    service.intake.dropped["bad_transform"] += take(decode(data)) or 0
-                except Exception as error:  # No message may end the node.
-                    service.intake.dropped["bad_message"] += 1
-                    service.fault(f"a message on {topic} is unusable: {error!r}", self._now_s())
+            try:
+                service.intake.dropped["bad_transform"] += take(decode(data)) or 0
+            except Exception as error:  # No message may end the node.
+                service.intake.dropped["bad_message"] += 1
+                service.fault(f"a message on {topic} is unusable: {error!r}", self._now_s())
 
-        kind = message_class(type_name)
-        return self._node.create_subscription(kind, topic, receive, qos, raw=True)
+        def deliver(data: bytes) -> None:
+            source.delivered.append(data)
+            self._wake()
+
+        group = None if type_name in ADAPTERS else self._poses
+        subscription = self._node.create_subscription(
+            message_class(type_name), topic, deliver, qos, callback_group=group, raw=True
+        )
+        source = _Source(subscription, receive, [])
+        self._sources.insert(0 if group else len(self._sources), source)
+        return subscription

@@ -6,9 +6,9 @@ from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from edge_pred.core.transforms import as_points
 from edge_pred.core.types import Points
-from edge_pred.serving.outcome import Outcome
+from edge_pred.planning.cost_grid import paths_from_now
+from edge_pred.serving.result import TickResult
 
 MAX_PEOPLE = 128
 OTHER_PATHS, PATH_KNOTS, OTHER_KNOTS, CIRCLE_KNOTS = 2, 8, 4, 13
@@ -22,14 +22,14 @@ class Markers:
         # Filling a point again is several times quicker than making one.
         self._points: dict[str, list[Point]] = {}
 
-    def of(self, outcome: Outcome, header: Header) -> MarkerArray:
-        robot = complex(*outcome.robot_pose[:2]) if outcome.robot_pose else 0j
-        paths = as_points(outcome.paths_from_now)
+    def of(self, result: TickResult, header: Header) -> MarkerArray:
+        robot = complex(*result.robot_pose[:2]) if result.robot_pose else 0j
+        paths = paths_from_now(result.forecast)
         rows = np.abs(paths[:, 0, 0] - robot).argsort()[:MAX_PEOPLE]
         paths, steps = paths[rows], paths.shape[2]
         best, others = (np.linspace(0, steps - 1, n).astype(int) for n in (PATH_KNOTS, OTHER_KNOTS))
         circle = np.exp(2j * np.pi * np.linspace(0, 1, CIRCLE_KNOTS))
-        circles = paths[:, 0, -1:] + outcome.radii_m[rows, -1:] * circle
+        circles = paths[:, 0, -1:] + result.radii_m[rows, -1:] * circle
         shapes = (
             ("people", Marker.SPHERE_LIST, paths[:, 0, 0], 0.4, BLUE, 1.0),
             ("path", Marker.LINE_LIST, _segments(paths[:, 0, best]), 0.08, BLUE, 1.0),
@@ -48,9 +48,9 @@ class Markers:
             markers.append(_marker(header, name, kind, size_m, (*colour, alpha), len(points) > 0))
             markers[-1].points = self._filled(name, points)
         status = _marker(
-            header, "status", Marker.TEXT_VIEW_FACING, 0.5, (*RED, 1.0), bool(outcome.status)
+            header, "status", Marker.TEXT_VIEW_FACING, 0.5, (*RED, 1.0), bool(result.status)
         )
-        status.text = outcome.status.name
+        status.text = result.status.name
         status.pose.position = Point(x=robot.real, y=robot.imag, z=1.5)
         return MarkerArray(markers=[*markers, status])
 

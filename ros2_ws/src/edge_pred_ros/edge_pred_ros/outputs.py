@@ -1,4 +1,4 @@
-"""A tick's outcome as messages. All but the forecast cost nothing without a subscriber."""
+"""A tick's result as messages. All but the forecast cost nothing without a subscriber."""
 
 import array
 from contextlib import suppress
@@ -16,9 +16,9 @@ from visualization_msgs.msg import MarkerArray
 from edge_pred import InputError
 from edge_pred.core.types import Floats
 from edge_pred.intake.adapters import frame_name
-from edge_pred.planning.cost_grid import cost_grid
-from edge_pred.serving.outcome import Outcome, Status
+from edge_pred.planning.cost_grid import CLEAR, GridSettings, cost_grid
 from edge_pred.serving.parameters import Parameters
+from edge_pred.serving.result import Status, TickResult
 from edge_pred_ros.decoding import message_class
 from edge_pred_ros.markers import Markers
 
@@ -36,6 +36,13 @@ class Outputs:
         self._markers = node.create_publisher(MarkerArray, "~/markers", 1)
         self._grid = node.create_publisher(OccupancyGrid, "~/grid", LATCHED)
         self._grid_is_clear = False
+        self._grid_settings = GridSettings(
+            parameters.grid_size_m,
+            parameters.grid_resolution_m,
+            parameters.grid_max_cost,
+            parameters.grid_half_life_s,
+            parameters.person_radius_m,
+        )
         self._speed_limit: Any = None
         with suppress(InputError):  # Without nav2_msgs there is no Nav2 to serve.
             info = message_class("nav2_msgs/msg/CostmapFilterInfo")
@@ -45,41 +52,43 @@ class Outputs:
             limit = message_class("nav2_msgs/msg/SpeedLimit")
             self._speed_limit = node.create_publisher(limit, "~/speed_limit", 1)
 
-    def publish(self, outcome: Outcome, stamp: Time) -> None:
+    def publish(self, result: TickResult, stamp: Time) -> None:
         header = Header(stamp=stamp.to_msg(), frame_id=frame_name(self._parameters.fixed_frame))
-        self._forecast.publish(self._forecast_message(outcome, header))
+        self._forecast.publish(self._forecast_message(result, header))
         if self._stop.get_subscription_count():
-            self._stop.publish(Bool(data=outcome.status == Status.NO_INPUT))
+            self._stop.publish(Bool(data=result.status == Status.NO_INPUT))
         if self._speed_limit and self._speed_limit.get_subscription_count():
             cautious = float(self._parameters.cautious_speed_percent)
-            percent = NO_SPEED_LIMIT if outcome.status == Status.OK else cautious
+            percent = NO_SPEED_LIMIT if result.status == Status.OK else cautious
             limit = self._speed_limit.msg_type(header=header, percentage=True, speed_limit=percent)
             self._speed_limit.publish(limit)
-        self._publish_grid(outcome, header)
+        self._publish_grid(result, header)
         if self._markers.get_subscription_count():
-            self._markers.publish(self._drawing.of(outcome, header))
+            self._markers.publish(self._drawing.of(result, header))
 
-    def _forecast_message(self, outcome: Outcome, header: Header) -> Forecast:
+    def _forecast_message(self, result: TickResult, header: Header) -> Forecast:
+        forecast = result.forecast
         return Forecast(
             header=header,
-            status=int(outcome.status),
-            reason=outcome.reason,
-            ids=outcome.ids,
-            ages_s=_float32(outcome.age_s),
-            times_s=_float32(outcome.times_s),
-            modes=outcome.paths.shape[1],
-            paths=_float32(outcome.paths),
-            probabilities=_float32(outcome.probabilities),
+            status=int(result.status),
+            reason=result.reason,
+            ids=list(map(str, forecast.ids)),
+            ages_s=_float32(forecast.age_s),
+            times_s=_float32(forecast.times_s),
+            modes=forecast.paths.shape[1],
+            paths=_float32(forecast.paths),
+            probabilities=_float32(forecast.probabilities),
             radius_probability=float(self._parameters.radius_probability),
-            radii_m=_float32(outcome.radii_m),
+            radii_m=_float32(result.radii_m),
         )
 
-    def _publish_grid(self, outcome: Outcome, header: Header) -> None:
+    def _publish_grid(self, result: TickResult, header: Header) -> None:
         """The last grid stays in force for good, so with nobody or no listener it is cleared."""
-        clear = not (outcome.ids and self._grid.get_subscription_count())
+        clear = not (result.forecast.ids and self._grid.get_subscription_count())
         if clear and self._grid_is_clear:
             return
-        grid = cost_grid(None if clear else outcome, self._parameters)
+        forecast, radii_m, robot = result.forecast, result.radii_m, result.robot_pose
+        grid = CLEAR if clear else cost_grid(forecast, radii_m, robot, self._grid_settings)
         message = OccupancyGrid(header=header, data=array.array("b", grid.costs.tobytes()))
         info = message.info
         info.map_load_time, info.resolution = (

@@ -3,35 +3,20 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
 from edge_pred.core.errors import InputError
 from edge_pred.core.transforms import Pose, as_points
 from edge_pred.core.types import Floats
-from edge_pred.intake.adapters import Detection, Detections, frame_name
+from edge_pred.intake.adapters import Detections, frame_name
 from edge_pred.intake.frames import Frames, NoTransformError
 from edge_pred.intake.selection import Selection
-from edge_pred.tracking.association import Association
+from edge_pred.tracking.observation import Measurements
 
 MAX_PEOPLE_PER_MESSAGE = 1000
 MAX_WAITING = 500
 ROBOT_FRAME = "base_link"
-
-
-class Placed(NamedTuple):
-    stamp_s: float
-    ids: list[str]
-    xy_fixed: Floats  # (people, 2), metres
-    robot_pose: Pose | None  # only to notice jumps and to draw; `xy_fixed` does not need it
-    arrived_s: float
-
-
-class _Waiting(NamedTuple):
-    stamp_s: float
-    people: list[Detection]
-    arrived_s: float
 
 
 class Intake:
@@ -51,48 +36,47 @@ class Intake:
         self.selection = Selection(labels, min_score, self.dropped)
         self.missing_transform = ""  # why the latest detections that had to wait did so
         self.robot_frame, self._wait_s = frame_name(robot_frame), wait_s
-        self._association = Association()
-        self._waiting: list[_Waiting] = []
+        # When each message arrived, its people, and how many more had no usable position.
+        self._waiting: list[tuple[float, Detections, int]] = []
 
     @property
     def waiting_since_s(self) -> float | None:
-        return self._waiting[0].arrived_s if self._waiting else None
+        return self._waiting[0][0] if self._waiting else None
 
     def add(self, detections: Detections, now_s: float) -> None:
         """Raises if the message cannot tell who is there, so that it never passes for nobody."""
-        people, unplaced = self.selection.people(detections.found)
+        people, unusable = self.selection.people(detections.found)
         if len(people) > MAX_PEOPLE_PER_MESSAGE:
             self.dropped["too_many"] += len(people)
             raise InputError(
                 f"{len(people):,} people in one message; the limit is {MAX_PEOPLE_PER_MESSAGE:,}"
             )
-        if unplaced and not people:
+        if unusable and not people:
             raise InputError(
                 "every person's position is (0, 0, 0) or not finite. Does the topic hold 3D boxes?"
             )
-        self._waiting.append(_Waiting(detections.stamp_s, people, now_s))
+        self._waiting.append((now_s, Detections(detections.stamp_s, people), unusable))
 
-    def place(self, now_s: float) -> list[Placed]:
+    def place(self, now_s: float) -> list[tuple[float, Measurements]]:
+        """The messages that are ready, each with the time of its arrival."""
         placed, waiting, self._waiting = [], self._waiting, []
-        for number, message in enumerate(waiting):
-            gives_up = now_s - message.arrived_s > self._wait_s
-            gives_up |= len(waiting) - number > MAX_WAITING
-            if ready := self._placed(message, gives_up):
-                placed.append(ready)
+        for number, (arrived_s, message, unusable) in enumerate(waiting):
+            gives_up = now_s - arrived_s > self._wait_s or len(waiting) - number > MAX_WAITING
+            if ready := self._placed(message, unusable, gives_up):
+                placed.append((arrived_s, ready))
             elif not gives_up:
-                self._waiting.append(message)
+                self._waiting.append(waiting[number])
         return placed
 
     def forget(self, after_s: float) -> None:
         """For when time has gone back. Static transforms are sent only once, so they stay."""
         self._waiting = []
-        self._association.forget()
         self.frames.forget_moving(after_s)
 
-    def _placed(self, message: _Waiting, gives_up: bool) -> Placed | None:
-        people, stamp_s = message.people, message.stamp_s
+    def _placed(self, message: Detections, unusable: int, gives_up: bool) -> Measurements | None:
+        stamp_s, people = message
         matrices: dict[str, Floats] = {}
-        for frame in dict.fromkeys(one.frame for one in people):
+        for frame in dict.fromkeys([one.frame for one in people]):
             try:
                 if not frame_name(frame):
                     raise NoTransformError("the detections have no frame_id")
@@ -112,13 +96,9 @@ class Intake:
         for frame, matrix in matrices.items():
             rows = [one.frame == frame for one in known] if len(matrices) > 1 else slice(None)
             xy_m[rows] = xyz_m[rows] @ matrix[:2, :3].T + matrix[:2, 3]
-        ids = [one.id for one in known]
-        if nameless := [row for row, name in enumerate(ids) if not name]:
-            given = self._association.ids(stamp_s, as_points(xy_m[nameless]))
-            for row, name in zip(nameless, given, strict=True):
-                ids[row] = name
         pose = self._robot_pose(known[0].frame, stamp_s) if known else None
-        return Placed(stamp_s, ids, xy_m, pose, message.arrived_s)
+        ids = [one.id or None for one in known]
+        return Measurements(stamp_s, ids, as_points(xy_m), pose, unusable)
 
     def _robot_pose(self, detection_frame: str, stamp_s: float) -> Pose | None:
         frames, fixed = self.frames, self.fixed_frame

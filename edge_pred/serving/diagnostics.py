@@ -2,13 +2,10 @@
 
 import statistics
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
-from time import perf_counter
 from typing import NamedTuple
 
 from edge_pred.serving.engine_builds import EngineBuilds
-from edge_pred.serving.outcome import Outcome, Status
+from edge_pred.serving.result import Status, TickResult
 from edge_pred.serving.service import Service
 
 RECENT_TICKS = 100
@@ -25,32 +22,29 @@ ALWAYS_COUNTED = (
 )
 
 
-class Health(NamedTuple):
+class Diagnostics(NamedTuple):
     level: int  # diagnostic_msgs' OK, WARN and ERROR, which are numbered like Status
     message: str
     values: dict[str, str]
 
 
 class TickTimes:
-    """A tick's time is its own, plus that of the tracker's messages since the last."""
+    """A tick's time is its own, plus that of the messages since the last."""
 
     def __init__(self) -> None:
         self.recent_ms: deque[float] = deque([0.0], RECENT_TICKS)
         self._spent_ms = 0.0
 
-    @contextmanager
-    def timing(self, ends_tick: bool = False) -> Iterator[None]:
-        started_s = perf_counter()
-        yield
-        self._spent_ms += (perf_counter() - started_s) * 1e3
+    def add(self, spent_s: float, ends_tick: bool) -> None:
+        self._spent_ms += spent_s * 1e3
         if ends_tick:
             self.recent_ms.append(self._spent_ms)
             self._spent_ms = 0.0
 
 
-def health(
-    service: Service, outcome: Outcome, times: TickTimes, builds: EngineBuilds | None
-) -> Health:
+def diagnostics(
+    service: Service, result: TickResult, times: TickTimes, builds: EngineBuilds | None
+) -> Diagnostics:
     predictor = service.predictor
     warnings = [service.unmatched_labels(), *(builds.failures if builds else [])]
     if predictor.backend_reason.startswith("switched"):
@@ -58,8 +52,8 @@ def health(
     warning = next(filter(None, warnings), "")
     counts = dict.fromkeys(ALWAYS_COUNTED, 0) | service.counts
     values = {
-        "status": outcome.status.name.lower().replace("_", " "),
-        "people": len(outcome.ids),
+        "status": result.status.name.lower().replace("_", " "),
+        "people": len(result.forecast.ids),
         "model": predictor.manifest.model,
         "backend": predictor.backend,
         "precision": predictor.precision,
@@ -73,8 +67,8 @@ def health(
         "other_labels": ", ".join(sorted(service.intake.selection.other_labels)),
         **dict(sorted(counts.items())),
     }
-    return Health(
-        max(outcome.status, Status.DEGRADED if warning else Status.OK),
-        outcome.reason or warning or "ok",
+    return Diagnostics(
+        max(result.status, Status.DEGRADED if warning else Status.OK),
+        result.reason or warning or "ok",
         {name: str(value) for name, value in values.items()},
     )

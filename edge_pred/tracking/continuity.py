@@ -1,0 +1,56 @@
+"""Where what follows is not the future of what came before."""
+
+import numpy as np
+
+from edge_pred.core.settings import STAMP_TOLERANCE_S, Tracking
+from edge_pred.core.transforms import Pose
+from edge_pred.core.types import Floats, Indices
+from edge_pred.tracking.sightings import Sightings
+
+MAX_LATE_S = 1.0
+TIME_WENT_BACK = "time went back, so all histories started again"
+POSE_JUMPED = "the robot's pose jumped, so all histories started again"
+
+
+class Continuity:
+    """Follows the newest stamp and the robot's pose."""
+
+    def __init__(self, tracking: Tracking) -> None:
+        self._tracking = tracking
+        self.newest_stamp_s = -np.inf
+        self.robot_pose: Pose | None = None
+        self._posed_s = -np.inf
+
+    def is_too_late(self, stamp_s: float) -> bool:
+        return self.newest_stamp_s - stamp_s > MAX_LATE_S + STAMP_TOLERANCE_S
+
+    def broken_by(self, stamp_s: float, pose: Pose | None) -> str:
+        """The cause, or nothing."""
+        if self.is_too_late(stamp_s):
+            return TIME_WENT_BACK
+        old, elapsed_s = self.robot_pose, abs(stamp_s - self._posed_s)
+        return (
+            POSE_JUMPED if pose and old and self._tracking.pose_jumped(old, pose, elapsed_s) else ""
+        )
+
+    def advance(self, stamp_s: float, pose: Pose | None) -> None:
+        self.newest_stamp_s = max(self.newest_stamp_s, stamp_s)
+        if pose and stamp_s >= self._posed_s:
+            self._posed_s, self.robot_pose = stamp_s, pose
+
+
+def unbroken_pieces(table: Sightings, pose_stamps_s: Floats, poses: Floats) -> Indices:
+    """A number for each row, which changes at a new track, an impossible step or a pose jump."""
+    tracking = Tracking()
+    continuity, jumps_s = Continuity(tracking), []
+    for stamp_s, pose in zip(pose_stamps_s.tolist(), map(Pose._make, poses.tolist()), strict=True):
+        if continuity.broken_by(stamp_s, pose):
+            jumps_s.append(stamp_s)
+        continuity.advance(stamp_s, pose)
+    breaks = np.ones(len(table), bool)
+    breaks[1:] = (
+        (np.diff(table.tracks) != 0)
+        | (np.abs(np.diff(table.points)) > tracking.reach_m(np.diff(table.stamps_s)))
+        | (np.diff(np.searchsorted(jumps_s, table.stamps_s, side="right")) != 0)
+    )
+    return np.cumsum(breaks) - 1

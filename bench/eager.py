@@ -6,7 +6,7 @@ import torch
 
 from edge_pred import Predictor
 from edge_pred.artifacts.manifest import Manifest
-from edge_pred.artifacts.reference import probe_tracks
+from edge_pred.artifacts.reference import probe_inputs
 from edge_pred.core.settings import Tracking
 from edge_pred.models.network import Network
 from edge_pred.runtime.backend import run_people
@@ -17,12 +17,12 @@ from edge_pred.training.torch_backend import TorchBackend
 def eager_predictor(network: Network, manifest: Manifest, device: str, people: int) -> Predictor:
     """FP32 in inference mode, at whichever number of people a call is fastest for `people`."""
     network = network.to(device)
-    tracks = probe_tracks(people, manifest.sampling)
-    run_people(TorchBackend(network), manifest, tracks[:2])
+    inputs = probe_inputs(people, manifest.sampling)
+    run_people(TorchBackend(network), manifest, probe_inputs(2, manifest.sampling))
     took_s = {}
     for per_call in (size for size in (1, 2, 4, 8, 16, 32) if size <= people):
         started_s = time.perf_counter()
-        run_people(TorchBackend(network, per_call), manifest, tracks)
+        run_people(TorchBackend(network, per_call), manifest, inputs)
         took_s[per_call] = time.perf_counter() - started_s
     fastest = min(took_s, key=took_s.__getitem__)
     return torch_predictor(network, manifest, f"pytorch-{torch.device(device).type}", fastest)

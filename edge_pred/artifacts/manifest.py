@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
+from edge_pred.artifacts.migration import migrate_manifest, with_named_inputs
 from edge_pred.artifacts.radii import Radii
 from edge_pred.artifacts.ranges import RANGES_FILE, Ranges
 from edge_pred.artifacts.reference import Reference
@@ -11,9 +12,9 @@ from edge_pred.core.errors import ModelError
 from edge_pred.core.files import sha256
 from edge_pred.core.settings import Sampling
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST_FILE, GRAPH_FILE, CHECKPOINT_FILE = "manifest.json", "model.onnx", "checkpoint.safetensors"
-INPUT, PATHS, PROBABILITIES = "tracks", "paths", "probabilities"
+OUTPUTS = PATHS, PROBABILITIES = "paths", "probabilities"
 SHIPPED_FOLDER = Path(__file__).parent.parent / "weights"
 DEFAULT_MODEL = "spu-bert"
 CONSTANT_VELOCITY = "constant-velocity"
@@ -25,21 +26,21 @@ class Manifest:
     model: str
     preset: str | None
     sampling: Sampling
+    inputs: dict[str, tuple[int, ...]]  # each one's shape for one person
     paths: int
-    graph_sha256: str | None  # None for constant velocity, which has no graph
-    flops_per_person: int
-    # False if rounding can move a path by a jump, as hard clustering does.
-    continuous: bool
     radii: Radii | None  # None for untrained weights
-    reference: Reference | None  # None for constant velocity
+    # False if rounding can move a path by a jump, as hard clustering does.
+    continuous: bool = True
+    # Constant velocity has no graph, and leaves the rest as it is.
+    graph_sha256: str | None = None
+    flops_per_person: int = 0
+    reference: Reference | None = None
+    packed_venues: bool = False  # True if the graph's file takes the one input of format 1
 
     def shapes(self, batch: int) -> dict[str, tuple[int, ...]]:
-        """The graph's tensors, which all are float32."""
-        return {
-            INPUT: (batch, *self.sampling.track_shape),
-            PATHS: (batch, self.paths, self.sampling.future_steps, 2),
-            PROBABILITIES: (batch, self.paths),
-        }
+        """The graph's inputs and outputs, which all are float32."""
+        outputs = {PATHS: (self.paths, self.sampling.future_steps, 2), PROBABILITIES: (self.paths,)}
+        return {name: (batch, *shape) for name, shape in (self.inputs | outputs).items()}
 
     def to_bytes(self) -> bytes:
         content = {
@@ -49,18 +50,21 @@ class Manifest:
             "reference": self.reference and self.reference.as_json(),
             "shapes_per_person": {name: shape[1:] for name, shape in self.shapes(1).items()},
         }
+        del content["inputs"]
         return sealed_json(content, FORMAT_VERSION)
 
     @classmethod
     def read(cls, path: Path) -> "Manifest":
         stored = read_sealed_json(path, FORMAT_VERSION, _remedy(path.parent))
         try:
+            if stored["format_version"] == 1:
+                migrate_manifest(stored)
+            shapes = stored["shapes_per_person"].items()
+            stored["inputs"] = {name: tuple(one) for name, one in shapes if name not in OUTPUTS}
             stored["sampling"] = Sampling(**stored["sampling"])
             stored["radii"] = stored["radii"] and Radii.from_json(stored["radii"])
             stored["reference"] = stored["reference"] and Reference.from_json(stored["reference"])
             return cls(**{field.name: stored[field.name] for field in fields(cls)})
-        except ModelError as error:
-            raise ModelError(f"{path}: {error}") from None
         except (ValueError, KeyError, TypeError) as error:
             raise ModelError(f"{path} is no manifest ({error!r}). {_remedy(path.parent)}") from None
 
@@ -122,4 +126,6 @@ class ExportedModel:
                     f"{path} is damaged, or is not the graph that its manifest describes, whose "
                     f"radii are then for other weights. {_remedy(folder)}"
                 )
+        if manifest.packed_venues:
+            graph = with_named_inputs(graph, manifest.inputs)
         return cls(str(name_or_folder), folder, manifest, graph)

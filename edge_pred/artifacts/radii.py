@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_pred.artifacts.difficulty import GROUPS, Difficulty
-from edge_pred.core.errors import InputError, ModelError
+from edge_pred.core.errors import InputError
 from edge_pred.core.types import Floats, Indices
 from edge_pred.features.decoding import shifted
 
@@ -55,10 +55,8 @@ class Radii:
         table_m = np.full((len(GROUPS), len(LEVELS), steps), np.nan)
         for step, seen in enumerate(known.T):
             for group in range(len(GROUPS)):
-                if (
-                    len(sample_m := scaled_m[seen & (residuals.groups == group), step])
-                    >= MIN_ERRORS
-                ):
+                sample_m = scaled_m[seen & (residuals.groups == group), step]
+                if len(sample_m) >= MIN_ERRORS:
                     table_m[group, :, step] = _conformal(sample_m)
             # A group with too few errors takes the widest radius that there is evidence for. That
             # includes the error of standing still, which is the forecast for a single sample.
@@ -92,11 +90,6 @@ class Radii:
 
     @classmethod
     def from_json(cls, stored: dict[str, dict[str, object]]) -> "Radii":
-        if "unit_radii_m" not in stored:
-            raise ModelError(
-                "this model's radii are not conformal: it was made by a development version. "
-                "Train it again."
-            )
         levels = np.array(stored["levels"], np.float64)
         table_m = np.array([stored["unit_radii_m"][group] for group in GROUPS], np.float64)
         if table_m.ndim != 3 or table_m.shape[1] != len(levels) or not (table_m >= 0).all():

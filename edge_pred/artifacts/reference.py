@@ -7,6 +7,7 @@ import numpy as np
 from edge_pred.core.settings import Sampling
 from edge_pred.core.types import Floats32
 from edge_pred.features.encoding import encode
+from edge_pred.features.inputs import Tensors, rows_of
 from edge_pred.site.venues import TYPES, Venue, Venues
 from edge_pred.tracking.history import People
 
@@ -16,7 +17,7 @@ STORED_DECIMALS = 5
 RUNNING_M_S = 3.0
 
 
-def probe_tracks(count: int, sampling: Sampling) -> Floats32:
+def probe_inputs(count: int, sampling: Sampling) -> Tensors:
     """Network inputs for a generated crowd that stands, walks and runs, with noise and gaps."""
     rng = np.random.default_rng(0)
     shape = (count, sampling.history_steps)
@@ -35,23 +36,26 @@ def probe_tracks(count: int, sampling: Sampling) -> Floats32:
     venues = Venues.of(
         Venue(name, centres[n], 1 + n / 2, n % 2 * np.exp(1j * n)) for n, name in enumerate(TYPES)
     )
-    return encode(people, sampling, venues).tracks.round(STORED_DECIMALS)
+    inputs = encode(people, sampling, venues).inputs
+    return {name: values.round(STORED_DECIMALS) for name, values in inputs.items()}
 
 
 @dataclass(frozen=True)
 class Reference:
-    tracks: Floats32
+    inputs: Tensors
     paths: Floats32
     probabilities: Floats32
 
     def filling(self, batch: int) -> "Reference":
-        rows = np.arange(batch) % len(self.tracks)
-        return Reference(self.tracks[rows], self.paths[rows], self.probabilities[rows])
+        rows = np.arange(batch) % len(self.paths)
+        return Reference(rows_of(self.inputs, rows), self.paths[rows], self.probabilities[rows])
 
     def as_json(self) -> dict[str, object]:
-        arrays = vars(self).items()
+        arrays = (self.inputs | {"paths": self.paths, "probabilities": self.probabilities}).items()
         return {name: array.astype(float).round(STORED_DECIMALS).tolist() for name, array in arrays}
 
     @classmethod
     def from_json(cls, stored: dict[str, object]) -> "Reference":
-        return cls(**{name: np.array(values, np.float32) for name, values in stored.items()})
+        arrays = {name: np.array(values, np.float32) for name, values in stored.items()}
+        paths, probabilities = arrays.pop("paths"), arrays.pop("probabilities")
+        return cls(arrays, paths, probabilities)

@@ -10,9 +10,10 @@ import onnx
 import onnxruntime
 from onnxruntime.quantization.calibrate import HistogramCollector
 
-from edge_pred.artifacts.manifest import INPUT, ExportedModel
+from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.compiler.int8 import weighted_products
 from edge_pred.core.types import Floats32
+from edge_pred.features.inputs import TRACKS, Tensors, rows_of
 
 METHODS = ("max", "percentile", "entropy")
 PERCENTILE = 99.99
@@ -29,7 +30,7 @@ class Layer(NamedTuple):
 
 
 def measure(
-    model: ExportedModel, tracks: Floats32, methods: tuple[str, ...] = METHODS
+    model: ExportedModel, inputs: Tensors, methods: tuple[str, ...] = METHODS
 ) -> tuple[list[Layer], dict[str, dict[str, float]]]:
     """The graph's layers, and each product's input limit by each method."""
     proto = onnx.load_model_from_string(model.graph)
@@ -44,8 +45,10 @@ def measure(
     largest, sizes = dict.fromkeys(sources, 0.0), dict.fromkeys(sources, 0)
     # The collectors report their progress with print().
     with contextlib.redirect_stdout(io.StringIO()):
-        for batch, outputs in _activations(proto, sources, tracks, model.manifest.flops_per_person):
-            real = {name: [_without_padding(values, batch)] for name, values in outputs.items()}
+        for tracks, outputs in _activations(
+            proto, sources, inputs, model.manifest.flops_per_person
+        ):
+            real = {name: [_without_padding(values, tracks)] for name, values in outputs.items()}
             for name, values in outputs.items():
                 sizes[name] += values.size
                 largest[name] = max(largest[name], float(np.abs(real[name][0]).max(initial=0)))
@@ -64,7 +67,7 @@ def measure(
         key = matrix if largest[source] else f"unused {name}"
         others, work = layers.get(key, ([], 0.0))
         names = [*others, name] if largest[source] else []
-        layers[key] = Layer(names, work + sizes[source] * columns[matrix] / len(tracks))
+        layers[key] = Layer(names, work + sizes[source] * columns[matrix] / len(inputs[TRACKS]))
     by_product = {
         method: {name: found[source] for name, source, _ in products}
         for method, found in limits.items()
@@ -73,15 +76,16 @@ def measure(
 
 
 def _activations(
-    proto: onnx.ModelProto, names: list[str], tracks: Floats32, flops_per_person: int
-) -> Iterator[tuple[Floats32, dict[str, Floats32]]]:
+    proto: onnx.ModelProto, names: list[str], inputs: Tensors, flops_per_person: int
+) -> Iterator[tuple[Floats32, Tensors]]:
     proto.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
     session = onnxruntime.InferenceSession(
         proto.SerializeToString(), None, ["CPUExecutionProvider"]
     )
     size = max(int(FLOPS_PER_BATCH // flops_per_person), 1)
-    for batch in np.split(tracks, range(size, len(tracks), size)):
-        yield batch, dict(zip(names, session.run(names, {INPUT: batch}), strict=True))
+    for start in range(0, len(inputs[TRACKS]), size):
+        batch = rows_of(inputs, slice(start, start + size))
+        yield batch[TRACKS], dict(zip(names, session.run(names, batch), strict=True))
 
 
 def _without_padding(values: Floats32, tracks: Floats32) -> Floats32:

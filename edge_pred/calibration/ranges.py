@@ -6,7 +6,7 @@ from dataclasses import replace
 from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.artifacts.ranges import Ranges
 from edge_pred.calibration.report import ranges_report, scores_by_precision
-from edge_pred.calibration.samples import Samples, balanced_samples
+from edge_pred.calibration.samples import CalibrationSet, balanced_samples
 from edge_pred.calibration.search import compare_methods
 from edge_pred.core.errors import InputError
 from edge_pred.data.recording import Recording
@@ -18,7 +18,7 @@ MAX_COST, ALLOWANCE_M = 0.05, 0.02
 
 def calibrate_ranges(
     model: ExportedModel, main: Sequence[Recording], held_out: Sequence[Recording], count: int
-) -> tuple[Ranges, Samples, str]:
+) -> tuple[Ranges, CalibrationSet, str]:
     """The ranges, the samples that gave them, and a report."""
     sampling = model.manifest.sampling
     taken = balanced_samples(main, sampling, count, "calibration")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from edge_pred.artifacts.manifest import ExportedModel, Manifest
 from edge_pred.artifacts.radii import Radii, Residuals
-from edge_pred.calibration.samples import CLASSES, Samples
+from edge_pred.calibration.samples import CLASSES, CalibrationSet
 from edge_pred.calibration.search import Trial
 from edge_pred.data.recording import Recording
 from edge_pred.evaluation.coverage import coverage, coverage_table
@@ -35,7 +35,7 @@ def int8_cost(scores: dict[str, dict[str, Score]]) -> float:
 
 def ranges_report(
     model: ExportedModel,
-    samples: Samples,
+    samples: CalibrationSet,
     trials: list[Trial],
     validation: Sequence[Recording],
     scores: dict[str, dict[str, Score]],

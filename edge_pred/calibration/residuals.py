@@ -8,9 +8,9 @@ from edge_pred.data.examples import examples
 from edge_pred.data.recording import Recording
 from edge_pred.evaluation.coverage import residuals_of
 from edge_pred.runtime.backend import run_people
+from edge_pred.runtime.onnxruntime_backend import OnnxRuntimeBackend
+from edge_pred.runtime.parity import same_weights
 from edge_pred.runtime.selection import Request, choose_backends
-
-BATCH_EXAMPLES = 4096
 
 
 def measure_residuals(model: ExportedModel, recordings: Sequence[Recording]) -> Residuals:
@@ -19,16 +19,18 @@ def measure_residuals(model: ExportedModel, recordings: Sequence[Recording]) -> 
     (backend,) = choose_backends(model, Request("onnxruntime", "fp32")).backends
     return Residuals.joined(
         [
-            residuals_of(*run_people(backend, manifest, batch.tracks), batch, sampling)
+            residuals_of(*run_people(backend, manifest, chunk.inputs), chunk, sampling)
             for recording in recordings
-            for batch in examples(recording.unbroken(), sampling).batches(BATCH_EXAMPLES)
+            for chunk in examples(recording.unbroken(), sampling).chunks()
         ]
     )
 
 
 def never_learned_from_users(model: ExportedModel) -> bool:
     """True of the shipped weights and their copies, for which a user's every track is held out."""
-    name, graph_sha256 = model.manifest.model, model.manifest.graph_sha256
-    return graph_sha256 is None or (
-        name in shipped_models() and ExportedModel.open(name).manifest.graph_sha256 == graph_sha256
+    manifest = model.manifest
+    if manifest.graph_sha256 is None:
+        return True
+    return manifest.model in shipped_models() and same_weights(
+        OnnxRuntimeBackend(model, "fp32"), manifest, ExportedModel.open(manifest.model).manifest
     )

@@ -7,12 +7,13 @@ import numpy as np
 
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import Sampling
-from edge_pred.core.types import Floats32, PersonId
+from edge_pred.core.types import PersonId
 from edge_pred.data.examples import replayed_examples
 from edge_pred.data.recording import Recording
 from edge_pred.data.table import text_cell
 from edge_pred.discovery.venues import venues_to_learn
 from edge_pred.evaluation.metrics import MOTION_CLASSES
+from edge_pred.features.inputs import TRACKS, Tensors, concatenated, rows_of
 
 MIN_SAMPLES, MIN_MOVING = 200, 50
 CROWD_BOUNDS = (4, 8, 16, 32)
@@ -29,15 +30,15 @@ class Origin(NamedTuple):
     crowd: int
 
 
-class Samples(NamedTuple):
-    tracks: Floats32
+class CalibrationSet(NamedTuple):
+    inputs: Tensors
     origins: list[Origin]
 
-    def with_runners(self) -> Floats32:
+    def with_runners(self) -> Tensors:
         """Recordings hold few runners, whom ranges fitted to walkers would clip and slow down."""
-        runners = self.tracks[::RUNNER_EVERY].copy()
-        runners[:, 0, :, :2] *= RUNNER_SCALE
-        return np.concatenate([self.tracks, runners])
+        runners = rows_of(self.inputs, np.arange(0, len(self.origins), RUNNER_EVERY))
+        runners[TRACKS][:, 0, :, :2] *= RUNNER_SCALE
+        return concatenated([self.inputs, runners])
 
     def as_csv(self) -> bytes:
         rows = [
@@ -49,9 +50,9 @@ class Samples(NamedTuple):
 
 def balanced_samples(
     recordings: Sequence[Recording], sampling: Sampling, count: int, purpose: str
-) -> Samples:
+) -> CalibrationSet:
     """As many from each motion class and crowd size as it can give. Only real people are rows."""
-    tracks, origins = [], []
+    inputs, origins = [], []
     bounds_m = [MOTION_CLASSES[name][0] for name in CLASSES[1:3]]
     for recording in recordings:
         name, venues = recording.short_name, venues_to_learn(recording, sampling)
@@ -61,7 +62,7 @@ def balanced_samples(
             classes[~found.known[:, -1]] = len(CLASSES) - 1
             pairs = zip(ids, classes, strict=True)
             origins += [Origin(name, stamp_s, person, CLASSES[n], crowd) for person, n in pairs]
-            tracks.append(found.tracks)
+            inputs.append(found.inputs)
     if len(origins) < MIN_SAMPLES:
         raise InputError(
             f"the {purpose} data gives {len(origins)} samples, and ranges need {MIN_SAMPLES}. "
@@ -79,4 +80,4 @@ def balanced_samples(
     for cell in np.unique(cells):
         turn[cells == cell] = rng.permutation((cells == cell).sum())
     rows = np.sort(turn.argsort(kind="stable")[:count])
-    return Samples(np.concatenate(tracks)[rows], [origins[row] for row in rows])
+    return CalibrationSet(rows_of(concatenated(inputs), rows), [origins[row] for row in rows])

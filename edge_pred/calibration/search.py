@@ -9,7 +9,7 @@ from tqdm import tqdm
 from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.artifacts.ranges import Ranges
 from edge_pred.calibration.activations import METHODS, Layer, measure
-from edge_pred.core.types import Floats32
+from edge_pred.features.inputs import Tensors
 from edge_pred.runtime.backend import run_people
 from edge_pred.runtime.onnxruntime_backend import OnnxRuntimeBackend
 
@@ -24,7 +24,7 @@ class Trial(NamedTuple):
     kept_in_float: list[tuple[str, float, float]]  # layer, share of the work, shift on its own
 
 
-def compare_methods(model: ExportedModel, samples: Floats32, validation: Floats32) -> list[Trial]:
+def compare_methods(model: ExportedModel, samples: Tensors, validation: Tensors) -> list[Trial]:
     """One trial for each method, best first."""
     layers, limits = measure(model, samples)
     total = sum(layer.multiply_adds for layer in layers)

@@ -75,7 +75,7 @@ def calibrate(
     notes["report.md"] = "\n".join(sections).encode()
     files |= {(report or out) / name: content for name, content in notes.items()}
     write_together(files | {out / MANIFEST_FILE: manifest.to_bytes()})
-    build = f" Build its engines with `edge-pred build {out}`." * bool(manifest.graph_sha256)
+    build = f" Build its engines with `edge-pred build {out}`." if manifest.graph_sha256 else ""
     options.say(f"Wrote {out}.{build}")
 
 

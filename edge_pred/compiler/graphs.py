@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from edge_pred.artifacts.manifest import INPUT, PATHS, PROBABILITIES, ExportedModel
+from edge_pred.artifacts.manifest import OUTPUTS, ExportedModel
 from edge_pred.compiler.int8 import quantised, rebuild
 
 # Export names each node after its module. Only the encoder stacks, where the work is, run in
@@ -18,7 +18,7 @@ def compiled_graph(model: ExportedModel, precision: str, batch: int | None = Non
     proto = onnx.load_model_from_string(model.graph)
     if precision == "int8":
         assert model.manifest.reference is not None
-        probe = model.manifest.reference.tracks[:2]
+        probe = model.manifest.reference.filling(2).inputs
         proto = quantised(proto, model.ranges().limits, probe, for_cpu=batch is None)
     del proto.graph.value_info[:]
     if batch is not None:
@@ -32,12 +32,9 @@ def compiled_graph(model: ExportedModel, precision: str, batch: int | None = Non
 
 def _fix_batch(graph: onnx.GraphProto, shapes: dict[str, tuple[int, ...]]) -> None:
     del graph.input[:], graph.output[:]
-    for values, name in (
-        (graph.input, INPUT),
-        (graph.output, PATHS),
-        (graph.output, PROBABILITIES),
-    ):
-        values.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shapes[name]))
+    for name, shape in shapes.items():
+        ends = graph.output if name in OUTPUTS else graph.input
+        ends.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
 
 
 def _to_half(proto: onnx.ModelProto) -> None:

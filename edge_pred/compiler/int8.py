@@ -7,8 +7,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from edge_pred.artifacts.manifest import INPUT
-from edge_pred.core.types import Floats32
+from edge_pred.features.inputs import Tensors
 
 UINT8_ZERO = 128
 
@@ -20,9 +19,8 @@ def weighted_products(proto: onnx.ModelProto) -> list[onnx.NodeProto]:
     nodes = []
     for node in graph.node:
         settings = {item.name: helper.get_attribute_value(item) for item in node.attribute}
-        plain = settings.get("alpha", 1) == settings.get("beta", 1) == 1 and not settings.get(
-            "transA"
-        )
+        unscaled = settings.get("alpha", 1) == settings.get("beta", 1) == 1
+        plain = unscaled and not settings.get("transA")
         if node.op_type != "Gemm" or not plain or node.input[1] not in weights:
             nodes.append(node)
             continue
@@ -55,7 +53,7 @@ def rebuild(
 
 
 def quantised(
-    proto: onnx.ModelProto, limits: dict[str, float], probe: Floats32, for_cpu: bool
+    proto: onnx.ModelProto, limits: dict[str, float], probe: Tensors, for_cpu: bool
 ) -> onnx.ModelProto:
     """Symmetric, per output channel, and static, so that nobody's forecast depends on the batch."""
     from onnxruntime import quantization
@@ -77,9 +75,9 @@ def quantised(
     class OneBatch(quantization.CalibrationDataReader):  # type: ignore[misc]
         """The quantiser insists on data, whose ranges the stored ones then override."""
 
-        batches: Iterator[dict[str, Floats32]] = iter([{INPUT: probe}])
+        batches: Iterator[Tensors] = iter([probe])
 
-        def get_next(self) -> dict[str, Floats32] | None:
+        def get_next(self) -> Tensors | None:
             return next(self.batches, None)
 
     with TemporaryDirectory() as folder:

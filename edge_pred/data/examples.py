@@ -11,34 +11,42 @@ from edge_pred.core.transforms import as_xy
 from edge_pred.core.types import Floats32, Indices, Mask, PersonId
 from edge_pred.data.recording import Recording
 from edge_pred.features.encoding import encode
+from edge_pred.features.inputs import TRACKS, Tensors, concatenated, input_shapes, rows_of
 from edge_pred.site.venues import Venues
 from edge_pred.tracking.history import History
 from edge_pred.tracking.sightings import Sightings
 
 # Cleaner futures than the observed: their sightings, and the track there of each observed track.
 Truth = tuple[Sightings, Indices]
+# Forecasts take several times the memory of their inputs, so they are scored this many at a time.
+CHUNK_EXAMPLES = 4096
 
 
 class Examples(NamedTuple):
     """Network inputs with what followed, in each person's own frame."""
 
-    tracks: Floats32  # (examples, self and neighbours, steps, 3)
+    inputs: Tensors
     future: Floats32  # (examples, steps, 2), metres; zeros where unknown
     known: Mask  # (examples, steps)
+
+    @property
+    def tracks(self) -> Floats32:
+        return self.inputs[TRACKS]
 
     @classmethod
     def joined(cls, parts: Sequence["Examples"], sampling: Sampling) -> "Examples":
         none = cls(
-            np.empty((0, *sampling.track_shape), np.float32),
+            {name: np.empty((0, *one), np.float32) for name, one in input_shapes(sampling).items()},
             np.empty((0, sampling.future_steps, 2), np.float32),
             np.empty((0, sampling.future_steps), bool),
         )
-        return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
+        inputs, future, known = zip(none, *parts, strict=True)
+        return cls(concatenated(inputs), np.concatenate(future), np.concatenate(known))
 
     def rows(self, rows: Indices | Mask | slice) -> "Examples":
-        return Examples(self.tracks[rows], self.future[rows], self.known[rows])
+        return Examples(rows_of(self.inputs, rows), self.future[rows], self.known[rows])
 
-    def batches(self, size: int) -> Iterator["Examples"]:
+    def chunks(self, size: int = CHUNK_EXAMPLES) -> Iterator["Examples"]:
         """At least one, which may be empty."""
         return (self.rows(slice(at, at + size)) for at in range(0, len(self.known) or 1, size))
 
@@ -81,5 +89,5 @@ def replayed_examples(
         )
         future = as_xy(np.where(after.valid, encoded.own_from_world(after.points), 0))
         useful = (people.last_seen_s == observation.stamp_s) & after.valid.any(axis=1)
-        found = Examples(encoded.tracks, future.astype(np.float32), after.valid).rows(useful)
+        found = Examples(encoded.inputs, future.astype(np.float32), after.valid).rows(useful)
         yield observation.stamp_s, list(compress(people.ids, useful)), len(people.ids), found

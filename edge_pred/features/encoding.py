@@ -4,30 +4,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_pred.core.settings import STAMP_TOLERANCE_S, Sampling
+from edge_pred.core.settings import EPSILON, STAMP_TOLERANCE_S, Sampling
 from edge_pred.core.transforms import as_xy
-from edge_pred.core.types import Floats32, Mask, Points
+from edge_pred.core.types import Mask, Points
+from edge_pred.features.inputs import TRACKS, VENUES, Tensors
 from edge_pred.features.neighbours import RANGE_M, nearest_neighbours, nearest_people
-from edge_pred.features.venue_slots import fill_venue_slots
+from edge_pred.features.venue_slots import venue_slots
 from edge_pred.site.venues import Venues
 from edge_pred.tracking.history import People
 
 # Raised whenever the same history would give other network inputs.
 FEATURE_VERSION = 1
 # Less than this is noise, and must not turn a standing person's frame.
-HEADING_MIN_M = 0.0503
+HEADING_MIN_M = 0.05 + EPSILON
 
 
 class Encoded(NamedTuple):
     """A person's own frame has the last sighting at the origin and the heading along +x."""
 
-    tracks: Floats32  # (people, *Sampling.track_shape); zeros where unseen
+    inputs: Tensors
     origins_world: Points  # (people,)
     headings_world: Points  # (people,), unit length
-
-    @property
-    def inputs(self) -> dict[str, Floats32]:
-        return {"tracks": self.tracks}
 
     def own_from_world(self, points_world: Points) -> Points:
         """(people, steps) points, each row into that person's frame."""
@@ -45,12 +42,12 @@ def encode(people: People, sampling: Sampling, venues: Venues | None = None) -> 
     own = (people.points_world[agents] - origins[:, None, None]) * headings[:, None, None].conj()
     seen = people.seen[agents] & (agents >= 0)[..., None]
     seen[:, 1:] &= np.abs(own[:, 1:]) < RANGE_M
-    tracks = np.zeros((len(origins), *sampling.track_shape), np.float32)
-    tracks[:, : agents.shape[1], :, :2] = as_xy(np.where(seen, own, 0))
-    tracks[:, : agents.shape[1], :, 2] = seen
-    if venues:
-        fill_venue_slots(tracks[:, agents.shape[1] :], origins, headings, venues)
-    return Encoded(tracks, origins, headings)
+    tracks = np.empty((*seen.shape, 3), np.float32)
+    tracks[..., :2], tracks[..., 2] = as_xy(np.where(seen, own, 0)), seen
+    inputs = {TRACKS: tracks}
+    if sampling.venues:
+        inputs[VENUES] = venue_slots(origins, headings, venues, sampling.venues)
+    return Encoded(inputs, origins, headings)
 
 
 def _headings(points: Points, seen: Mask) -> Points:

@@ -1,5 +1,6 @@
 """What every network offers, and the parts of a forecast that they all treat alike."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -7,11 +8,18 @@ from torch import Tensor, nn
 
 from edge_pred.core.settings import Sampling
 
-ODDS_WEIGHT = 0.03
+NLL_WEIGHT = 0.03
 
 
 class Network(nn.Module):
-    """`architecture` is a frozen dataclass with at least `paths` and `packed`."""
+    """`architecture` is a frozen dataclass with at least `paths` and `packed`.
+
+    `forward` takes the named inputs as arguments. It gives (batch, paths, steps, 2) metres in each
+    person's frame, and (batch, paths) probabilities. `loss` also takes the (batch, steps, 2)
+    `future`, of which the (batch, steps) `known` steps count.
+    """
+
+    loss: Callable[..., Tensor]
 
     def __init__(self, architecture: Any, sampling: Sampling):
         super().__init__()
@@ -25,14 +33,6 @@ class Network(nn.Module):
     def continuous(self) -> bool:
         """The published layouts choose among paths, so rounding can change one by a jump."""
         return self.architecture.packed or self.paths == 1
-
-    def forward(self, tracks: Tensor) -> tuple[Tensor, Tensor]:
-        """(batch, paths, steps, 2) metres in each person's frame, and (batch, paths) odds."""
-        raise NotImplementedError
-
-    def loss(self, tracks: Tensor, future: Tensor, known: Tensor) -> Tensor:
-        """For (batch, steps, 2) futures, of which the (batch, steps) `known` ones count."""
-        raise NotImplementedError
 
 
 def distance(offsets: Tensor) -> Tensor:
@@ -53,8 +53,8 @@ def forecast_loss(errors: Tensor, probabilities: Tensor, known: Tensor) -> Tenso
     """
     mean_errors = errors.mean(dim=-1)
     closest = probabilities.gather(1, mean_errors.argmin(dim=1, keepdim=True))[:, 0]
-    surprise = -(closest + 1e-9).log() * known.mean(dim=1)
-    return errors[..., -1].amin(dim=1) + mean_errors[:, 0] + ODDS_WEIGHT * surprise
+    nll = -(closest + 1e-9).log() * known.mean(dim=1)
+    return errors[..., -1].amin(dim=1) + mean_errors[:, 0] + NLL_WEIGHT * nll
 
 
 def best_first(ends: Tensor, probabilities: Tensor) -> Tensor:

@@ -42,10 +42,10 @@ class EncoderLayer(nn.Module):
 
     def forward(self, tokens: Tensor, context: Tensor, bias: Tensor | None) -> Tensor:
         """Update (batch, tokens, width) from (batch, keys, width)."""
-        tokens = self.attention_norm(tokens + self.dropout(self.heard(tokens, context, bias)))
+        tokens = self.attention_norm(tokens + self.dropout(self.attend(tokens, context, bias)))
         return self.feed_norm(tokens + self.dropout(self.feed(tokens)))
 
-    def heard(self, tokens: Tensor, context: Tensor, bias: Tensor | None) -> Tensor:
+    def attend(self, tokens: Tensor, context: Tensor, bias: Tensor | None) -> Tensor:
         _, count, width = tokens.shape
         head_width = width // self.heads
 
@@ -57,8 +57,8 @@ class EncoderLayer(nn.Module):
         logits = by_head(self.query(tokens)).transpose(1, 2) @ keys
         if bias is not None:
             logits = logits + bias
-        heard = torch.softmax(logits, dim=-1) @ by_head(self.value(context)).transpose(1, 2)
-        return self.mix(heard.transpose(1, 2).reshape(-1, count, width))
+        attended = torch.softmax(logits, dim=-1) @ by_head(self.value(context)).transpose(1, 2)
+        return self.mix(attended.transpose(1, 2).reshape(-1, count, width))
 
 
 class Encoder(nn.Module):

@@ -6,7 +6,6 @@ import numpy as np
 
 from edge_pred.artifacts.manifest import (
     CONSTANT_VELOCITY,
-    INPUT,
     PATHS,
     PROBABILITIES,
     ExportedModel,
@@ -16,7 +15,7 @@ from edge_pred.artifacts.manifest import (
 from edge_pred.artifacts.radii import Radii
 from edge_pred.core.settings import BATCH_SIZES, Sampling
 from edge_pred.core.types import Floats32
-from edge_pred.runtime.backend import Tensors
+from edge_pred.features.inputs import TRACKS, Tensors, input_shapes
 
 FITTED_SAMPLES = 4
 
@@ -33,17 +32,7 @@ def constant_velocity_paths(tracks: Floats32, sampling: Sampling) -> Floats32:
 
 
 def constant_velocity_manifest(sampling: Sampling, radii: Radii | None) -> Manifest:
-    return Manifest(
-        model=CONSTANT_VELOCITY,
-        preset=None,
-        sampling=sampling,
-        paths=1,
-        graph_sha256=None,
-        flops_per_person=0,
-        continuous=True,
-        radii=radii,
-        reference=None,
-    )
+    return Manifest(CONSTANT_VELOCITY, None, sampling, input_shapes(sampling), paths=1, radii=radii)
 
 
 def last_resort_radii(manifest: Manifest) -> Radii | None:
@@ -66,12 +55,10 @@ class ConstantVelocityBackend:
         self._manifest = manifest
 
     def run(self, inputs: Tensors) -> Tensors:
-        count, paths = (
-            self._manifest.paths,
-            constant_velocity_paths(inputs[INPUT], self._manifest.sampling),
-        )
-        odds = np.eye(1, count, dtype=np.float32).repeat(len(paths), axis=0)
-        return {PATHS: paths.repeat(count, axis=1), PROBABILITIES: odds}
+        count = self._manifest.paths
+        paths = constant_velocity_paths(inputs[TRACKS], self._manifest.sampling)
+        probabilities = np.eye(1, count, dtype=np.float32).repeat(len(paths), axis=0)
+        return {PATHS: paths.repeat(count, axis=1), PROBABILITIES: probabilities}
 
     def close(self) -> None:
         """It holds nothing."""

@@ -6,6 +6,7 @@ from collections import deque
 from edge_pred.artifacts.manifest import Manifest
 from edge_pred.core.errors import BackendError
 from edge_pred.core.types import Floats32
+from edge_pred.features.inputs import Tensors
 from edge_pred.runtime.backend import Backend, run_people
 
 # This many failures within that many calls retire a backend.
@@ -22,23 +23,22 @@ class Failover:
         self.failed_calls = 0
         self._failed: deque[bool] = deque(maxlen=WITHIN_CALLS)
 
-    def run(self, inputs: dict[str, Floats32]) -> tuple[Floats32, Floats32, Backend]:
+    def run(self, inputs: Tensors) -> tuple[Floats32, Floats32, Backend]:
         """Everyone's paths and probabilities, and the one backend that gave them."""
         problems: list[str] = []
-        tracks = inputs["tracks"]
         for backend in self.backends:
             try:
-                paths, odds = run_people(backend, self.manifest, tracks)
+                paths, probabilities = run_people(backend, self.manifest, inputs)
                 break
             except BackendError as error:
                 if backend is self.backends[-1]:
                     raise
                 problems.append(f"{backend.name} failed: {error}")
-        if len(tracks):
+        if len(paths):
             self._failed.append(bool(problems))
         if problems:
             self._note("; ".join(problems), backend)
-        return paths, odds, backend
+        return paths, probabilities, backend
 
     def close(self) -> None:
         for backend in self.backends:

@@ -7,13 +7,12 @@ import sys
 from collections.abc import Sequence
 from functools import cache
 
-from edge_pred.artifacts.manifest import PATHS, PROBABILITIES, ExportedModel
+from edge_pred.artifacts.manifest import OUTPUTS, ExportedModel
 from edge_pred.core.errors import BackendError
 from edge_pred.core.settings import BATCH_SIZES
-from edge_pred.runtime.backend import Tensors
+from edge_pred.features.inputs import Tensors
 
 DEFAULT_THREADS = 2
-OUTPUTS = [PATHS, PROBABILITIES]
 
 
 def default_threads() -> int:

@@ -24,17 +24,29 @@ TOLERANCES = {
 }
 
 
+def same_weights(backend: Backend, manifest: Manifest, other: Manifest) -> bool:
+    """Whether the backend of `manifest` answers as `other` did. Two exports' hashes can differ."""
+    alike = (manifest.sampling, manifest.shapes(1)) == (other.sampling, other.shapes(1))
+    if not alike or other.reference is None:
+        return False
+    try:
+        check_parity(backend, other, [len(other.reference.paths)])
+    except BackendError:
+        return False
+    return True
+
+
 def check_parity(backend: Backend, manifest: Manifest, batches: Iterable[int]) -> None:
     """Raise unless each batch size agrees. Engines have been wrong at a single one."""
     assert manifest.reference is not None
     tolerance = TOLERANCES[backend.precision]
     for batch in batches:
         reference = manifest.reference.filling(batch)
-        paths, odds = run_people(backend, manifest, reference.tracks)
+        paths, probabilities = run_people(backend, manifest, reference.inputs)
         if manifest.continuous:
             off_m = np.linalg.norm(paths - reference.paths, axis=-1)
-            odds_off = np.abs(odds - reference.probabilities).max()
-            found = Tolerance(off_m.mean(), off_m.mean(axis=(1, 2)).max(), off_m.max(), odds_off)
+            in_metres = off_m.mean(), off_m.mean(axis=(1, 2)).max(), off_m.max()
+            found = Tolerance(*in_metres, np.abs(probabilities - reference.probabilities).max())
         else:
             # Rounding can move a hard cluster by a jump, or reorder the paths. So the paths are
             # compared as sets, and only for the typical person.

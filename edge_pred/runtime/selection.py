@@ -107,11 +107,11 @@ def checked_engines(
 
 def call_time_s(backend: Backend, manifest: Manifest, people: int) -> float:
     assert manifest.reference is not None
-    tracks = manifest.reference.filling(people).tracks
+    inputs = manifest.reference.filling(people).inputs
     times_s: list[float] = []
     while len(times_s) < TIMED_CALLS and sum(times_s) < 1:
         started_s = perf_counter()
-        run_people(backend, manifest, tracks)
+        run_people(backend, manifest, inputs)
         times_s.append(perf_counter() - started_s)
     return statistics.median(times_s)
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from edge_pred.artifacts.manifest import INPUT, PATHS, PROBABILITIES, ExportedModel
+from edge_pred.artifacts.manifest import OUTPUTS, ExportedModel
 from edge_pred.compiler.cache import EngineFile, build_command, engine_folder
 from edge_pred.compiler.toolchain import Toolchain
 from edge_pred.core.errors import BackendError, NotBuiltError
 from edge_pred.core.settings import BATCH_SIZES
-from edge_pred.runtime.backend import Tensors
+from edge_pred.features.inputs import TRACKS, Tensors
 from edge_pred.runtime.cuda_stream import CudaStream
 from edge_pred.runtime.pycuda_stream import PyCudaStream
 from edge_pred.runtime.stream import Stream, finishes_within
@@ -19,7 +19,7 @@ STREAMS: dict[str, Any] = {"cuda-bindings": CudaStream, "pycuda": PyCudaStream}
 # A first run may compile kernels.
 LOAD_DEADLINE_S = 60.0
 # Torch-TensorRT numbers its engines' outputs.
-OUR_NAMES = {"output0": PATHS, "output1": PROBABILITIES}
+OUR_NAMES = {f"output{number}": name for number, name in enumerate(OUTPUTS)}
 
 
 class TensorRtBackend:
@@ -55,16 +55,17 @@ class TensorRtBackend:
             raise
 
     def run(self, inputs: Tensors) -> Tensors:
-        batch = len(inputs[INPUT])
+        batch = len(inputs[TRACKS])
         with self._stream.current():
             # A late call still reads and writes the buffers.
             if self._owes_work and not self._stream.is_idle():
                 raise BackendError("the GPU has not finished an earlier call")
-            self._buffers[INPUT].host[:batch] = inputs[INPUT]
+            for name, values in inputs.items():
+                self._buffers[name].host[:batch] = values
             self._owes_work = True
             self._stream.launch(self._graphs[batch])
             self._wait()
-        return {name: self._buffers[name].host[:batch] for name in (PATHS, PROBABILITIES)}
+        return {name: self._buffers[name].host[:batch] for name in OUTPUTS}
 
     def close(self) -> None:
         # The stream frees TensorRT's objects in order, so it must hold the last reference.
@@ -81,11 +82,12 @@ class TensorRtBackend:
         own = weakref.proxy(self)
 
         def enqueue() -> None:
-            own._stream.upload(own._buffers[INPUT], file.batch)
+            for name in file.model.manifest.inputs:
+                own._stream.upload(own._buffers[name], file.batch)
             if not own._contexts[file.batch].execute_async_v3(own._stream.handle):
                 raise own._refusal(file, "does not run")
-            own._stream.download(own._buffers[PATHS], file.batch)
-            own._stream.download(own._buffers[PROBABILITIES], file.batch)
+            for name in OUTPUTS:
+                own._stream.download(own._buffers[name], file.batch)
 
         # TensorRT finishes setting up in its first run, which a capture would not allow.
         enqueue()
@@ -127,8 +129,9 @@ def _find_engines(
         candidates = (EngineFile(folder, model, precision, batch, tag) for tag in tags)
         files += [file for file in candidates if file.path.is_file()][:1]
     if not files:
-        stale = any(folder.glob(f"{model.manifest.model}-{'?' * 10}-{precision}-*.engine"))
-        others = "; those there are for other weights, another GPU or another TensorRT" * stale
+        others = ""
+        if any(folder.glob(f"{model.manifest.model}-{'?' * 10}-{precision}-*.engine")):
+            others = "; those there are for other weights, another GPU or another TensorRT"
         raise NotBuiltError(
             f"{folder} holds no {precision} engines of {model.source} for {tags[0]}{others}. "
             f"Run `make engines` or `{build_command(model, precision)}`"

@@ -7,6 +7,7 @@ from edge_pred.core.transforms import Pose, as_xy
 from edge_pred.core.types import Floats, Points
 from edge_pred.data.examples import Examples, examples
 from edge_pred.data.recording import Recording
+from edge_pred.features.inputs import TRACKS, column_factors
 from edge_pred.site.venues import Venues
 from edge_pred.tracking.sightings import Sightings
 
@@ -16,6 +17,7 @@ MAX_STRETCH = 1.15
 DRIFT_KNOTS_S = 0.5
 FAST_SHARE, MAX_FAST_SCALE = 0.03, 4.0
 VERY_NOISY_SHARE, MAX_JITTER_M = 0.06, 0.15
+HIDDEN_SHARE = 0.2
 
 
 def corrupted_examples(
@@ -67,8 +69,9 @@ def _on_grid(table: Sightings, sampling: Sampling, rng: np.random.Generator) -> 
     period_s, phase_s = sampling.period_s, rng.uniform(0, sampling.period_s)
     reach = np.arange(np.ceil(sampling.max_gap_s / period_s) + 1)
     slots = np.floor(table.stamps_s / period_s)[:, None] + reach
-    wanted = np.unique(table.tracks[:, None] + 1j * slots)
-    tracks, stamps_s = wanted.real.astype(np.int64), wanted.imag * period_s + phase_s
+    pairs = np.column_stack([table.tracks.repeat(len(reach)), slots.ravel()])
+    tracks, slots = np.unique(pairs.astype(np.int64), axis=0).T
+    stamps_s = slots * period_s + phase_s
     samples = table.resample(tracks, stamps_s[:, None], sampling.max_gap_s)
     return Sightings.of(tracks, stamps_s, samples.points[:, 0])[samples.valid[:, 0]]
 
@@ -86,15 +89,21 @@ def _wander(table: Sightings, rng: np.random.Generator) -> Points:
 
 
 def varied(batch: Examples, lone_share: float, rng: np.random.Generator) -> Examples:
-    """Mirror and scale a batch in the people's own frames, and hide some neighbours."""
-    count, agents = batch.tracks.shape[:2]
+    """Mirror and scale a batch in the people's own frames, and empty some of its slots."""
+    count = len(batch.known)
     scale = MAX_STRETCH ** rng.uniform(-1, 1, count)
     # Recordings hold few runners, and a robot must not expect them to walk.
     scale *= np.where(rng.random(count) < FAST_SHARE, MAX_FAST_SCALE ** rng.random(count), 1)
-    axes = np.stack([scale, scale * rng.choice([-1, 1], count), np.ones(count)], axis=1)
-    # With few sites, a network can learn a site by heart from its neighbours.
-    shown = (rng.random((count, agents)) > 0.2) & (rng.random((count, 1)) > lone_share)
-    shown[:, 0] = True
-    factors = (axes[:, None] * shown[..., None]).astype(np.float32)
-    future = batch.future * factors[:, :1, :2]
-    return Examples(batch.tracks * factors[:, :, None], future, batch.known)
+    sides = rng.choice([-1.0, 1.0], count)
+    # With few sites, a network can learn a site by heart from what is round a person.
+    ends = np.cumsum([values.shape[1] for values in batch.inputs.values()])
+    shown = (rng.random((count, ends[-1])) > HIDDEN_SHARE) & (rng.random((count, 1)) > lone_share)
+    shown[:, 0] = True  # the person's own track
+    inputs = {}
+    for (name, values), slots in zip(
+        batch.inputs.items(), np.hsplit(shown, ends[:-1]), strict=True
+    ):
+        factors = column_factors(name, scale, sides)[:, None] * slots[..., None]
+        inputs[name] = values * np.expand_dims(factors, tuple(range(2, values.ndim - 1)))
+    future = batch.future * column_factors(TRACKS, scale, sides)[:, None, :2]
+    return Examples(inputs, future, batch.known)

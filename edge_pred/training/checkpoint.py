@@ -11,10 +11,11 @@ import torch
 from torch import Tensor
 
 from edge_pred.artifacts import sealed_json
-from edge_pred.artifacts.manifest import CHECKPOINT_FILE, model_folder
+from edge_pred.artifacts.manifest import CHECKPOINT_FILE, Manifest, model_folder
 from edge_pred.artifacts.radii import Radii
 from edge_pred.core.errors import ModelError
 from edge_pred.core.settings import Sampling
+from edge_pred.features.inputs import input_shapes
 from edge_pred.models.network import Network
 from edge_pred.models.registry import (
     build_network,
@@ -25,6 +26,14 @@ from edge_pred.models.registry import (
 
 FORMAT_VERSION = 1
 METADATA_KEY = "edge-pred"
+# What the files call some of the networks' parts and settings.
+STORED_NAMES = {
+    "mode_embeddings": "manners",
+    "logit_head": "odds",
+    "gate_message": "gate_heard",
+    "forecast_venues": "venues_heard",
+}
+OWN_NAMES = {stored: own for own, stored in STORED_NAMES.items()}
 
 
 @dataclass(frozen=True)
@@ -51,11 +60,24 @@ class Checkpoint:
         network.load_state_dict(old.state_dict())
         return replace(self, network=network)
 
+    def manifest(self) -> Manifest:
+        """All that is known before there is a graph."""
+        network, inputs = self.network, input_shapes(self.network.sampling)
+        return Manifest(
+            self.model,
+            self.preset,
+            network.sampling,
+            inputs,
+            network.paths,
+            self.radii,
+            network.continuous,
+        )
+
     def to_bytes(self) -> bytes:
         described = {
             "model": self.model,
             "preset": self.preset,
-            "architecture": asdict(self.network.architecture),
+            "architecture": _renamed(asdict(self.network.architecture), STORED_NAMES),
             "sampling": asdict(self.network.sampling),
             "radii": self.radii and self.radii.as_json(),
             "training": self.training,
@@ -67,7 +89,8 @@ class Checkpoint:
         path = checkpoint_path(source)
         weights, stored = read_sealed(path, FORMAT_VERSION)
         try:
-            architecture = stored_architecture(stored["model"], stored["architecture"])
+            sizes = _renamed(stored["architecture"], OWN_NAMES)
+            architecture = stored_architecture(stored["model"], sizes)
             network = build_network(architecture, Sampling(**stored["sampling"]))
             network.load_state_dict(weights)
             radii = stored["radii"] and Radii.from_json(stored["radii"])
@@ -88,6 +111,7 @@ def checkpoint_path(source: str | Path) -> Path:
 
 def sealed(tensors: dict[str, Tensor], described: dict[str, Any], format_version: int) -> bytes:
     """Tensors and their description, with versions and a hash over both."""
+    tensors = _renamed(tensors, STORED_NAMES)
     tensors = {name: value.detach().cpu().clone() for name, value in tensors.items()}
     stored = sealed_json.sealed(described, format_version, _payload(tensors))
     return safetensors.torch.save(tensors, {METADATA_KEY: json.dumps(stored)})
@@ -106,7 +130,13 @@ def read_sealed(path: Path, format_version: int) -> tuple[dict[str, Tensor], dic
             f"{path} is damaged, or is not an edge-pred checkpoint ({error!r}). "
             "Copy it again, or train again."
         ) from None
-    return tensors, {name: value for name, value in stored.items() if not name.endswith("_version")}
+    described = {name: value for name, value in stored.items() if not name.endswith("_version")}
+    return _renamed(tensors, OWN_NAMES), described
+
+
+def _renamed(values: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
+    keys = (".".join(names.get(part, part) for part in key.split(".")) for key in values)
+    return dict(zip(keys, values.values(), strict=True))
 
 
 def _payload(tensors: dict[str, Tensor]) -> bytes:

@@ -15,49 +15,46 @@ from torch.utils.flop_counter import FlopCounterMode
 from edge_pred.artifacts.manifest import (
     CHECKPOINT_FILE,
     GRAPH_FILE,
-    INPUT,
     MANIFEST_FILE,
-    PATHS,
-    PROBABILITIES,
+    OUTPUTS,
     ExportedModel,
     Manifest,
 )
 from edge_pred.artifacts.ranges import RANGES_FILE
-from edge_pred.artifacts.reference import REFERENCE_PEOPLE, Reference, probe_tracks
+from edge_pred.artifacts.reference import REFERENCE_PEOPLE, Reference, probe_inputs
 from edge_pred.core.errors import ModelError
 from edge_pred.core.files import sha256, write_together
 from edge_pred.models.network import Network
+from edge_pred.runtime.backend import run_people
+from edge_pred.runtime.parity import same_weights
 from edge_pred.runtime.selection import checked_cpu
 from edge_pred.training.checkpoint import Checkpoint
-from edge_pred.training.torch_backend import TorchBackend
+from edge_pred.training.torch_backend import TorchBackend, as_torch
 
 # The newest that TensorRT 10.3 and JetPack 6's ONNX Runtime both read.
 OPSET, IR_VERSION = 19, 9
+
+logger = logging.getLogger("edge_pred")
 
 
 def export(checkpoint: Checkpoint, folder: Path, earlier: Manifest | None = None) -> Manifest:
     """Write the graph, its manifest and the checkpoint, once the graph matches PyTorch.
 
     `calibrate` puts its radii in the manifest alone, so those of an `earlier` export of the same
-    graph are newer than the checkpoint's.
+    weights are newer than the checkpoint's.
     """
     network = checkpoint.network.cpu().eval()
     if not all(np.isfinite(weight.numpy()).all() for weight in network.state_dict().values()):
         raise ModelError("the checkpoint holds weights that are not finite; train again")
-    graph, tracks = _onnx_graph(network), probe_tracks(REFERENCE_PEOPLE, network.sampling)
-    answers = TorchBackend(network).run({INPUT: tracks})
-    if earlier and earlier.graph_sha256 == sha256(graph):
+    backend, inputs = TorchBackend(network), probe_inputs(REFERENCE_PEOPLE, network.sampling)
+    if earlier and same_weights(backend, checkpoint.manifest(), earlier):
         checkpoint = replace(checkpoint, radii=earlier.radii)
-    manifest = Manifest(
-        model=checkpoint.model,
-        preset=checkpoint.preset,
-        sampling=network.sampling,
-        paths=network.paths,
+    graph, manifest = _onnx_graph(network), checkpoint.manifest()
+    manifest = replace(
+        manifest,
         graph_sha256=sha256(graph),
         flops_per_person=flops_per_person(network),
-        continuous=network.continuous,
-        radii=checkpoint.radii,
-        reference=Reference(tracks, answers[PATHS], answers[PROBABILITIES]),
+        reference=Reference(inputs, *run_people(backend, manifest, inputs)),
     )
     exported = ExportedModel(str(folder), folder, manifest, graph)
     checked_cpu(exported, "fp32", torch.get_num_threads())
@@ -68,10 +65,11 @@ def export(checkpoint: Checkpoint, folder: Path, earlier: Manifest | None = None
     }
     write_together({folder / name: content for name, content in files.items()})
     try:
-        exported.ranges()
-    except ModelError:
-        # Any ranges there belonged to the model that was replaced.
-        (folder / RANGES_FILE).unlink(missing_ok=True)
+        if exported.has_ranges():
+            exported.ranges()
+    except ModelError as error:
+        (folder / RANGES_FILE).unlink()
+        logger.warning("The INT8 ranges of the graph that was replaced are removed: %s", error)
     return manifest
 
 
@@ -80,22 +78,24 @@ def flops_per_person(network: Network) -> int:
     counts = []
     for people in (1, 2):
         with FlopCounterMode(display=False) as counter:
-            network(torch.from_numpy(probe_tracks(people, network.sampling)))
+            network(**as_torch(probe_inputs(people, network.sampling)))
         counts.append(counter.get_total_flops())
     # Products of weights alone are made once, at export.
     return counts[1] - counts[0]
 
 
 def _onnx_graph(network: Network) -> bytes:
+    inputs, people = probe_inputs(3, network.sampling), torch.export.Dim("people", min=1, max=4096)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)
+        warnings.filterwarnings("ignore", ".*shares the same shape constraints")
         program = torch.onnx.export(
             network,
-            (torch.from_numpy(probe_tracks(3, network.sampling)),),
-            input_names=[INPUT],
-            output_names=[PATHS, PROBABILITIES],
-            dynamic_shapes=({0: torch.export.Dim("people", min=1, max=4096)},),
+            kwargs=as_torch(inputs),
+            input_names=list(inputs),
+            output_names=OUTPUTS,
+            dynamic_shapes={name: {0: people} for name in inputs},
             opset_version=OPSET,
             dynamo=True,
             verbose=False,

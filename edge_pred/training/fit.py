@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from edge_pred.artifacts.manifest import CHECKPOINT_FILE
 from edge_pred.artifacts.radii import Radii
-from edge_pred.core.errors import TrainingError
+from edge_pred.core.errors import BackendError, TrainingError
 from edge_pred.core.files import write_whole
 from edge_pred.models.network import Network
 from edge_pred.models.transformer import Encoder
@@ -25,6 +25,7 @@ from edge_pred.training.processes import Processes
 from edge_pred.training.progress import Progress
 from edge_pred.training.settings import Settings
 from edge_pred.training.stages import FORECASTING, Stage, objective, stages
+from edge_pred.training.torch_backend import as_torch
 from edge_pred.training.validation import describe, selection_error_m, validate
 
 CHECKPOINTS_PER_STAGE = 20
@@ -88,11 +89,11 @@ class Trainer:
         ):
             optimiser.set_rate(min(step / warmup, 1 - (step - 1) / stage.steps))
             optimiser.zero_grad()
-            loss = shared(*self._batch(step))
+            loss = shared(**self._batch(step))
             loss.backward()
             # All processes hold the same gradients, so they all stop together.
             if not nn.utils.clip_grad_norm_(weights, 1.0, foreach=True).isfinite():
-                raise TrainingError(self._diverged(stage, step))
+                raise TrainingError(self._diverged(stage.name, step))
             optimiser.step()
             losses.append(loss.item())
             if step % STEPS_BETWEEN_AVERAGING == 0 or step == stage.steps:
@@ -116,30 +117,32 @@ class Trainer:
         torch.manual_seed(int(rng.integers(2**63)))
         return rng
 
-    def _batch(self, step: int) -> list[torch.Tensor]:
+    def _batch(self, step: int) -> dict[str, torch.Tensor]:
         size = -(-self.settings.batch_size // self.processes.count)
         batch = self.data.batch(size, self.settings.extra_share, self._seed(step))
-        return [torch.from_numpy(part).float().to(self.processes.device) for part in batch]
+        targets = {"future": batch.future, "known": batch.known.astype(np.float32)}
+        return as_torch(batch.inputs | targets, self.processes.device)
 
     def _consider(self, network: Network, step: int) -> dict[str, Any]:
-        candidate, held_out = copy.deepcopy(network), self.data.validation
-        score, residuals = validate(candidate, held_out)
+        candidate = replace(self.start, network=copy.deepcopy(network))
+        try:
+            score, residuals = validate(candidate, self.data.validation)
+        except BackendError:
+            raise TrainingError(self._diverged(FORECASTING, step)) from None
         tqdm.write(f"step {step}: validation {describe(asdict(score), network.paths)}")
         error_m, least_m = selection_error_m(score), self.progress.least_error_m
         if least_m is None or error_m < least_m:
             notes = self.start.training | {"step": step, "validation": asdict(score)}
-            best = replace(
-                self.start, network=candidate, radii=Radii.fit(residuals), training=notes
-            )
+            best = replace(candidate, radii=Radii.fit(residuals), training=notes)
             write_whole(self.folder / CHECKPOINT_FILE, best.to_bytes())
             self.progress.least_error_m = error_m
         return {name: value for name, value in asdict(score).items() if name.endswith("de_m")}
 
-    def _diverged(self, stage: Stage, step: int) -> str:
+    def _diverged(self, stage: str, step: int) -> str:
         kept = ""
         if self.progress.least_error_m is not None:
             kept = f" The best weights so far are in {self.folder}; `edge-pred export` takes them."
         return (
-            f"the loss stopped being finite at step {step} of the {stage.name} stage.{kept} "
+            f"the loss stopped being finite at step {step} of the {stage} stage.{kept} "
             "Try again with --restart and a lower --learning-rate."
         )

@@ -51,7 +51,8 @@ class Sources:
         digest = hashlib.sha256()
         for use, group in vars(self).items():
             for table in (recording.sightings for recording in group):
-                digest.update(use.encode() + table.keys.tobytes() + table.points.tobytes())
+                rows = np.column_stack([table.tracks, table.stamps_s]).astype(np.float64)
+                digest.update(use.encode() + rows.tobytes() + table.points.tobytes())
         return digest.hexdigest()
 
 

@@ -24,8 +24,8 @@ class Forecasting(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, tracks: Tensor, future: Tensor, known: Tensor) -> Tensor:
-        return self.network.loss(tracks, future, known)
+    def forward(self, **batch: Tensor) -> Tensor:
+        return self.network.loss(**batch)
 
 
 def stages(settings: Settings) -> list[Stage]:

@@ -4,10 +4,14 @@ from collections.abc import Sequence
 
 import torch
 
-from edge_pred.artifacts.manifest import INPUT, PATHS, PROBABILITIES
+from edge_pred.artifacts.manifest import PATHS, PROBABILITIES
 from edge_pred.core.settings import BATCH_SIZES
+from edge_pred.features.inputs import Tensors
 from edge_pred.models.network import Network
-from edge_pred.runtime.backend import Tensors
+
+
+def as_torch(arrays: Tensors, device: torch.device | str = "cpu") -> dict[str, torch.Tensor]:
+    return {name: torch.from_numpy(values).to(device) for name, values in arrays.items()}
 
 
 class TorchBackend:
@@ -21,7 +25,7 @@ class TorchBackend:
 
     def run(self, inputs: Tensors) -> Tensors:
         with torch.inference_mode():
-            paths, probabilities = self._network(torch.from_numpy(inputs[INPUT]).to(self._device))
+            paths, probabilities = self._network(**as_torch(inputs, self._device))
         return {PATHS: paths.cpu().numpy(), PROBABILITIES: probabilities.cpu().numpy()}
 
     def close(self) -> None:

@@ -16,7 +16,7 @@ from edge_pred.device.driver import Driver
 from edge_pred.models.transformer import with_half_encoders
 from edge_pred.runtime.parity import check_parity
 from edge_pred.training.checkpoint import Checkpoint
-from edge_pred.training.torch_backend import TorchBackend
+from edge_pred.training.torch_backend import TorchBackend, as_torch
 
 
 def converter(toolchain: Toolchain) -> Callable[..., Any]:
@@ -44,14 +44,15 @@ def build_engine(convert: Callable[..., Any], file: EngineFile, device: str = "c
             f"{file.model.folder} holds a checkpoint and a graph that differ. Export it again."
         ) from None
     assert manifest.reference is not None
-    tracks = torch.from_numpy(manifest.reference.filling(file.batch).tracks).to(device)
+    named = as_torch(manifest.reference.filling(file.batch).inputs, device)
+    inputs = [named[name] for name in inspect.signature(network.forward).parameters]
     network = (with_half_encoders(network) if file.precision == "fp16" else network).to(device)
     settings: dict[str, Any] = {"disable_tf32": True, "workspace_size": WORKSPACE_BYTES}
     # Later releases always take the precision from the model, and have dropped the setting.
     if "use_explicit_typing" in inspect.signature(convert).parameters:
         settings["use_explicit_typing"] = True
     try:
-        engine = convert(torch.export.export(network, (tracks,)), arg_inputs=[tracks], **settings)
+        engine = convert(torch.export.export(network, tuple(inputs)), arg_inputs=inputs, **settings)
     except Exception as error:  # Its errors share no base class.
         raise BackendError(f"Torch-TensorRT could not build {file.path.name}: {error}") from None
     file.write(

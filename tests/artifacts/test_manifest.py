@@ -36,7 +36,7 @@ def test_a_damaged_model_is_refused_with_the_next_step(folder, damage):
 
 @pytest.mark.parametrize("version", ["format_version", "feature_version"])
 def test_a_model_from_a_newer_release_is_refused(folder, version):
-    edit(folder / "manifest.json", f'"{version}": 1', f'"{version}": 99')
+    edit(folder / "manifest.json", f'"{version}": ', f'"{version}": 99')
     with pytest.raises(ModelError, match=f"{version} 99.*Upgrade"):
         Predictor.load(folder)
 

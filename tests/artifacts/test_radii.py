@@ -1,14 +1,9 @@
-import json
-import shutil
-
 import numpy as np
 import pytest
 
-from edge_pred import InputError, ModelError, Predictor
+from edge_pred import InputError
 from edge_pred.artifacts.difficulty import Difficulty
-from edge_pred.artifacts.manifest import SHIPPED_FOLDER
 from edge_pred.artifacts.radii import Radii, Residuals
-from edge_pred.artifacts.sealed_json import sealed_json
 from tests.scenes import walk, walker
 
 
@@ -45,7 +40,7 @@ def test_too_little_validation_data_is_refused():
 def test_the_scale_rises_with_speed_jitter_a_short_history_and_the_paths_spread():
     tracks, paths = np.zeros((6, 12, 10, 3), np.float32), np.zeros((6, 2, 20, 2), np.float32)
     tracks[:, 0, :, 2] = 1
-    tracks[:, 1:] = 7  # Neighbours and venues do not count.
+    tracks[:, 1:] = 7  # Neighbours do not count.
     tracks[1, 0, :, 0] = np.arange(-9, 1) * 0.25
     tracks[2, 0, 0::2, 1] = 0.04
     tracks[3, 0, :7], tracks[4, 0, :9] = 0, 0
@@ -60,16 +55,6 @@ def test_a_hidden_persons_radius_grows_at_every_tick(predictor):
         predictor.observe(stamp_s, ["a", "standing"], [walker(stamp_s), [0, 0]])
     radii_m = [predictor.step(2 + tick / 10, [], []).radius(0.9) for tick in range(10)]
     assert (np.diff(radii_m, axis=0) > 0).all()
-
-
-def test_radii_in_the_older_layout_are_refused(tmp_path):
-    path = shutil.copytree(SHIPPED_FOLDER / "led-single", tmp_path / "old") / "manifest.json"
-    stored = json.loads(path.read_bytes())
-    stored["radii"]["quantiles_m"] = stored["radii"].pop("unit_radii_m")
-    del stored["sha256"]
-    path.write_bytes(sealed_json(stored, stored["format_version"]))
-    with pytest.raises(ModelError, match=r"manifest.json.*not conformal.*Train it again"):
-        Predictor.load(path.parent)
 
 
 def test_shipped_radii_grow_with_time_probability_age_and_ignorance(predictor):

@@ -1,5 +1,6 @@
 import shutil
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,9 +8,10 @@ import pytest
 
 from edge_pred import ModelError, Predictor
 from edge_pred.artifacts.manifest import SHIPPED_FOLDER, ExportedModel
-from edge_pred.artifacts.reference import probe_tracks
+from edge_pred.artifacts.reference import probe_inputs
 from edge_pred.calibration.activations import METHODS, measure
 from edge_pred.calibration.report import int8_cost, scores_by_precision
+from edge_pred.calibration.residuals import never_learned_from_users
 from edge_pred.calibration.samples import balanced_samples
 from edge_pred.core.settings import Sampling
 from edge_pred.data.generated import generated_crowd
@@ -32,17 +34,18 @@ def test_samples_are_balanced_and_hold_only_real_people():
     recordings = [generated_crowd(2, 60.0), generated_crowd(20, 60.0, seed=1)]
     samples = balanced_samples(recordings, Sampling(), 300, "test")
     cells = Counter((origin.motion, origin.crowd > 10) for origin in samples.origins)
-    assert len(samples.tracks) == 300 and samples.tracks[:, 0, -1, 2].all()
+    assert samples.inputs["tracks"][:, 0, -1, 2].tolist() == [1] * 300
     assert cells["moving", False] == pytest.approx(cells["moving", True], abs=1)
     assert cells["stationary", True] == pytest.approx(cells["moving", True], abs=1)
 
 
 def test_empty_neighbour_slots_do_not_set_a_range():
-    model, tracks = ExportedModel.open("spu-bert-single"), probe_tracks(40, Sampling())
+    model, tracks = ExportedModel.open("spu-bert-single"), probe_inputs(40, Sampling())["tracks"]
     tracks[:, 3:] = 0
     junk = tracks.copy()
     junk[:, 3:, :, :2] = 1e3
-    assert measure(model, junk, METHODS[:2])[1] == measure(model, tracks, METHODS[:2])[1]
+    first, second = (measure(model, {"tracks": one}, METHODS[:2])[1] for one in (junk, tracks))
+    assert first == second
 
 
 def test_a_users_recording_gives_a_model_folder_that_runs_in_int8(cli, tmp_path):
@@ -77,6 +80,16 @@ def test_the_baselines_radii_are_refitted_also_in_place(cli, tmp_path):
         assert status == 0 and "refitted" in printed
         radii_m.append(forecast_for(Predictor.load(out), crowd(3)).radius(0.9))
     assert (radii_m[0] != radii_m[1]).any()
+
+
+def test_shipped_weights_are_known_by_their_answers_and_not_by_their_graphs_hash():
+    shipped, other = (ExportedModel.open(name) for name in ("led", "spu-bert"))
+    again = replace(shipped, manifest=replace(shipped.manifest, graph_sha256="another export"))
+    assert never_learned_from_users(again)
+    assert not never_learned_from_users(replace(shipped, graph=other.graph))
+    assert not never_learned_from_users(
+        ExportedModel.open(Path(__file__).parents[1] / "stored/v1/led")
+    )
 
 
 def test_radii_for_other_weights_are_refused(tmp_path):
@@ -114,7 +127,7 @@ def test_the_shipped_ranges_are_the_reported_ones_and_cover_most_of_the_work(mod
     exported = ExportedModel.open(model)
     reported = Path(__file__).parents[2] / "calibration" / model / "ranges.json"
     assert reported.read_bytes() == exported.ranges().to_bytes()
-    layers, _ = measure(exported, probe_tracks(8, exported.manifest.sampling), ("max",))
+    layers, _ = measure(exported, probe_inputs(8, exported.manifest.sampling), ("max",))
     in_int8 = [
         one
         for one in layers

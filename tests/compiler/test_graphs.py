@@ -3,7 +3,7 @@ import onnx
 import pytest
 
 from edge_pred.artifacts.manifest import ExportedModel
-from edge_pred.artifacts.reference import probe_tracks
+from edge_pred.artifacts.reference import probe_inputs
 from edge_pred.compiler.graphs import compiled_graph
 from edge_pred.runtime.backend import run_people
 from edge_pred.runtime.onnxruntime_backend import OnnxRuntimeBackend
@@ -44,12 +44,13 @@ def test_fp16_covers_the_encoders_but_not_their_norms_or_the_goals(model):
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16", "int8"])
 def test_padding_and_extreme_people_give_finite_numbers(model, precision):
-    tracks = probe_tracks(8, model.manifest.sampling)
-    tracks[:2] = 0
-    tracks[2:4, ..., :2] = np.random.default_rng(0).uniform(-27, 27, tracks[2:4, ..., :2].shape)
-    paths, odds = run_people(OnnxRuntimeBackend(model, precision), model.manifest, tracks)
+    inputs, rng = probe_inputs(8, model.manifest.sampling), np.random.default_rng(0)
+    for values in inputs.values():
+        values[:2] = 0
+        values[2:4, ..., :2] = rng.uniform(-27, 27, values[2:4, ..., :2].shape)
+    paths, probabilities = run_people(OnnxRuntimeBackend(model, precision), model.manifest, inputs)
     assert np.abs(paths).max() < 1e4
-    np.testing.assert_allclose(odds.sum(axis=1), 1, atol=1e-5)
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-5)
 
 
 def test_int8_for_tensorrt_is_symmetric_per_channel_and_only_feeds_products(model):
@@ -74,9 +75,10 @@ def test_int8_on_a_cpu_is_integer_and_never_depends_on_the_batch(model):
     ]
     assert kinds.count("MatMulInteger") == len(model.ranges().limits)
     assert not {"DequantizeLinear", "DynamicQuantizeLinear"} & set(kinds)
-    backend, tracks = OnnxRuntimeBackend(model, "int8"), probe_tracks(8, model.manifest.sampling)
-    among_walkers, _ = run_people(backend, model.manifest, tracks)
-    tracks[1:, ..., :2] *= 9
+    backend, inputs = OnnxRuntimeBackend(model, "int8"), probe_inputs(8, model.manifest.sampling)
+    among_walkers, _ = run_people(backend, model.manifest, inputs)
+    for values in inputs.values():
+        values[1:, ..., :2] *= 9
     np.testing.assert_array_equal(
-        run_people(backend, model.manifest, tracks)[0][0], among_walkers[0]
+        run_people(backend, model.manifest, inputs)[0][0], among_walkers[0]
     )

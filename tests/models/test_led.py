@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from edge_pred.artifacts.reference import probe_tracks
+from edge_pred.artifacts.reference import probe_inputs
 from edge_pred.core.settings import Sampling
 from edge_pred.models.led.context import Temporal, features
 from edge_pred.models.led.denoiser import NOISE_SIZES, SIGNAL_SHARES
@@ -9,7 +9,7 @@ from edge_pred.models.track_features import presence_bias
 from edge_pred.training.checkpoint import Checkpoint
 from edge_pred.training.stages import FORECASTING, Stage, objective
 
-TRACKS = torch.from_numpy(probe_tracks(4, Sampling()))
+TRACKS = torch.from_numpy(probe_inputs(4, Sampling())["tracks"])
 FUTURE = torch.linspace(0.2, 4, 20)[:, None] * torch.tensor(
     [[[1.0, 0.3]], [[0, 0]], [[2, 0]], [[0, 1]]]
 )
@@ -79,7 +79,7 @@ def test_a_negative_log_variance_still_reaches_the_offsets():
 
 def test_stage_2_leaves_the_denoiser_frozen_and_without_dropout():
     network = Checkpoint.untrained("led", "edge").network
-    objective(Stage(FORECASTING, 1), network)(TRACKS, FUTURE, KNOWN).backward()
+    objective(Stage(FORECASTING, 1), network)(tracks=TRACKS, future=FUTURE, known=KNOWN).backward()
     assert all(weight.grad is None for weight in network.denoiser.parameters())
     assert network.initialiser.training and not network.denoiser.training
 

@@ -1,18 +1,18 @@
 import pytest
 import torch
 
-from edge_pred.artifacts.reference import probe_tracks
+from edge_pred.artifacts.reference import probe_inputs
 from edge_pred.core.settings import Sampling
 from edge_pred.training.checkpoint import Checkpoint
 from edge_pred.training.stages import FORECASTING, Stage, objective
 from tests.scenes import NETWORKS
 
 # The venue graph takes another input, and has these tests in a file of its own.
-PAPER_A = [model for model in NETWORKS if model != "venue-graph"]
-EVERY = [(model, preset) for model in PAPER_A for preset in ("edge", "paper")]
+TRACKS_ONLY = [model for model in NETWORKS if model != "venue-graph"]
+EVERY = [(model, preset) for model in TRACKS_ONLY for preset in ("edge", "paper")]
 STEPS = {"spu-bert": 200, "spu-bert-single": 200, "led": 80, "led-single": 150}
 RATES = {"edge": 2e-3, "paper": 5e-4}
-TRACKS = torch.from_numpy(probe_tracks(4, Sampling()))
+TRACKS = torch.from_numpy(probe_inputs(4, Sampling())["tracks"])
 
 
 @pytest.mark.parametrize(("model", "preset"), EVERY)
@@ -20,10 +20,12 @@ def test_people_in_a_batch_do_not_affect_each_other(model, preset):
     network = Checkpoint.untrained(model, preset).network.double()
     with torch.no_grad():
         alone, _ = network(TRACKS[:1].double())
-        together, odds = network(torch.cat([TRACKS[:2], torch.zeros_like(TRACKS[:1])]).double())
+        together, probabilities = network(
+            torch.cat([TRACKS[:2], torch.zeros_like(TRACKS[:1])]).double()
+        )
     torch.testing.assert_close(together[:1], alone)
     assert together.isfinite().all()
-    torch.testing.assert_close(odds.sum(dim=1), torch.ones(3).double())
+    torch.testing.assert_close(probabilities.sum(dim=1), torch.ones(3).double())
 
 
 @pytest.mark.parametrize(("model", "preset"), EVERY)
@@ -39,13 +41,14 @@ def test_training_reaches_every_weight_and_overfits_a_small_batch(model, preset)
             return (network(tracks)[0] - future[:, None]).norm(dim=-1).mean(dim=-1).amin(dim=1)
 
     reached = set()
-    for stage in [Stage("denoiser", 3)] * ("led" in model) + [Stage(FORECASTING, STEPS[model])]:
+    first = [Stage("denoiser", 3)] if "led" in model else []
+    for stage in [*first, Stage(FORECASTING, STEPS[model])]:
         loss_of = objective(stage, network).eval()
         optimiser = torch.optim.Adam(loss_of.parameters(), 1e-3)
         for step in range(stage.steps):
             optimiser.param_groups[0]["lr"] = RATES[preset] * min(step / 9, 1 - step / stage.steps)
             network.zero_grad()
-            loss_of(tracks, future, known).backward()
+            loss_of(tracks=tracks, future=future, known=known).backward()
             optimiser.step()
         reached |= {name for name, weight in network.named_parameters() if weight.grad is not None}
     assert reached == dict(network.named_parameters()).keys()
@@ -64,7 +67,7 @@ def test_unknown_future_steps_do_not_count(model, preset):
     assert losses[0].item() == pytest.approx(losses[1].item())
 
 
-@pytest.mark.parametrize("model", PAPER_A)
+@pytest.mark.parametrize("model", TRACKS_ONLY)
 def test_the_shipped_networks_heed_neighbours_but_not_their_order(model):
     network = Checkpoint.open(model).network
     lonely = TRACKS * (torch.arange(5) == 0).view(5, 1, 1)

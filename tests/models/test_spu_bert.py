@@ -1,13 +1,13 @@
 import pytest
 import torch
 
-from edge_pred.artifacts.reference import probe_tracks
+from edge_pred.artifacts.reference import probe_inputs
 from edge_pred.core.settings import Sampling
 from edge_pred.models.spu_bert.clustering import cluster
 from edge_pred.models.spu_bert.pretraining import MaskedTrajectories, hidden_points
 from edge_pred.training.checkpoint import Checkpoint
 
-TRACKS = torch.from_numpy(probe_tracks(4, Sampling()))
+TRACKS = torch.from_numpy(probe_inputs(4, Sampling())["tracks"])
 
 
 def parameters(*modules):
@@ -63,5 +63,6 @@ def test_pretraining_hides_three_own_points_and_one_of_each_full_neighbour():
 def test_pretraining_trains_every_transformer(preset):
     network = Checkpoint.untrained("spu-bert", preset).network
     MaskedTrajectories(network)(TRACKS, torch.ones(4, 20, 2), torch.ones(4, 20)).backward()
-    for encoder in [network.goal_encoder] + [network.path_encoder] * (preset == "paper"):
+    encoders = [network.goal_encoder, network.path_encoder]
+    for encoder in encoders if preset == "paper" else encoders[:1]:
         assert all(weight.grad is not None for weight in encoder.sequence.encoder.parameters())

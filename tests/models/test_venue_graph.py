@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from edge_pred.artifacts.reference import probe_tracks
+from edge_pred.artifacts.reference import probe_inputs
 from edge_pred.core.settings import Tracking
 from edge_pred.core.transforms import as_points
 from edge_pred.features.encoding import encode
@@ -15,9 +15,13 @@ from tests.scenes import crowd
 PRESETS = pytest.mark.parametrize("preset", ["edge", "paper"])
 
 
+def doubles(inputs):
+    return [torch.from_numpy(inputs[name]).double() for name in ("tracks", "venues")]
+
+
 def untrained(preset):
     network = Checkpoint.untrained("venue-graph", preset).network.double()
-    return network, torch.from_numpy(probe_tracks(8, network.sampling)).double()
+    return network, *doubles(probe_inputs(8, network.sampling))
 
 
 def test_the_paper_preset_has_the_published_layouts_size():
@@ -35,20 +39,20 @@ def test_attention_equals_its_definition_with_a_key_and_value_for_every_edge():
     weights = logits.masked_fill(linked == 0, -torch.inf).softmax(-1).nan_to_num()
     expected = torch.einsum("bihj,bijhd->bihd", weights, values).flatten(2)
     torch.testing.assert_close(
-        layer.heard(nodes.flatten(0, 1), nodes, edges, linked), expected.flatten(0, 1)
+        layer.attend(nodes.flatten(0, 1), nodes, edges, linked), expected.flatten(0, 1)
     )
 
 
 @PRESETS
 def test_a_neighbours_path_in_a_row_is_that_neighbours_own_forecast(preset):
     """So the collision loss acts on real forecasts, wherever two rows hold the same people."""
-    network, _ = untrained(preset)
+    network, *_ = untrained(preset)
     history = History(network.sampling, Tracking())
     for stamp_s, rows, xy in crowd(4, seed=3):
         history.add(checked_observation(stamp_s, rows, xy / 2, None))
     encoded = encode(history.people(history.newest_stamp_s), network.sampling)
-    tracks = torch.from_numpy(encoded.tracks).double()
-    paths = as_points(network.paths_of(tracks, 4).detach().numpy())
+    tracks, venues = doubles(encoded.inputs)
+    paths = as_points(network.paths_of(tracks, venues, 4).detach().numpy())
     world = paths * encoded.headings_world[:, None, None] + encoded.origins_world[:, None, None]
     assert tracks[:, :4, -1, 2].all()
     assert abs(world[0, 1:, None] - world[1:, 0]).max(axis=-1).min(axis=1).max() < 1e-3
@@ -57,14 +61,16 @@ def test_a_neighbours_path_in_a_row_is_that_neighbours_own_forecast(preset):
 
 @PRESETS
 def test_it_heeds_people_and_venues_but_not_their_order_or_other_rows(preset):
-    network, tracks = untrained(preset)
-    paths = network(tracks)[0]
-    torch.testing.assert_close(network(tracks[:, [0, 3, 1, 2, 6, 5, 4, 8, 7, 10, 9]])[0], paths)
-    torch.testing.assert_close(network(torch.cat([tracks[:1], 0 * tracks]))[0][:1], paths[:1])
-    for slots in (slice(1, 7), slice(7, None)):
-        without = tracks.clone()
-        without[:, slots] = 0
-        assert (network(without)[0] - paths).abs().max() > 1e-3
+    network, tracks, venues = untrained(preset)
+    paths = network(tracks, venues)[0]
+    reordered = tracks[:, [0, 3, 1, 2, 6, 5, 4]], venues[:, [1, 0, 3, 2]]
+    torch.testing.assert_close(network(*reordered)[0], paths)
+    padded = (torch.cat([values[:1], 0 * values]) for values in (tracks, venues))
+    torch.testing.assert_close(network(*padded)[0][:1], paths[:1])
+    alone = tracks.clone()
+    alone[:, 1:] = 0
+    for without in ((alone, venues), (tracks, 0 * venues)):
+        assert (network(*without)[0] - paths).abs().max() > 1e-3
 
 
 def test_the_collision_loss_counts_intrusions_of_people_who_are_there():
@@ -75,15 +81,20 @@ def test_the_collision_loss_counts_intrusions_of_people_who_are_there():
 
 
 @PRESETS
-def test_training_reaches_every_weight_and_overfits_a_small_batch(preset):
-    network, tracks = untrained(preset)
-    network, tracks = network.float(), tracks[:2].float()
+def test_training_reaches_every_weight_that_counts_and_overfits_a_small_batch(preset):
+    network, tracks, venues = untrained(preset)
+    network, tracks, venues = network.float(), tracks[:2].float(), venues[:2].float()
     future = torch.linspace(0.2, 4, 20)[:, None] * torch.tensor([[[1.0, 0.3]], [[0.2, -0.6]]])
     optimiser = torch.optim.Adam(network.parameters())
     for step in range(60):
         optimiser.param_groups[0]["lr"] = 3e-3 * (1 - step / 60)
         optimiser.zero_grad()
-        network.loss(tracks, future, torch.ones(2, 20)).backward()
+        network.loss(tracks, venues, future, torch.ones(2, 20)).backward()
         optimiser.step()
-    assert all(weight.grad is not None for weight in network.parameters())
-    assert (network(tracks)[0][:, 0] - future).norm(dim=-1).mean() < 0.25
+    # A key's bias cancels in the softmax, as the test of the attention's definition shows.
+    assert {name for name, weight in network.named_parameters() if weight.grad is None} == {
+        f"messages.encoder.layers.{layer}.{key}.bias"
+        for layer in range(network.architecture.global_encoder.layers)
+        for key in ("key", "edge_key")
+    }
+    assert (network(tracks, venues)[0][:, 0] - future).norm(dim=-1).mean() < 0.25

@@ -2,6 +2,7 @@
 
 import gc
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -53,6 +54,16 @@ def test_every_batch_size_answers_like_the_cpu(build, model, precision):
         assert predictor.precision == precision
         for people in (128, 1, 8, 9, 30, 64, 200, 3):
             assert_like_the_cpu(predictor, people)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16", "int8"])
+def test_a_graph_of_format_1_gets_engines_that_take_its_venues(build, precision):
+    folder = Path(__file__).parents[1] / "stored" / "v1" / "venue-graph"
+    build(folder, precision)
+    # Loading checks the engine against the stored answers, which are for a crowd among venues.
+    with Predictor.load(folder, "tensorrt") as predictor:
+        assert predictor.precision == precision
+        assert predictor.manifest.reference.inputs["venues"].any()
 
 
 def test_it_loads_on_one_thread_and_runs_on_another(build, cuda):

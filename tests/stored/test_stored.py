@@ -55,6 +55,31 @@ def test_a_checkpoint_exports_to_the_same_forecasts(cli, tmp_path, name):
     assert_answers_as_released(name, tmp_path)
 
 
+@pytest.mark.parametrize("name", NETWORKS)
+def test_its_graph_still_gives_fp16(name):
+    assert_answers_as_released(name, V1 / name, "fp16", tolerance=0.02)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_checkpoint_is_still_written_under_its_released_names(name):
+    stored = (V1 / name / "checkpoint.safetensors").read_bytes()
+    assert Checkpoint.open(V1 / name).to_bytes() == stored
+
+
+def test_a_packed_graph_calibrates_in_place_and_exports_with_the_new_radii(cli, tmp_path):
+    folder = shutil.copytree(V1 / "venue-graph", tmp_path / "model")
+    status, printed = cli("calibrate", V1 / "tracks.csv", "--model", folder, "--out", folder)
+    assert status == 0, printed
+    assert json.loads((folder / "manifest.json").read_text())["format_version"] == 2
+    assert (folder / "model.onnx").read_bytes() == (V1 / "venue-graph/model.onnx").read_bytes()
+    calibrated = Predictor.load(folder, precision="int8").manifest.radii.as_json()
+    assert calibrated != ExportedModel.open(V1 / "venue-graph").manifest.radii.as_json()
+
+    assert cli("export", folder, "--out", tmp_path / "again")[0] == 0
+    again = ExportedModel.open(tmp_path / "again").manifest
+    assert again.radii.as_json() == calibrated and not again.packed_venues
+
+
 def test_a_killed_run_resumes(cli, tmp_path):
     shutil.copytree(V1 / "killed-run", tmp_path / "run")
     options = ("--from", V1 / "venue-graph", "--steps", 60, "--batch-size", 8, "--threads", 1)

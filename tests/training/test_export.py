@@ -8,12 +8,12 @@ import torch
 
 from edge_pred import ModelError, Predictor
 from edge_pred.artifacts.manifest import SHIPPED_FOLDER, ExportedModel
-from edge_pred.artifacts.reference import probe_tracks
+from edge_pred.artifacts.reference import probe_inputs
 from edge_pred.core.settings import Tracking
 from edge_pred.models.transformer import with_half_encoders
 from edge_pred.runtime.failover import Failover
 from edge_pred.training.checkpoint import Checkpoint
-from edge_pred.training.torch_backend import TorchBackend
+from edge_pred.training.torch_backend import TorchBackend, as_torch
 from tests.scenes import NETWORKS, crowd, forecast_for
 
 
@@ -32,10 +32,11 @@ def test_the_shipped_graph_matches_its_checkpoint_within_a_millimetre(model):
 def test_true_half_precision_moves_paths_by_centimetres_at_most(model):
     # ONNX Runtime's CPU computes most FP16 in FP32, so PyTorch is the stricter check.
     network = Checkpoint.open(model).network
-    tracks = torch.from_numpy(probe_tracks(128, network.sampling))
-    tracks[0] = 0
+    inputs = as_torch(probe_inputs(128, network.sampling))
+    for values in inputs.values():
+        values[0] = 0
     with torch.no_grad():
-        off_m = (with_half_encoders(network)(tracks)[0] - network(tracks)[0]).norm(dim=-1)
+        off_m = (with_half_encoders(network)(**inputs)[0] - network(**inputs)[0]).norm(dim=-1)
     # Row 0 is padding, which is thrown away and only has to stay finite.
     assert off_m.isfinite().all() and 0 < off_m.mean() < 0.002 and off_m[1:].max() < 0.05
 
@@ -44,7 +45,7 @@ def test_true_half_precision_moves_paths_by_centimetres_at_most(model):
 def test_the_paper_preset_exports_runs_and_builds(cli, tmp_path, caplog, model):
     assert cli("export", model, "--untrained", "paper", "--out", tmp_path)[0] == 0
     exported = ExportedModel.open(tmp_path)
-    # Paper B publishes none. Ours encodes all seven people of each row.
+    # The venue graph's paper gives none. Ours encodes all seven people of each row.
     published_gflop = {
         "spu-bert": 10.55,
         "spu-bert-single": 0.5,

@@ -21,6 +21,7 @@ from edge_pred.training.augment import corrupted_examples, varied
 from edge_pred.training.checkpoint import Checkpoint
 from edge_pred.training.fit import Trainer
 from edge_pred.training.settings import resolve_settings
+from edge_pred.training.torch_backend import TorchBackend
 from tests.scenes import table_of, walker
 
 
@@ -118,12 +119,21 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(
 def test_a_loss_that_turns_nan_stops_the_run_and_keeps_the_best_weights(
     cli, tracks, tmp_path, quick, monkeypatch
 ):
-    failing_at(monkeypatch, 0, 57, lambda parts: [part * torch.nan for part in parts])
+    failing_at(monkeypatch, 0, 57, lambda parts: parts | {"future": parts["future"] * torch.nan})
     status, printed = cli(
         "train", tracks, "--model", "spu-bert-single", "--steps", 99, *quick, "--out", tmp_path
     )
     assert status == 1 and "stopped being finite at step 57" in printed
     assert Checkpoint.open(tmp_path / "unfinished").training["step"] == 50
+
+
+def test_forecasts_that_turn_nan_stop_the_run_too(cli, tracks, tmp_path, quick, monkeypatch):
+    def spoiled(self, inputs, run=TorchBackend.run):
+        return {name: values * np.nan for name, values in run(self, inputs).items()}
+
+    monkeypatch.setattr(TorchBackend, "run", spoiled)
+    status, printed = cli("train", tracks, "--steps", 2, *quick, "--out", tmp_path)
+    assert status == 1 and "stopped being finite at step 2" in printed
 
 
 def test_fine_tuning_reports_before_and_after_and_learns_a_new_site(cli, tmp_path, quick):
@@ -195,7 +205,7 @@ from edge_pred.training import run
 def checked(self, stage, network, inner=fit.Trainer._run):
     inner(self, stage, network)
     weights = sum(weight.double().sum().item() for weight in network.parameters())
-    batch = self._batch(1)[0]
+    batch = self._batch(1)["tracks"]
     line = f"{len(batch)} {batch.sum().item()} {weights}"
     open(f"{stage.name}-{self.processes.rank}.txt", "w").write(line)
 
@@ -204,21 +214,25 @@ main()
 """
 
 
-def test_two_processes_learn_from_other_batches_and_stay_in_step(tracks, tmp_path):
+@pytest.mark.parametrize(
+    ("model", "stages"),
+    [("led-single", ["denoiser", "forecasting"]), ("venue-graph", ["forecasting"])],
+)
+def test_two_processes_learn_from_other_batches_and_stay_in_step(tracks, tmp_path, model, stages):
     (tmp_path / "script.py").write_text(DDP_CHECK)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     local = ["--master-addr=127.0.0.1", f"--master-port={port}"]
-    train = ["train", tracks, "--model=led-single", "--steps=20", "--batch-size=16", "--device=cpu"]
+    train = ["train", tracks, f"--model={model}", "--steps=20", "--batch-size=16", "--device=cpu"]
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
     subprocess.run(
         [*torchrun, *local, "script.py", *train], cwd=tmp_path, env=environment, check=True
     )
-    for stage in ("denoiser", "forecasting"):
+    for stage in stages:
         first, second = ((tmp_path / f"{stage}-{rank}.txt").read_text().split() for rank in (0, 1))
         assert first[0] == second[0] == "8" and first[1] != second[1] and first[2] == second[2]
-    assert Predictor.load(tmp_path / "runs" / "led-single").manifest.radii
+    assert Predictor.load(tmp_path / "runs" / model).manifest.radii
 
 
 @pytest.mark.parametrize("interval_s", [0.01, 1 / 15, 0.4])

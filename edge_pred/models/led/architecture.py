@@ -8,7 +8,7 @@ from edge_pred.models.transformer import EncoderSize
 @dataclass(frozen=True)
 class Architecture:
     paths: int
-    # True reads each track as one vector and gives path 0 and the odds heads of their own.
+    # True reads each track as one vector and gives path 0 and the logits heads of their own.
     packed: bool
     social: EncoderSize
     denoiser: EncoderSize

@@ -80,7 +80,7 @@ class Initialiser(nn.Module):
             coded = joint + VARIANCE_CODE_WIDTH
             if packed:
                 self.offsets: nn.Module = FanOffsets(coded, count - 1, sampling.future_steps)
-                self.odds = _mlp(joint, width, count, leading_relu=False)
+                self.logit_head = _mlp(joint, width, count, leading_relu=False)
             else:
                 self.offsets = _mlp(coded, hidden, hidden, count * flat, leading_relu=True)
         summed = running_sum(sampling.future_steps) / sampling.future_steps
@@ -101,7 +101,7 @@ class Initialiser(nn.Module):
         paths = mean + offsets * ((log_variance / 2).exp()[..., None] / spread)
         if not self.packed:
             return Leap(paths, log_variance, None)
-        return Leap(torch.cat([mean, paths], dim=1), log_variance, self.odds(joint[0]))
+        return Leap(torch.cat([mean, paths], dim=1), log_variance, self.logit_head(joint[0]))
 
     def _as_path(self, values: Tensor) -> Tensor:
         """The edge preset's heads give moves, whose sums are smoother than free positions."""

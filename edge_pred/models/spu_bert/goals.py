@@ -81,10 +81,10 @@ class PublishedGoals(GoalCvae):
 
 
 class EdgeGoals(GoalCvae):
-    """One stored draw a path, round a learned centre, which is also goal 0; learned odds.
+    """One stored draw a path, round a learned centre, which is also goal 0.
 
-    k-means would spread the goals over the likely places. A learned nudge for each draw does that
-    better, in a tenth of the operators.
+    k-means would spread the goals over the likely places. A learned offset for each draw does
+    that in a tenth of the operators.
     """
 
     HIDDEN = 32
@@ -93,7 +93,7 @@ class EdgeGoals(GoalCvae):
     def __init__(self, architecture: Architecture):
         super().__init__(architecture)
         paths = architecture.paths
-        # One product reads the centre, the spread, the decoder's share, the nudges and the odds.
+        # One product gives the centre, the spread, the decoder's share, the offsets and the logits.
         self.parts = [2, 2, self.HIDDEN, 2 * paths, paths]
         self.head = nn.Linear(architecture.goal_encoder.width, sum(self.parts))
         self.from_latent = nn.Linear(architecture.latent_size, self.HIDDEN, bias=False)
@@ -112,7 +112,7 @@ class EdgeGoals(GoalCvae):
 
     def forward(self, summary: Tensor) -> Proposal:
         paths = self.architecture.paths
-        centre, spread, hidden, nudges, odds = self.head(summary)[:, None].split(self.parts, dim=-1)
-        cloud = (self._cloud(hidden, self.latents) + nudges.reshape(-1, paths, 2)) * self.off_centre
-        goals = centre + cloud * nn.functional.softplus(spread)
-        return Proposal(goals, torch.softmax(odds.reshape(-1, paths), dim=-1))
+        centre, spread, hidden, offsets, logits = self.head(summary)[:, None].split(self.parts, -1)
+        cloud = self._cloud(hidden, self.latents) + offsets.reshape(-1, paths, 2)
+        goals = centre + cloud * self.off_centre * nn.functional.softplus(spread)
+        return Proposal(goals, torch.softmax(logits.reshape(-1, paths), dim=-1))

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from edge_pred.core.settings import Sampling
 from edge_pred.models.network import (
-    ODDS_WEIGHT,
+    NLL_WEIGHT,
     Network,
     distance,
     hold_unknown_people,
@@ -75,12 +75,12 @@ class SpuBert(Network):
         each = torch.arange(len(tracks), device=tracks.device)
         chosen = torch.stack([torch.zeros_like(closest), closest, ends_closest])
         first_m, closest_m, end_m = distance(offsets[each, chosen]) * known
-        surprise = -(probabilities[each, closest] + 1e-9).log() * known.mean(dim=1)
+        nll = -(probabilities[each, closest] + 1e-9).log() * known.mean(dim=1)
         return (
             first_m.mean(dim=1)
             + CLOSEST_PATH_WEIGHT * closest_m.mean(dim=1)
             + CLOSEST_END_WEIGHT * end_m[:, -1]
-            + ODDS_WEIGHT * surprise
+            + NLL_WEIGHT * nll
             + PUBLISHED_LOSS_WEIGHT * variational * arrived
         ).mean()
 

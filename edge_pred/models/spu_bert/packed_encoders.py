@@ -60,7 +60,7 @@ class PackedPathEncoder(nn.Module):
         self.context = nn.Linear(architecture.goal_encoder.width, width)
         self.goal = nn.Linear(2, width, bias=False)
         # These let paths to nearby goals differ in their bend and timing.
-        self.manners = nn.Parameter(0.1 * torch.randn(architecture.paths, width))
+        self.mode_embeddings = nn.Parameter(0.1 * torch.randn(architecture.paths, width))
         self.head = nn.Linear(width, 2 * self.steps)
         progress = torch.arange(1, self.steps + 1) / self.steps
         straight = torch.kron(progress[None], torch.eye(2))
@@ -71,7 +71,8 @@ class PackedPathEncoder(nn.Module):
 
     def forward(self, summary: Tensor, goals: Tensor) -> Tensor:
         """(batch, goals, steps, 2): each path is the straight line to its goal, plus a bend."""
-        tokens = torch.relu(self.goal(goals) + self.manners + self.context(summary)[:, None])
+        tokens = self.goal(goals) + self.mode_embeddings + self.context(summary)[:, None]
+        tokens = torch.relu(tokens)
         paths = goals @ self.straight + self.head(tokens)
         return paths.reshape(-1, goals.shape[1], self.steps, 2)
 

@@ -1,1 +1,1 @@
-"""Paper B's graph of pedestrians and venues."""
+"""A graph of pedestrians and venues."""

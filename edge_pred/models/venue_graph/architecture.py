@@ -19,14 +19,14 @@ class Architecture:
     decoder_width: int
     dropout: float
     collision_weight: float
-    # A forecast hears only this many of the nearest venues, each of which costs a tenth of a
-    # tick. Training hears all the slots.
-    venues_heard: int = 2
+    # A forecast reads only this many of the nearest venues, each of which costs a tenth of a
+    # tick. Training reads all the slots.
+    forecast_venues: int = 2
     paths: int = 1
 
 
 def mlp(inputs: int, hidden: int, outputs: int, normed: bool) -> nn.Sequential:
-    norm = [nn.LayerNorm(hidden, NORM_EPSILON)] * normed
+    norm = [nn.LayerNorm(hidden, NORM_EPSILON)] if normed else []
     return nn.Sequential(nn.Linear(inputs, hidden), *norm, nn.ReLU(), nn.Linear(hidden, outputs))
 
 
@@ -38,7 +38,7 @@ _PAPER = Architecture(
     decoder_width=64,
     dropout=0.1,
     collision_weight=1.0,
-    venues_heard=4,
+    forecast_venues=4,
 )
 _EDGE = Architecture(
     packed=True,

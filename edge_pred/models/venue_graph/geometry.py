@@ -1,4 +1,4 @@
-"""From a row of the input to its graph: each node's own frame, and what its edges carry.
+"""From a row of the inputs to its graph: each node's own frame, and what its edges carry.
 
 Coordinates stay in separate tensors, because a last axis of two runs slowly everywhere.
 """
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from edge_pred.features.encoding import HEADING_MIN_M
-from edge_pred.features.venue_slots import AXIS, CENTRE, EDGE_RANGE_M, RADIUS
+from edge_pred.features.neighbours import EDGE_RANGE_M
 from edge_pred.models.track_features import POSITION_SCALE_M
 
 EDGE_FEATURES = 6
@@ -39,7 +39,7 @@ def _unit(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def people_nodes(tracks: Tensor) -> tuple[Nodes, Tensor]:
-    """The nodes, and their tracks in their own frames, by the rule of `core.features`."""
+    """The nodes, and their tracks in their own frames, by the rule of `features.encoding`."""
     x_m, y_m, seen = tracks.permute(3, 0, 1, 2).unbind()
     back_x, back_y = (x_m - x_m[..., -1:]) * seen, (y_m - y_m[..., -1:]) * seen
     far = (back_x * back_x + back_y * back_y > HEADING_MIN_M**2).to(tracks.dtype)
@@ -52,11 +52,10 @@ def people_nodes(tracks: Tensor) -> tuple[Nodes, Tensor]:
     return Nodes(x_m[..., -1], y_m[..., -1], cos, sin, torch.zeros_like(cos), seen[..., -1]), own
 
 
-def venue_nodes(slots: Tensor) -> tuple[Nodes, Tensor]:
+def venue_nodes(venues: Tensor) -> tuple[Nodes, Tensor]:
     """The nodes, and their types counted from 1."""
-    x_m, y_m, present = slots[:, :, CENTRE].unbind(-1)
-    along_x, along_y, types = slots[:, :, AXIS].unbind(-1)
-    return Nodes(x_m, y_m, *_unit(along_x, along_y), slots[:, :, RADIUS, 0], present), types
+    x_m, y_m, axis_x, axis_y, radius_m, types, present = venues.unbind(-1)
+    return Nodes(x_m, y_m, *_unit(axis_x, axis_y), radius_m, present), types
 
 
 def edges(nodes: Nodes, receivers: int, venues: int) -> Tensor:

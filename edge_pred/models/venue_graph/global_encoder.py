@@ -22,7 +22,7 @@ class MessageLayer(nn.Module):
         width, self.scale = size.width, (size.width // size.heads) ** -0.5
         self.query, self.key, self.value = (nn.Linear(width, width) for _ in range(3))
         self.edge_key, self.edge_value = (nn.Linear(architecture.edge_width, width) for _ in "kv")
-        self.gate_heard, self.gate_own, self.own, self.mix = (
+        self.gate_message, self.gate_own, self.own, self.mix = (
             nn.Linear(width, width) for _ in range(4)
         )
         self.feed = mlp(width, size.hidden, width, normed=False)
@@ -36,17 +36,18 @@ class MessageLayer(nn.Module):
         senders = self.norm(nodes)
         # As plain matrices, each product and its bias are one operator.
         old, own = (values[:, rows].flatten(0, 1) for values in (nodes, senders))
-        heard = self.heard(own, senders, edges, linked)
-        gate = torch.sigmoid(self.gate_heard(heard) + self.gate_own(own))
-        new = old + self.dropout(self.mix(heard + gate * (self.own(own) - heard)))
+        message = self.attend(own, senders, edges, linked)
+        gate = torch.sigmoid(self.gate_message(message) + self.gate_own(own))
+        new = old + self.dropout(self.mix(message + gate * (self.own(own) - message)))
         new = new + self.dropout(self.feed(self.feed_norm(new)))
         return new.reshape(-1, edges.shape[1], nodes.shape[2])
 
-    def heard(self, own: Tensor, senders: Tensor, edges: Tensor, linked: Tensor) -> Tensor:
+    def attend(self, own: Tensor, senders: Tensor, edges: Tensor, linked: Tensor) -> Tensor:
         """Attention whose keys and values are a sender's plus its edge's.
 
         The keys' and values' matrices are applied to the queries and to the weighted sums, which
-        gives the same result without a product for every sender or edge.
+        gives the same result without a product for every sender or edge. The keys' biases raise
+        all of a row's logits alike, so they are never read.
         """
         (_, rows, count, edge_width), (heads, width) = edges.shape, self.head_masks.shape
 
@@ -65,12 +66,11 @@ class MessageLayer(nn.Module):
             -1, heads * width
         )
         from_edges = (weights @ edges).reshape(-1, heads * edge_width)
-        # The keys' biases raise all of a row's logits alike, so they change nothing.
-        bias = self.value.bias + self.edge_value.bias + 0 * (self.key.bias + self.edge_key.bias)
-        heard = torch.addmm(bias, from_senders, by_head(self.value).T)
-        heard = heard + from_edges @ by_head(self.edge_value).T
-        # A node with no edges hears nothing.
-        return heard * linked.reshape(-1, count).amax(dim=1, keepdim=True)
+        bias = self.value.bias + self.edge_value.bias
+        message = torch.addmm(bias, from_senders, by_head(self.value).T)
+        message = message + from_edges @ by_head(self.edge_value).T
+        # A node with no edges gets no message.
+        return message * linked.reshape(-1, count).amax(dim=1, keepdim=True)
 
 
 class GlobalEncoder(Encoder):

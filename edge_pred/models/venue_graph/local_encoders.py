@@ -22,7 +22,7 @@ class PreNormEncoder(Encoder):
         for layer in self.layers:
             context = layer.attention_norm(tokens)
             kept = read if layer is self.layers[-1] else slice(None)
-            tokens = tokens[:, kept] + layer.dropout(layer.heard(context[:, kept], context, bias))
+            tokens = tokens[:, kept] + layer.dropout(layer.attend(context[:, kept], context, bias))
             tokens = tokens + layer.dropout(layer.feed(layer.feed_norm(tokens)))
         return tokens
 

@@ -3,9 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from edge_pred.core.errors import InputError
 from edge_pred.core.settings import COLLISION_M, Sampling
-from edge_pred.features.venue_slots import VENUE_SAMPLES
 from edge_pred.models.network import Network, distance, step_errors
 from edge_pred.models.track_features import POSITION_SCALE_M, STEP_SCALE_M, running_sum
 from edge_pred.models.venue_graph import geometry
@@ -25,8 +23,6 @@ class VenueGraph(Network):
 
     def __init__(self, architecture: Architecture, sampling: Sampling):
         super().__init__(architecture, sampling)
-        if sampling.history_steps < VENUE_SAMPLES:
-            raise InputError(f"the venue graph needs history_steps of {VENUE_SAMPLES} or more")
         width, normed = architecture.global_encoder.width, not architecture.packed
         local = PackedLocalEncoder if architecture.packed else StepLocalEncoder
         self.local: nn.Module = local(architecture.local_encoder, sampling, architecture.dropout)
@@ -40,20 +36,20 @@ class VenueGraph(Network):
         summed = running_sum(sampling.future_steps) * STEP_SCALE_M
         self.register_buffer("summed", summed, persistent=False)
 
-    def forward(self, tracks: Tensor) -> tuple[Tensor, Tensor]:
-        heard = tracks[:, : 1 + self.sampling.neighbours + self.architecture.venues_heard]
-        return self.paths_of(heard, 1), torch.ones_like(tracks[:, :1, 0, 0])
+    def forward(self, tracks: Tensor, venues: Tensor) -> tuple[Tensor, Tensor]:
+        nearest = venues[:, : self.architecture.forecast_venues]
+        return self.paths_of(tracks, nearest, 1), torch.ones_like(tracks[:, :1, 0, 0])
 
-    def paths_of(self, tracks: Tensor, count: int) -> Tensor:
+    def paths_of(self, tracks: Tensor, venues: Tensor, count: int) -> Tensor:
         """(batch, count, steps, 2) in the row's frame: the person's path, then the neighbours'."""
-        slots = tracks.shape[1] - 1 - self.sampling.neighbours
-        people, own = geometry.people_nodes(tracks[:, :-slots])
-        venues, types = geometry.venue_nodes(tracks[:, -slots:])
-        nodes = geometry.Nodes(*(torch.cat(pair, 1) for pair in zip(venues, people, strict=True)))
+        slots = venues.shape[1]
+        people, own = geometry.people_nodes(tracks)
+        places, types = geometry.venue_nodes(venues)
+        nodes = geometry.Nodes(*(torch.cat(pair, 1) for pair in zip(places, people, strict=True)))
         read = slice(slots, slots + count)
-        receivers = read.stop if self.architecture.packed else tracks.shape[1]
+        receivers = read.stop if self.architecture.packed else slots + tracks.shape[1]
         local = self.local(own)
-        tokens = torch.cat([self._venue_tokens(types, venues.radius_m), local], dim=1)
+        tokens = torch.cat([self._venue_tokens(types, places.radius_m), local], dim=1)
         mixed = self.messages["encoder"](tokens, geometry.edges(nodes, receivers, slots), read)
         paths = self.decoder(torch.cat([local[:, :count], mixed], -1).flatten(0, 1)) @ self.summed
         paths = paths.reshape(-1, count, self.sampling.future_steps, 2)
@@ -70,12 +66,11 @@ class VenueGraph(Network):
         tokens = self.venue_type(one_hot) + self.venue_radius(size)
         return tokens.reshape(-1, types.shape[1], tokens.shape[1])
 
-    def loss(self, tracks: Tensor, future: Tensor, known: Tensor) -> Tensor:
-        people, weight = 1 + self.sampling.neighbours, self.architecture.collision_weight
+    def loss(self, tracks: Tensor, venues: Tensor, future: Tensor, known: Tensor) -> Tensor:
+        weight = self.architecture.collision_weight
         if self.training:
-            shown = torch.rand_like(tracks[:, :1, :1, :1]) >= WITHOUT_VENUES_SHARE
-            tracks = torch.cat([tracks[:, :people], tracks[:, people:] * shown], dim=1)
-        paths = self.paths_of(tracks, people if weight else 1)
+            venues = venues * (torch.rand_like(venues[:, :1, :1]) >= WITHOUT_VENUES_SHARE)
+        paths = self.paths_of(tracks, venues, tracks.shape[1] if weight else 1)
         present = tracks[:, 1 : paths.shape[1], -1, 2]
         error_m = step_errors(paths[:, :1], future, known).mean()
         return error_m + weight * collision_loss(paths, present)

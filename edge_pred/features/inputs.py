@@ -1,0 +1,39 @@
+"""The networks' named inputs. Each is (people, slots, ..., columns), and zeros mean absent."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edge_pred.core.settings import Sampling
+from edge_pred.core.types import Floats, Floats32, Indices, Mask
+
+Tensors = dict[str, Floats32]
+
+TRACKS, VENUES = "tracks", "venues"
+# In the person's own frame. A venue's type counts from 1.
+COLUMNS = {
+    TRACKS: ("x_m", "y_m", "seen"),
+    VENUES: ("x_m", "y_m", "axis_x", "axis_y", "radius_m", "type", "present"),
+}
+
+
+def input_shapes(sampling: Sampling) -> dict[str, tuple[int, ...]]:
+    """For one person, whose own track is the first."""
+    slots = {TRACKS: (1 + sampling.neighbours, sampling.history_steps), VENUES: (sampling.venues,)}
+    return {name: (*sizes, len(COLUMNS[name])) for name, sizes in slots.items() if all(sizes)}
+
+
+def rows_of(tensors: Tensors, rows: Indices | Mask | slice) -> Tensors:
+    return {name: values[rows] for name, values in tensors.items()}
+
+
+def concatenated(parts: Sequence[Tensors]) -> Tensors:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def column_factors(name: str, scales: Floats, sides: Floats) -> Floats32:
+    """(people, columns): what scales each person's scene, and mirrors it where `sides` is -1."""
+    lengths = np.array([column.endswith("_m") for column in COLUMNS[name]])
+    lateral = np.array(["y" in column.split("_") for column in COLUMNS[name]])
+    factors = np.where(lengths, scales[:, None], 1) * np.where(lateral, sides[:, None], 1)
+    return factors.astype(np.float32)

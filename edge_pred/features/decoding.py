@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from edge_pred.core.transforms import as_xy
 from edge_pred.core.types import Floats, Floats32
@@ -23,11 +24,10 @@ def decode(
         paths = shifted(paths, age_steps)
     elif len(aged):
         paths[aged] = shifted(paths[aged], age_steps[aged])
-    paths = paths.astype(np.complex128)
-    paths *= encoded.headings_world[:, None, None]
-    paths += encoded.origins_world[:, None, None]
+    # Single precision will do until the origin is added.
+    paths *= encoded.headings_world.astype(np.complex64)[:, None, None]
     ordered = probabilities.take(order).astype(np.float64)
-    return as_xy(paths), ordered / ordered.sum(axis=1, keepdims=True)
+    return as_xy(paths + encoded.origins_world[:, None, None]), ordered / ordered.sum(1)[:, None]
 
 
 def shifted(series: np.ndarray, by_steps: Floats) -> np.ndarray:
@@ -37,19 +37,18 @@ def shifted(series: np.ndarray, by_steps: Floats) -> np.ndarray:
     than the final step alone.
     """
     # Most people share an age, so each age's weights are worked out once.
-    ages = np.array(sorted(set(by_steps.tolist())))
-    steps, knots = series.shape[2], _knots(series.shape[2])
-    at = np.arange(1, steps + 1) + ages[:, None]
-    before = np.clip(at, 0, steps).astype(np.int64)
-    weights = knots[before] + (knots[before + 1] - knots[before]) * (at - before)[..., None]
-    return (
-        series @ weights.swapaxes(1, 2).astype(series.dtype, order="C")[ages.searchsorted(by_steps)]
-    )
+    ages, steps = np.array(sorted(set(by_steps.tolist()))), series.shape[2]
+    whole = np.floor(ages).clip(-steps, steps)
+    weights, rates = _whole_shifts(steps)[:, whole.astype(np.int64) + steps]
+    weights = (weights + rates * (ages - whole)[:, None, None]).astype(series.dtype, order="C")
+    return series @ (weights if len(ages) == 1 else weights[ages.searchsorted(by_steps)])
 
 
 @cache
-def _knots(steps: int) -> Floats:
-    """Steps 0 to `steps` + 1, each as weights of the steps from 1."""
-    knots, tail = np.eye(steps + 2, steps, -1), max(steps // 4, 1)
-    knots[-1] = knots[-2] + (knots[-2] - knots[-2 - tail]) / tail
-    return knots
+def _whole_shifts(steps: int) -> Floats:
+    """For each shift from -steps to steps, its matrix, and that matrix's change to the next."""
+    unit, tail = np.eye(steps + 1, steps, -1), max(steps // 4, 1)
+    at = np.arange(1 - steps, 2 * steps + 2)[:, None]
+    knots = unit[at[:, 0].clip(0, steps)] + np.minimum(at, 0) * unit[1]
+    knots += np.maximum(at - steps, 0) * (unit[-1] - unit[-1 - tail]) / tail
+    return sliding_window_view(np.stack([knots[:-1], np.diff(knots, axis=0)]), steps, axis=1)

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_pred.core.settings import EPSILON, STAMP_TOLERANCE_S, Sampling
-from edge_pred.core.transforms import as_xy
 from edge_pred.core.types import Mask, Points
 from edge_pred.features.inputs import TRACKS, VENUES, Tensors
-from edge_pred.features.neighbours import RANGE_M, nearest_neighbours, nearest_people
+from edge_pred.features.neighbours import RANGE_M, nearest_neighbours
 from edge_pred.features.venue_slots import venue_slots
 from edge_pred.site.venues import Venues
 from edge_pred.tracking.history import People
@@ -17,6 +16,8 @@ from edge_pred.tracking.history import People
 FEATURE_VERSION = 1
 # Less than this is noise, and must not turn a standing person's frame.
 HEADING_MIN_M = 0.05 + EPSILON
+# Filling these is several times quicker than filling a last axis of three.
+SAMPLE = np.dtype([("xy", np.complex64), ("seen", np.float32)])
 
 
 class Encoded(NamedTuple):
@@ -34,17 +35,21 @@ class Encoded(NamedTuple):
 def encode(people: People, sampling: Sampling, venues: Venues | None = None) -> Encoded:
     origins = people.points_world[:, -1]
     headings = _headings(people.points_world, people.seen)
-    within_s = sampling.period_s + STAMP_TOLERANCE_S
-    nearest = nearest_people if sampling.venues else nearest_neighbours
-    others = nearest(origins, headings, people.last_seen_s, sampling.neighbours, within_s)
+    within_s, all_round = sampling.period_s + STAMP_TOLERANCE_S, sampling.venues > 0
+    others = nearest_neighbours(
+        origins, headings, people.last_seen_s, sampling.neighbours, within_s, all_round
+    )
     agents = np.concatenate([np.arange(len(origins))[:, None], others], axis=1)
     # Centred before the cast, because float32 steps by 25 cm at 4,000 km.
-    own = (people.points_world[agents] - origins[:, None, None]) * headings[:, None, None].conj()
-    seen = people.seen[agents] & (agents >= 0)[..., None]
-    seen[:, 1:] &= np.abs(own[:, 1:]) < RANGE_M
-    tracks = np.empty((*seen.shape, 3), np.float32)
-    tracks[..., :2], tracks[..., 2] = as_xy(np.where(seen, own, 0)), seen
-    inputs = {TRACKS: tracks}
+    own = people.points_world.take(agents, axis=0)
+    own -= origins[:, None, None]
+    own *= headings.conj()[:, None, None]
+    seen = np.abs(own) < RANGE_M
+    seen[:, 0], seen[agents < 0] = True, False
+    seen &= people.seen.take(agents, axis=0)
+    samples = np.empty(seen.shape, SAMPLE)
+    samples["xy"], samples["seen"] = np.where(seen, own, 0), seen
+    inputs = {TRACKS: samples.view(np.float32).reshape(*seen.shape, 3)}
     if sampling.venues:
         inputs[VENUES] = venue_slots(origins, headings, venues, sampling.venues)
     return Encoded(inputs, origins, headings)
@@ -52,8 +57,9 @@ def encode(people: People, sampling: Sampling, venues: Venues | None = None) -> 
 
 def _headings(points: Points, seen: Mask) -> Points:
     """The direction of the latest real displacement, or the world's +x if there is none."""
-    moved = points[:, -1:] - points[:, ::-1]
-    far = seen[:, ::-1] & (np.abs(moved) > HEADING_MIN_M)
-    each, latest = np.arange(len(points)), far.argmax(axis=1)
-    direction = np.where(far[each, latest], moved[each, latest], 1)
-    return np.asarray(direction / np.abs(direction), np.complex128)
+    moved = points[:, -1:] - points
+    far = (np.abs(moved) > HEADING_MIN_M) & seen
+    # With none, this gives the last sample, which has not moved.
+    direction = moved[np.arange(len(points)), -1 - far[:, ::-1].argmax(axis=1)]
+    direction[direction == 0] = 1
+    return direction / np.abs(direction)

@@ -2,124 +2,89 @@
 
 import cmath
 import math
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from edge_pred.core.types import Floats, Indices, Points
+from edge_pred.core.settings import EPSILON
+from edge_pred.core.transforms import as_xy
+from edge_pred.core.types import Floats, Indices, Mask, Points
+from edge_pred.tracking.matching import kd_tree
 
-# Trackers round positions to a grid, on which round thresholds are hit exactly and floating-point
-# noise would decide. So the thresholds of the input path all lie slightly off any such grid.
-RANGE_M = 20.0003
-NEAR_M = 2.0003
+RANGE_M, NEAR_M = 20 + EPSILON, 2 + EPSILON
 VIEW_HALF_ANGLE_RAD = 1.045
+# In the venue graph: between two people, or from a venue's rim.
+EDGE_RANGE_M = 5 + EPSILON
 # Ranking from a point just off the person breaks ties by geometry, not by id or row order.
 RANKING_POINT_M = 1e-3 * cmath.exp(0.5j)
-BLOCK_PEOPLE = 64
-# In the venue graph: between two people, or from a venue's rim.
-EDGE_RANGE_M = 5.0003
-TILE_PEOPLE, ONE_TILE_UP_TO = 48, 160
+# Up to this many people, trying every pair is quicker than a k-d tree.
+ALL_PAIRS_UP_TO = 200
+FIRST_CANDIDATES, MORE_CANDIDATES, MAX_PAIRS = 16, 4, 2**15
+
+
+class _Pairs(NamedTuple):
+    """(people, candidates) tables."""
+
+    ranks_m: Floats  # from the ranking point; infinite for no candidate
+    apart_m: Floats
+    ahead_m: Floats  # along the person's heading
+
+    def in_view(self) -> Mask:
+        ahead = self.ahead_m >= math.cos(VIEW_HALF_ANGLE_RAD) * self.apart_m
+        return (ahead & (self.apart_m < RANGE_M)) | (self.apart_m < NEAR_M)
 
 
 def nearest_neighbours(
-    origins: Points, headings: Points, last_seen_s: Floats, count: int, within_s: float
-) -> Indices:
-    """(people, count) rows of the neighbours, nearest first, and -1 for an empty slot.
-
-    A neighbour was seen within `within_s` of the person, and is either near or in view ahead.
-    """
-    if len(origins) <= BLOCK_PEOPLE:
-        everyone = np.arange(len(origins))
-        return _nearest(origins, headings, last_seen_s, count, within_s, everyone, everyone)
-    chosen = np.empty((len(origins), count), np.int64)
-    # Blocks along the crowd's longer side meet only the people in range of them.
-    along_m = origins.real if np.ptp(origins.real) >= np.ptp(origins.imag) else origins.imag
-    order = along_m.argsort()
-    along_m = along_m[order]
-    for start in range(0, len(order), BLOCK_PEOPLE):
-        block = slice(start, start + BLOCK_PEOPLE)
-        first, last = along_m.searchsorted([along_m[start] - RANGE_M, along_m[block][-1] + RANGE_M])
-        rows, others = order[block], order[first:last]
-        chosen[rows] = _nearest(origins, headings, last_seen_s, count, within_s, rows, others)
-    return chosen
-
-
-def _nearest(
     origins: Points,
     headings: Points,
     last_seen_s: Floats,
     count: int,
     within_s: float,
-    rows: Indices,
-    others: Indices,
+    all_round: bool = False,
 ) -> Indices:
-    column = rows[:, None]
-    offsets = (origins[others] - origins[column]) * headings[column].conj()
-    x_m, y_m = offsets.real.copy(), offsets.imag.copy()
-    # Squares, because roots would take most of the time.
-    square_m2 = x_m * x_m + y_m * y_m
-    in_view = (np.abs(y_m) <= x_m * math.tan(VIEW_HALF_ANGLE_RAD)) & (square_m2 < RANGE_M**2)
-    eligible = (in_view | (square_m2 < NEAR_M**2)) & (others != column)
-    eligible &= np.abs(last_seen_s[others] - last_seen_s[column]) <= within_s
-    square_m2 -= x_m * (2 * RANKING_POINT_M.real) + y_m * (2 * RANKING_POINT_M.imag)
-    rank_m2 = np.where(eligible, square_m2, np.inf)
-    best, each = np.empty((len(rows), count), np.int64), np.arange(len(rows))
-    for slot in range(count if len(rows) else 0):
-        best[:, slot] = nearest = rank_m2.argmin(axis=1)
-        rank_m2[each, nearest] = np.inf
-    return np.where(np.arange(count) < eligible.sum(axis=1)[:, None], others[best], -1)
+    """(people, count) rows of the neighbours, nearest first, and -1 for an empty slot.
 
+    A neighbour was seen within `within_s` of the person. They are near or in view ahead, or with
+    `all_round` anywhere within EDGE_RANGE_M.
+    """
+    viewpoints, people = as_xy(origins + RANKING_POINT_M * headings), len(origins)
 
-def nearest_people(
-    origins: Points, headings: Points, last_seen_s: Floats, count: int, within_s: float
-) -> Indices:
-    """(people, count) rows of those in range all round, nearest first; -1 for an empty slot."""
-    chosen = np.full((len(origins), count), -1)
-    viewpoints = origins + RANKING_POINT_M * headings
+    def choose(pairs: _Pairs, rows: Indices, others: Indices) -> Indices:
+        eligible = pairs.ranks_m <= EDGE_RANGE_M if all_round else pairs.in_view()
+        eligible &= others != rows[:, None]
+        if last_seen_s.max() - last_seen_s.min() > within_s:
+            eligible &= np.abs(last_seen_s[others] - last_seen_s[rows, None]) <= within_s
+        return least(np.where(eligible, pairs.ranks_m, np.inf), count)
 
-    def squared_m2(rows: Indices, others: Indices) -> Floats:
-        """`others` starts with `rows`."""
-        apart = (origins.real[others] - viewpoints.real[rows, None]) ** 2
-        apart += (origins.imag[others] - viewpoints.imag[rows, None]) ** 2
-        if np.ptp(last_seen_s[others]) > within_s:
-            apart[np.abs(last_seen_s[others] - last_seen_s[rows, None]) > within_s] = np.inf
-        np.fill_diagonal(apart, np.inf)
-        return apart
+    chosen, open_rows = np.full((people, count), -1), np.arange(people)
+    if 1 < people <= ALL_PAIRS_UP_TO:
+        xy = as_xy(origins)
+        along_m = as_xy(headings) @ xy.T
+        pairs = _Pairs(cdist(viewpoints, xy), cdist(xy, xy), along_m - along_m.diagonal()[:, None])
+        return choose(pairs, open_rows, open_rows)
+    if people <= 1:
+        return chosen
 
-    for rows in _tiles(origins):
-        others = rows
-        if len(rows) < len(origins):
-            # Nobody outside the tile matters who is further than the neighbours within it.
-            furthest_m2 = np.sort(squared_m2(rows, rows))[:, :count].max()
-            reach_m = min(math.sqrt(furthest_m2), EDGE_RANGE_M) + abs(RANKING_POINT_M)
-            near = np.ones(len(origins), bool)
-            for axis_m in (origins.real, origins.imag):
-                low_m, high_m = axis_m[rows].min() - reach_m, axis_m[rows].max() + reach_m
-                near &= (axis_m >= low_m) & (axis_m <= high_m)
-            near[rows] = False
-            others = np.concatenate([rows, near.nonzero()[0]])
-        best = _least(squared_m2(rows, others), count, EDGE_RANGE_M**2)
-        chosen[rows] = np.where(best >= 0, others[best], -1)
+    tree, candidates = kd_tree(origins), FIRST_CANDIDATES
+    reach_m = (EDGE_RANGE_M if all_round else RANGE_M) + 2 * abs(RANKING_POINT_M)
+    while len(open_rows):
+        still_open = []
+        for rows in np.array_split(open_rows, -(-len(open_rows) * candidates // MAX_PAIRS)):
+            ranks_m, others = tree.query(viewpoints[rows], candidates, distance_upper_bound=reach_m)
+            others = np.minimum(others, people - 1)
+            offsets = (origins[others] - origins[rows, None]) * headings[rows, None].conj()
+            best = choose(_Pairs(ranks_m, np.abs(offsets), offsets.real), rows, others)
+            chosen[rows] = np.where(best >= 0, np.take_along_axis(others, best, axis=1), -1)
+            still_open.append(rows[(best[:, -1] < 0) & (ranks_m[:, -1] < np.inf)])
+        open_rows, candidates = np.concatenate(still_open), candidates * MORE_CANDIDATES
     return chosen
 
 
-def _tiles(points: Points) -> Iterator[Indices]:
-    """Compact groups, by halving the crowd along its longer side."""
-    groups = [np.arange(len(points))] if len(points) else []
-    while groups:
-        rows = groups.pop()
-        if len(points) <= ONE_TILE_UP_TO or len(rows) < 2 * TILE_PEOPLE:
-            yield rows
-        else:
-            along_m = max(points.real[rows], points.imag[rows], key=np.ptp)
-            groups += np.array_split(rows[along_m.argsort()], 2)
-
-
-def _least(ranks: Floats, count: int, limit: float) -> Indices:
-    """The columns of each row's least ranks up to `limit`, or -1. It spoils `ranks`."""
-    each, chosen = np.arange(len(ranks)), np.full((len(ranks), count), -1)
-    for slot in range(min(count, ranks.shape[1])):
-        best = ranks.argmin(axis=1)
-        chosen[:, slot] = np.where(ranks[each, best] <= limit, best, -1)
-        ranks[each, best] = np.inf
-    return chosen
+def least(ranks: Floats, count: int) -> Indices:
+    """The columns of each row's `count` least finite ranks, and then -1. It spoils `ranks`."""
+    each, chosen = np.arange(len(ranks)), np.empty((count, len(ranks)), np.int64)
+    finite = (ranks < np.inf).sum(axis=1)
+    for best in chosen:
+        ranks[each, ranks.argmin(axis=1, out=best)] = np.inf
+    return np.where(np.arange(count) < finite[:, None], chosen.T, -1)

@@ -2,20 +2,10 @@
 
 import numpy as np
 
-from edge_pred.core.types import Floats, Floats32, Indices, Points
+from edge_pred.core.types import Floats32, Points
 from edge_pred.features.inputs import COLUMNS, VENUES
-from edge_pred.features.neighbours import EDGE_RANGE_M, RANKING_POINT_M
+from edge_pred.features.neighbours import EDGE_RANGE_M, RANKING_POINT_M, least
 from edge_pred.site.venues import Venues
-
-
-def _least(ranks: Floats, count: int, limit: float) -> Indices:
-    """The columns of each row's least ranks up to `limit`, or -1. It spoils `ranks`."""
-    each, chosen = np.arange(len(ranks)), np.full((len(ranks), count), -1)
-    for slot in range(min(count, ranks.shape[1])):
-        best = ranks.argmin(axis=1)
-        chosen[:, slot] = np.where(ranks[each, best] <= limit, best, -1)
-        ranks[each, best] = np.inf
-    return chosen
 
 
 def venue_slots(origins: Points, headings: Points, venues: Venues | None, count: int) -> Floats32:
@@ -24,7 +14,7 @@ def venue_slots(origins: Points, headings: Points, venues: Venues | None, count:
         return np.zeros((len(origins), count, len(COLUMNS[VENUES])), np.float32)
     viewpoints = origins + RANKING_POINT_M * headings
     to_rim_m = np.abs(venues.centres - viewpoints[:, None]) - venues.radii_m
-    chosen = _least(to_rim_m, count, EDGE_RANGE_M)
+    chosen = least(np.where(to_rim_m <= EDGE_RANGE_M, to_rim_m, np.inf), count)
     present = chosen >= 0
     turn = headings.conj()[:, None] * present
     centres, axes = (venues.centres[chosen] - origins[:, None]) * turn, venues.axes[chosen] * turn

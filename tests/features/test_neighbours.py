@@ -7,7 +7,6 @@ from edge_pred.features.neighbours import (
     RANGE_M,
     RANKING_POINT_M,
     nearest_neighbours,
-    nearest_people,
 )
 
 
@@ -18,13 +17,14 @@ def test_neighbours_are_near_or_ahead_and_present():
     assert chosen[0].tolist() == [1, 3, -1, -1]
 
 
-@pytest.mark.parametrize("shape", [1 + 1j, 8 + 0.2j, 0.2 + 8j])
-def test_a_large_crowd_gets_the_neighbours_of_a_plain_search(shape):
+@pytest.mark.parametrize("crowd", [150, 300, 2500])
+@pytest.mark.parametrize("shape", [1 + 1j, 8 + 0.2j, 0.2 + 8j, 0.1 + 0.1j])
+def test_a_large_crowd_gets_the_neighbours_in_view_of_a_plain_search(shape, crowd):
     rng = np.random.default_rng(0)
-    origins = rng.uniform(0, 40 * shape.real, 300) + 1j * rng.uniform(0, 40 * shape.imag, 300)
-    headings = np.exp(1j * rng.uniform(0, 7, 300))
-    chosen = nearest_neighbours(origins, headings, np.zeros(300), 4, 0.2)
-    for person in range(300):
+    origins = 4e6 + rng.random((crowd, 2)) @ [40 * shape.real, 40j * shape.imag]
+    headings = np.exp(1j * rng.uniform(0, 7, crowd))
+    chosen = nearest_neighbours(origins, headings, np.zeros(crowd), 4, 0.2)
+    for person in range(0, crowd, 1 + crowd // 300):
         offsets = (origins - origins[person]) / headings[person]
         eligible = (abs(offsets) < NEAR_M) | (
             (abs(np.angle(offsets)) < 1.045) & (abs(offsets) < RANGE_M)
@@ -40,7 +40,7 @@ def test_any_crowd_gets_the_neighbours_of_a_plain_search(people, size_m):
     rng = np.random.default_rng(people)
     origins = size_m[0] * rng.random(people) ** 2 + 1j * size_m[1] * rng.random(people)
     headings, seen_s = np.exp(7j * rng.random(people)), 1.0 * (rng.random(people) < 0.2)
-    chosen = nearest_people(origins, headings, seen_s, 6, 0.2)
+    chosen = nearest_neighbours(origins, headings, seen_s, 6, 0.2, all_round=True)
     assert chosen.shape == (people, 6)
     for row, found in enumerate(chosen):
         apart_m = np.abs(origins - origins[row] - RANKING_POINT_M * headings[row])

@@ -13,7 +13,7 @@
     fixed_frame: odom
     # The grid is centred on this frame, and a jump of it restarts the histories.
     robot_frame: base_link
-    # Used where TF does not link the sensor to fixed_frame. Empty saves its subscription's CPU.
+    # Used where TF does not link the sensor to fixed_frame. Empty does not subscribe.
     odometry_topic: odom
     # How long detections wait for their transform before they are dropped. At most 1.
     transform_wait_s: 0.75

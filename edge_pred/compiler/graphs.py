@@ -5,7 +5,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from edge_pred.artifacts.manifest import OUTPUTS, ExportedModel
-from edge_pred.compiler.int8 import quantised, rebuild
+from edge_pred.compiler.int8 import quantise, rebuild
 
 # Export names each node after its module. Only the encoder stacks, where the work is, run in
 # FP16: inputs, goals, clustering and outputs keep the resolution of FP32.
@@ -17,9 +17,7 @@ def compiled_graph(model: ExportedModel, precision: str, batch: int | None = Non
     """The graph at this precision: fixed to `batch` for TensorRT, or with none for a CPU."""
     proto = onnx.load_model_from_string(model.graph)
     if precision == "int8":
-        assert model.manifest.reference is not None
-        probe = model.manifest.reference.filling(2).inputs
-        proto = quantised(proto, model.ranges().limits, probe, for_cpu=batch is None)
+        quantise(proto, model.ranges().limits, for_cpu=batch is None)
     del proto.graph.value_info[:]
     if batch is not None:
         _fix_batch(proto.graph, model.manifest.shapes(batch))

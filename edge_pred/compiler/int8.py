@@ -1,15 +1,12 @@
 """INT8 graphs from stored ranges: explicit Q/DQ for TensorRT, and integer products for a CPU."""
 
-from collections.abc import Iterator
-from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from edge_pred.features.inputs import Tensors
-
-UINT8_ZERO = 128
+INT8_LARGEST, UINT8_ZERO = 127, 128
 
 
 def weighted_products(proto: onnx.ModelProto) -> list[onnx.NodeProto]:
@@ -52,98 +49,57 @@ def rebuild(
     graph.CopyFrom(helper.make_graph(live[::-1], graph.name, graph.input, graph.output, used))
 
 
-def quantised(
-    proto: onnx.ModelProto, limits: dict[str, float], probe: Tensors, for_cpu: bool
-) -> onnx.ModelProto:
+def quantise(proto: onnx.ModelProto, limits: dict[str, float], for_cpu: bool) -> None:
     """Symmetric, per output channel, and static, so that nobody's forecast depends on the batch."""
-    from onnxruntime import quantization
-
     weighted_products(proto)
-    nodes, overrides = [], {}
-    for node in proto.graph.node:
-        if node.name in limits:
-            # The quantiser would hand a rounded tensor to all its readers, residual paths too.
-            # So each product reads a copy of its own.
-            own, limit = f"{node.name}_input", np.array(limits[node.name], np.float32)
-            nodes.append(helper.make_node("Identity", [node.input[0]], [own], own))
-            node.input[0], overrides[own] = own, [{"rmin": -limit, "rmax": limit}]
-        nodes.append(node)
-    rebuild(proto.graph, nodes, list(proto.graph.initializer))
-    # Its own pre-processing would fuse operators that TensorRT does not know.
-    helper.set_model_props(proto, {"onnx.quant.pre_process": "onnxruntime.quant"})
+    weights = {weight.name: weight for weight in proto.graph.initializer}
+    # By their first output, so that unrolled steps share the rounding of one matrix.
+    nodes: dict[str, onnx.NodeProto] = {}
 
-    class OneBatch(quantization.CalibrationDataReader):  # type: ignore[misc]
-        """The quantiser insists on data, whose ranges the stored ones then override."""
-
-        batches: Iterator[Tensors] = iter([probe])
-
-        def get_next(self) -> Tensors | None:
-            return next(self.batches, None)
-
-    with TemporaryDirectory() as folder:
-        onnx.save(proto, f"{folder}/float.onnx")
-        quantization.quantize_static(
-            f"{folder}/float.onnx",
-            f"{folder}/int8.onnx",
-            OneBatch(),
-            quant_format=quantization.QuantFormat.QDQ,
-            op_types_to_quantize=["MatMul"],
-            nodes_to_quantize=list(limits),
-            per_channel=True,
-            activation_type=quantization.QuantType.QInt8,
-            weight_type=quantization.QuantType.QInt8,
-            extra_options={
-                # TensorRT refuses zero points, and wants to round the weights itself.
-                "ActivationSymmetric": True,
-                "WeightSymmetric": True,
-                "AddQDQPairToWeight": not for_cpu,
-                "QuantizeBias": False,
-                "OpTypesToExcludeOutputQuantization": ["MatMul"],
-                "QDQOpTypePerChannelSupportToAxis": {"MatMul": 1},
-                "TensorQuantOverrides": overrides,
-            },
-        )
-        result = onnx.load(f"{folder}/int8.onnx")
-    del result.opset_import[:], result.metadata_props[:]
-    result.opset_import.extend(proto.opset_import)
-    result.ir_version = proto.ir_version
-    if for_cpu:
-        _to_integer_products(result.graph, set(limits))
-    return result
-
-
-def _to_integer_products(graph: onnx.GraphProto, names: set[str]) -> None:
-    """A CPU runs Q/DQ pairs as written, which is slower than FP32.
-
-    Both sides become unsigned: x86's signed product saturates on processors without VNNI.
-    """
-    weights = {weight.name: weight for weight in graph.initializer}
-    maker = {output: node for node in graph.node for output in node.output}
-
-    def constant(name: str, values: np.ndarray) -> str:
+    def constant(name: str, values: np.ndarray | np.generic) -> str:
         weights[name] = numpy_helper.from_array(np.asarray(values), name)
         return name
 
-    zero = constant("uint8_zero", np.array(UINT8_ZERO, np.uint8))
-    nodes = []
-    for node in graph.node:
-        if node.name not in names:
-            nodes.append(node)
-            continue
-        rounding, matrix = maker[maker[node.input[0]].input[0]], maker[node.input[1]]
-        source, step = rounding.input[:2]
-        whole, steps, own_step = (
-            numpy_helper.to_array(weights[n]) for n in (*matrix.input[:2], step)
-        )
-        unsigned = constant(
-            f"{matrix.input[0]}_uint8", (whole.astype(int) + UINT8_ZERO).astype(np.uint8)
-        )
-        scale = constant(f"{node.name}_scale", steps * own_step)
-        small, sums, real = (f"{node.name}_{part}" for part in ("uint8", "int32", "float"))
-        nodes += [
-            helper.make_node("QuantizeLinear", [source, step, zero], [small], small),
-            helper.make_node("MatMulInteger", [small, unsigned, zero, zero], [sums], sums),
-            helper.make_node("Cast", [sums], [real], real, to=TensorProto.FLOAT),
-            helper.make_node("Mul", [real, scale], node.output, node.name),
-        ]
-    rebuild(graph, nodes, list(weights.values()))
+    def add(kind: str, inputs: list[str], name: str, **attributes: Any) -> str:
+        nodes[name] = helper.make_node(kind, inputs, [name], name, **attributes)
+        return name
+
+    def rounded(source: str, steps: np.ndarray, name: str, **axis: int) -> str:
+        """TensorRT takes no zero point but 0, and wants to round the weights itself."""
+        zeros = np.zeros_like(steps, np.int8)
+        grid = [constant(f"{name}_scale", steps), constant(f"{name}_zero", zeros)]
+        whole = add("QuantizeLinear", [source, *grid], f"{name}_int8", **axis)
+        return add("DequantizeLinear", [whole, *grid], f"{name}_rounded", **axis)
+
+    for node in proto.graph.node:
+        if (name := node.name) in limits:
+            source, matrix = node.input
+            values = numpy_helper.to_array(weights[matrix])
+            step, steps = (
+                _steps(np.array(limits[name], np.float32)),
+                _steps(np.abs(values).max(axis=0)),
+            )
+            if for_cpu:
+                # A CPU runs Q/DQ pairs as written, which is slower than FP32. Both sides are
+                # unsigned, because x86's signed product saturates on processors without VNNI.
+                zero = constant("uint8_zero", np.uint8(UINT8_ZERO))
+                grid = [constant(f"{name}_scale", step), zero]
+                left = add("QuantizeLinear", [source, *grid], f"{name}_uint8")
+                whole = (values / steps).round() + UINT8_ZERO
+                right = constant(f"{matrix}_uint8", whole.astype(np.uint8))
+                sums = add("MatMulInteger", [left, right, zero, zero], f"{name}_int32")
+                real = add("Cast", [sums], f"{name}_float", to=TensorProto.FLOAT)
+                node.op_type, node.input[:] = (
+                    "Mul",
+                    [real, constant(f"{name}_scales", steps * step)],
+                )
+            else:
+                node.input[:] = rounded(source, step, name), rounded(matrix, steps, matrix, axis=1)
+        nodes[node.output[0]] = node
+    rebuild(proto.graph, list(nodes.values()), list(weights.values()))
+
+
+def _steps(limits: np.ndarray) -> np.ndarray:
+    """A column of zeros is exact with any step but 0."""
+    steps = limits / np.float32(INT8_LARGEST)
+    return np.where(steps >= np.finfo(np.float32).tiny, steps, 1).astype(np.float32)

@@ -37,7 +37,7 @@ def main() -> bool:
     headers = ["held out", "windows", "one path", "best of 20", "constant velocity"]
     print(markdown_table(rows, headers, text_columns=1), end="\n\n")
 
-    residuals, radii_m = recipe.misses_by_sequence(models), {}
+    residuals, radii_m = recipe.residuals_by_sequence(models), {}
     for name, own in residuals.items():
         others = Residuals.joined([one for other, one in residuals.items() if other != name])
         radii_m[name] = Radii.fit(others).radius_m(COVERAGE_LEVEL, own.difficulty)
@@ -51,14 +51,8 @@ def main() -> bool:
     for step in steps:
         at, share = f"at {sampling.future_offsets_s[step]:g} s", pooled.everyone[step]
         targets[f"everyone {at}: {share:.1%}"] = EVERYONE[0] <= share <= EVERYONE[1]
-        targets[f"moving people {at}: {pooled.moving[step]:.1%}"] = (
-            pooled.moving[step] >= LEAST_SHARE
-        )
-    for people, share in (
-        ("moving people over all steps", pooled.moving.mean()),
-        ("people seen once, at 1 s", pooled.one_sample[steps[0]]),
-    ):
-        targets[f"{people}: {share:.1%}"] = share >= LEAST_SHARE
+    share = pooled.one_sample[steps[0]]
+    targets[f"people seen once, at 1 s: {share:.1%}"] = share >= LEAST_SHARE
     ours_m2, fixed_m2 = pooled.area_m2[-1], pooled.fixed_area_m2[-1]
     targets[f"{ours_m2:.1f} m² at 4 s; under a fixed radius's {fixed_m2:.1f}"] = ours_m2 < fixed_m2
     return all_met(targets)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from edge_pred.artifacts.manifest import DEFAULT_MODEL, MANIFEST_FILE, ExportedModel
 from edge_pred.artifacts.radii import Radii, Residuals
-from edge_pred.calibration.residuals import measure_residuals
 from edge_pred.data import catalogue
 from edge_pred.data.read import read_recordings, track_files
 from edge_pred.data.recording import Recording
+from edge_pred.evaluation.coverage import measure_residuals
 from edge_pred.training.checkpoint import Checkpoint
 from edge_pred.training.export import export
 from edge_pred.training.processes import joined
@@ -78,7 +78,7 @@ def held_out(
         yield from ((one, folder) for one in sequences if one.short_name.startswith(fold))
 
 
-def misses_by_sequence(models: Sequence[tuple[Recording, Path]]) -> dict[str, Residuals]:
+def residuals_by_sequence(models: Sequence[tuple[Recording, Path]]) -> dict[str, Residuals]:
     return {
         one.short_name: measure_residuals(ExportedModel.open(folder), [one])
         for one, folder in models
@@ -90,7 +90,7 @@ def default_model(sources: Sources, out: Path, given: dict[str, object]) -> Path
     given = {"model": DEFAULT_MODEL} | given
     final = replace(sources, train=balanced(sources.train))
     folder = trained(out / DEFAULT_MODEL, final, {"steps": DEFAULT_MODEL_STEPS} | given)
-    residuals = misses_by_sequence(list(held_out(sources, out, given)))
+    residuals = residuals_by_sequence(list(held_out(sources, out, given)))
     radii = Radii.fit(Residuals.joined(list(residuals.values())))
     export(replace(Checkpoint.open(folder), radii=radii), folder)
     return folder

@@ -22,8 +22,8 @@ def runs(monkeypatch):
 
     monkeypatch.setattr(recipe, "train", train)
     monkeypatch.setattr(recipe, "export", lambda checkpoint, folder: None)
-    measure = recipe.misses_by_sequence
-    monkeypatch.setattr(recipe, "misses_by_sequence", lambda models: measure(models[:1]))
+    measure = recipe.residuals_by_sequence
+    monkeypatch.setattr(recipe, "residuals_by_sequence", lambda models: measure(models[:1]))
     return found
 
 

@@ -44,9 +44,10 @@ def calibrate(
     """Fit a model's radii and INT8 ranges to recordings, and write a folder ready to deploy."""
     from edge_pred.calibration.ranges import calibrate_ranges
     from edge_pred.calibration.report import radii_report
-    from edge_pred.calibration.residuals import measure_residuals, never_learned_from_users
     from edge_pred.data.read import read_recordings
     from edge_pred.data.splits import hold_out, split_folders
+    from edge_pred.evaluation.coverage import measure_residuals
+    from edge_pred.runtime.selection import has_shipped_weights
 
     exported = ExportedModel.open(model)
     manifest = exported.manifest
@@ -58,7 +59,8 @@ def calibrate(
     unseen = held_out
     if not held_out:
         whole, (main, held_out) = main, hold_out(main, manifest.sampling)
-        unseen = whole if never_learned_from_users(exported) else held_out
+        # The shipped weights never learned from a user's tracks.
+        unseen = whole if has_shipped_weights(exported) else held_out
 
     notes, sections = {}, []
     if manifest.graph_sha256 is not None:

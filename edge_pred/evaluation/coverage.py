@@ -6,12 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_pred.artifacts.difficulty import GROUPS, Difficulty
+from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.artifacts.radii import Residuals
 from edge_pred.core.settings import Sampling
 from edge_pred.core.types import Floats, Floats32, Mask
-from edge_pred.data.examples import Examples
+from edge_pred.data.examples import Examples, examples
+from edge_pred.data.recording import Recording
 from edge_pred.evaluation.metrics import MOTION_CLASSES
 from edge_pred.evaluation.tables import markdown_table
+from edge_pred.runtime.backend import run_people
+from edge_pred.runtime.selection import Request, choose_backends
 
 
 class Coverage(NamedTuple):
@@ -34,6 +38,18 @@ def residuals_of(
     )
     difficulty = Difficulty.of(held_out.tracks, paths, probabilities, sampling.period_s)
     return Residuals(off_m, travelled_m, *difficulty)
+
+
+def measure_residuals(model: ExportedModel, recordings: Sequence[Recording]) -> Residuals:
+    """In FP32 on the CPU, for every sighting that has any future."""
+    manifest, sampling = model.manifest, model.manifest.sampling
+    (backend,) = choose_backends(model, Request("onnxruntime", "fp32")).backends
+    parts = [
+        residuals_of(*run_people(backend, manifest, chunk.inputs), chunk, sampling)
+        for recording in recordings
+        for chunk in examples(recording.unbroken(), sampling).chunks()
+    ]
+    return Residuals.joined(parts)
 
 
 def coverage(residuals: Residuals, radius_m: Floats) -> Coverage:

@@ -14,21 +14,9 @@ from edge_pred.artifacts.manifest import (
 )
 from edge_pred.artifacts.radii import Radii
 from edge_pred.core.settings import BATCH_SIZES, Sampling
-from edge_pred.core.types import Floats32
 from edge_pred.features.inputs import TRACKS, Tensors, input_shapes
 
 FITTED_SAMPLES = 4
-
-
-def constant_velocity_paths(tracks: Floats32, sampling: Sampling) -> Floats32:
-    """(people, 1, steps, 2): a least-squares velocity, continued from the last position."""
-    recent = tracks[:, 0, -FITTED_SAMPLES:].astype(np.float64)
-    seen, times_s = recent[..., 2], sampling.history_offsets_s[-FITTED_SAMPLES:]
-    mean_s = (seen @ times_s) / np.maximum(seen.sum(axis=1), 1)
-    centred_s = (times_s - mean_s[:, None]) * seen
-    spread_s2 = np.maximum((centred_s**2).sum(axis=1, keepdims=True), 1e-9)
-    velocity_m_s = np.einsum("ps,psa->pa", centred_s, recent[..., :2]) / spread_s2
-    return (velocity_m_s[:, None, None] * sampling.future_offsets_s[:, None]).astype(np.float32)
 
 
 def constant_velocity_manifest(sampling: Sampling, radii: Radii | None) -> Manifest:
@@ -55,8 +43,17 @@ class ConstantVelocityBackend:
         self._manifest = manifest
 
     def run(self, inputs: Tensors) -> Tensors:
-        count = self._manifest.paths
-        paths = constant_velocity_paths(inputs[TRACKS], self._manifest.sampling)
+        """A least-squares velocity, continued from the last position."""
+        sampling, count = self._manifest.sampling, self._manifest.paths
+        recent = inputs[TRACKS][:, 0, -FITTED_SAMPLES:].astype(np.float64)
+        seen, times_s = recent[..., 2], sampling.history_offsets_s[-FITTED_SAMPLES:]
+        mean_s = (seen @ times_s) / np.maximum(seen.sum(axis=1), 1)
+        centred_s = (times_s - mean_s[:, None]) * seen
+        spread_s2 = np.maximum((centred_s**2).sum(axis=1, keepdims=True), 1e-9)
+        velocity_m_s = np.einsum("ps,psa->pa", centred_s, recent[..., :2]) / spread_s2
+        paths = (velocity_m_s[:, None, None] * sampling.future_offsets_s[:, None]).astype(
+            np.float32
+        )
         probabilities = np.eye(1, count, dtype=np.float32).repeat(len(paths), axis=0)
         return {PATHS: paths.repeat(count, axis=1), PROBABILITIES: probabilities}
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
 
-from edge_pred.artifacts.manifest import ExportedModel, Manifest
+from edge_pred.artifacts.manifest import ExportedModel, Manifest, shipped_models
 from edge_pred.core.errors import BackendError, InputError, ModelError, NotBuiltError
 from edge_pred.core.settings import BATCH_SIZES, PRECISIONS, require_positive
 from edge_pred.runtime.backend import Backend, run_people
 from edge_pred.runtime.constant_velocity import ConstantVelocityBackend
 from edge_pred.runtime.failover import Failover
 from edge_pred.runtime.onnxruntime_backend import OnnxRuntimeBackend
-from edge_pred.runtime.parity import check_parity
+from edge_pred.runtime.parity import check_parity, same_weights
 from edge_pred.runtime.tensorrt_backend import STREAMS, TensorRtBackend
 
 BACKENDS = ("tensorrt", "onnxruntime")
@@ -103,6 +103,16 @@ def checked_engines(
         backend.close()
         raise
     return backend
+
+
+def has_shipped_weights(model: ExportedModel) -> bool:
+    """True also of their copies and other exports, and of constant velocity, which has none."""
+    name, manifest = model.manifest.model, model.manifest
+    if manifest.graph_sha256 is None:
+        return True
+    return name in shipped_models() and same_weights(
+        OnnxRuntimeBackend(model, "fp32"), manifest, ExportedModel.open(name).manifest
+    )
 
 
 def call_time_s(backend: Backend, manifest: Manifest, people: int) -> float:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from tqdm import tqdm
 
 from edge_pred.artifacts.radii import MIN_ERRORS
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import Sampling
-from edge_pred.core.types import Points
+from edge_pred.core.types import Indices
 from edge_pred.data.examples import Examples, examples
 from edge_pred.data.recording import Recording
 from edge_pred.discovery.venues import venues_to_learn
@@ -22,11 +23,6 @@ MAX_COPIES = 8
 # A tracker's output is noisy already. Extra data mostly is not, and must be made so.
 NOISY_SHARE, EXTRA_NOISY_SHARE = 0.3, 0.9
 LONE_SHARE = 0.3
-
-
-def plain_examples(recordings: Sequence[Recording], sampling: Sampling) -> Examples:
-    parts = [examples(one.unbroken(), sampling) for one in recordings]
-    return Examples.joined(parts, sampling)
 
 
 @dataclass(frozen=True)
@@ -46,8 +42,10 @@ class Dataset:
     ) -> "Dataset":
         sampling = settings.sampling
         _check_apart([*main, *extra], validation)
-        held_out = plain_examples(validation, sampling)
-        as_recorded = plain_examples(main, sampling)
+        as_recorded, held_out = (
+            Examples.joined([examples(one.unbroken(), sampling) for one in recordings], sampling)
+            for recordings in (main, validation)
+        )
         for purpose, found in (("training", as_recorded), ("validation", held_out)):
             if (whole := int(found.known.all(axis=1).sum())) < MIN_ERRORS:
                 raise InputError(
@@ -77,10 +75,12 @@ class Dataset:
 
 
 def _check_apart(training: Sequence[Recording], validation: Sequence[Recording]) -> None:
-    def fingerprints(recording: Recording) -> Points:
-        return recording.sightings.points + np.pi * recording.sightings.stamps_s
+    def fingerprints(recording: Recording) -> Indices:
+        table = recording.sightings
+        rows = pd.DataFrame({"x": table.points.real, "y": table.points.imag, "t": table.stamps_s})
+        return pd.util.hash_pandas_object(rows, index=False).to_numpy()
 
-    learned = np.concatenate([np.empty(0, complex), *map(fingerprints, training)])
+    learned = np.concatenate([np.empty(0, np.uint64), *map(fingerprints, training)])
     for held_out in validation:
         if np.isin(fingerprints(held_out), learned).sum() > len(held_out.sightings) / 2:
             raise InputError(

@@ -15,17 +15,18 @@ from edge_pred.artifacts.manifest import (
     CONSTANT_VELOCITY,
     GRAPH_FILE,
     MANIFEST_FILE,
+    ExportedModel,
 )
 from edge_pred.artifacts.radii import Radii
 from edge_pred.artifacts.ranges import RANGES_FILE
 from edge_pred.core.files import sha256, write_whole
 from edge_pred.data.recording import Recording
 from edge_pred.data.splits import hold_out
-from edge_pred.evaluation.coverage import residuals_of
+from edge_pred.evaluation.coverage import measure_residuals
 from edge_pred.plots.curves import CURVE_FILES, write_curves
-from edge_pred.runtime.constant_velocity import constant_velocity_manifest, constant_velocity_paths
+from edge_pred.runtime.constant_velocity import constant_velocity_manifest
 from edge_pred.training.checkpoint import Checkpoint
-from edge_pred.training.dataset import Dataset, plain_examples
+from edge_pred.training.dataset import Dataset
 from edge_pred.training.export import export
 from edge_pred.training.fit import Trainer
 from edge_pred.training.processes import Processes
@@ -107,7 +108,8 @@ def train(
     best = Checkpoint.open(work)
     export(best, folder)
     write_curves(folder, progress.curves)
-    _write_settings(folder / "settings.toml", settings)
+    given = {name: value for name, value in asdict(settings).items() if value is not None}
+    write_whole(folder / "settings.toml", tomli_w.dumps(given).encode())
     for name in (PROGRESS_FILE, CHECKPOINT_FILE, *CURVE_FILES):
         (work / name).unlink(missing_ok=True)
     if not any(work.iterdir()):
@@ -117,24 +119,16 @@ def train(
     compared = {"before": 0, "after": step} if 0 in scored else {f"step {step}": step}
     for label, at in compared.items():
         tqdm.write(f"Held out, {label}: {describe(scored[at], best.network.paths)}")
-    if best.training["step"] == 0:
+    if step == 0:
         tqdm.write("No step beat the starting weights, so they are kept, with new radii.")
     tqdm.write(f"Wrote {folder}")
 
 
-def _write_settings(path: Path, settings: Settings) -> None:
-    given = {name: value for name, value in asdict(settings).items() if value is not None}
-    write_whole(path, tomli_w.dumps(given).encode())
-
-
 def _fit_constant_velocity(settings: Settings, tracks: Sequence[Recording], folder: Path) -> None:
     """The baseline has nothing to learn but its radii, so all tracks are held out from it."""
-    held_out = plain_examples(tracks, settings.sampling)
-    paths = constant_velocity_paths(held_out.tracks, settings.sampling)
-    certain = np.ones(paths.shape[:2], np.float32)
-    radii = Radii.fit(residuals_of(paths, certain, held_out, settings.sampling))
-    manifest = constant_velocity_manifest(settings.sampling, radii)
-    write_whole(folder / MANIFEST_FILE, manifest.to_bytes())
+    manifest = constant_velocity_manifest(settings.sampling, radii=None)
+    radii = Radii.fit(measure_residuals(ExportedModel(str(folder), folder, manifest, b""), tracks))
+    write_whole(folder / MANIFEST_FILE, replace(manifest, radii=radii).to_bytes())
     for replaced in (GRAPH_FILE, CHECKPOINT_FILE, RANGES_FILE):
         (folder / replaced).unlink(missing_ok=True)
     tqdm.write(f"Wrote {folder}")

@@ -11,12 +11,12 @@ from edge_pred.artifacts.manifest import SHIPPED_FOLDER, ExportedModel
 from edge_pred.artifacts.reference import probe_inputs
 from edge_pred.calibration.activations import METHODS, measure
 from edge_pred.calibration.report import int8_cost, scores_by_precision
-from edge_pred.calibration.residuals import never_learned_from_users
 from edge_pred.calibration.samples import balanced_samples
 from edge_pred.core.settings import Sampling
 from edge_pred.data.generated import generated_crowd
 from edge_pred.data.read import read_recordings
 from edge_pred.evaluation.protocol import score
+from edge_pred.runtime.selection import has_shipped_weights
 from tests.scenes import NETWORKS, crowd, forecast_for, table_of
 
 
@@ -85,11 +85,9 @@ def test_the_baselines_radii_are_refitted_also_in_place(cli, tmp_path):
 def test_shipped_weights_are_known_by_their_answers_and_not_by_their_graphs_hash():
     shipped, other = (ExportedModel.open(name) for name in ("led", "spu-bert"))
     again = replace(shipped, manifest=replace(shipped.manifest, graph_sha256="another export"))
-    assert never_learned_from_users(again)
-    assert not never_learned_from_users(replace(shipped, graph=other.graph))
-    assert not never_learned_from_users(
-        ExportedModel.open(Path(__file__).parents[1] / "stored/v1/led")
-    )
+    assert has_shipped_weights(again)
+    assert not has_shipped_weights(replace(shipped, graph=other.graph))
+    assert not has_shipped_weights(ExportedModel.open(Path(__file__).parents[1] / "stored/v1/led"))
 
 
 def test_radii_for_other_weights_are_refused(tmp_path):

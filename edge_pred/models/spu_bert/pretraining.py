@@ -11,6 +11,8 @@ from edge_pred.models.track_features import presence_bias, track_features
 OWN_HIDDEN = 3
 NEIGHBOUR_MIN_POINTS = 4
 
+MaskedBatch = tuple[Tensor, ...]  # tracks, future, known, and the two masks of `hidden_points`
+
 
 def hidden_points(seen: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
     """Which history and future points to hide: three of the person's, one of each neighbour's.
@@ -45,24 +47,17 @@ class MaskedTrajectories(nn.Module):
         self.heads = nn.ModuleList(nn.Linear(one.width, 2 * points) for one in found)
 
     def forward(self, tracks: Tensor, future: Tensor, known: Tensor) -> Tensor:
-        hidden = hidden_points(tracks[..., 2], known)
+        batch = (tracks, future, known, *hidden_points(tracks[..., 2], known))
         losses = []
         for sequence, head in zip(self.sequences, self.heads, strict=True):
             regress = _by_step if isinstance(sequence, StepSequence) else _by_track
-            errors, weights = regress(sequence, head, tracks, future, known, *hidden)  # type: ignore[arg-type]
+            errors, weights = regress(sequence, head, batch)  # type: ignore[arg-type]
             losses.append((errors * weights).sum() / weights.sum().clamp(min=1))
         return torch.stack(losses).mean()
 
 
-def _by_step(
-    sequence: StepSequence,
-    head: nn.Module,
-    tracks: Tensor,
-    future: Tensor,
-    known: Tensor,
-    hidden_past: Tensor,
-    hidden_future: Tensor,
-) -> tuple[Tensor, Tensor]:
+def _by_step(sequence: StepSequence, head: nn.Module, batch: MaskedBatch) -> tuple[Tensor, Tensor]:
+    tracks, future, known, hidden_past, hidden_future = batch
     whole = sequence.laid_out(tracks, torch.cat([future, known[..., None]], dim=-1))
     # Laid out the same way, the choice marks its tokens. The last sighting is never hidden, so
     # neither are the separators that copy its mark.
@@ -73,15 +68,10 @@ def _by_step(
 
 
 def _by_track(
-    sequence: PackedSequence,
-    head: nn.Module,
-    tracks: Tensor,
-    future: Tensor,
-    known: Tensor,
-    hidden_past: Tensor,
-    hidden_future: Tensor,
+    sequence: PackedSequence, head: nn.Module, batch: MaskedBatch
 ) -> tuple[Tensor, Tensor]:
     """A track's token has no place for its future, which therefore is always unseen."""
+    tracks, future, _, hidden_past, hidden_future = batch
     shown = tracks * (1 - hidden_past[..., None])
     tokens = sequence.encoder(
         torch.cat(sequence.tokens(track_features(shown)), 1), presence_bias(shown)

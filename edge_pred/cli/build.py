@@ -1,15 +1,16 @@
 """`edge-pred build`."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from tqdm import tqdm
 
-from edge_pred.artifacts.manifest import ExportedModel
+from edge_pred.artifacts.manifest import DEFAULT_MODEL, ExportedModel
 from edge_pred.cli import options
 from edge_pred.compiler.cache import (
     DEFAULT_COMPILER,
@@ -21,6 +22,7 @@ from edge_pred.compiler.cache import (
 from edge_pred.compiler.recipe import BuildRecipe
 from edge_pred.compiler.toolchain import Toolchain
 from edge_pred.core.errors import BackendError, InputError, ModelError
+from edge_pred.core.settings import PRECISIONS
 from edge_pred.runtime.selection import checked_engines
 
 
@@ -43,7 +45,7 @@ def build(
     compiler: Annotated[
         str, typer.Option(help="tensorrt, from ONNX; or torch-tensorrt, from PyTorch.")
     ] = DEFAULT_COMPILER,
-    force: Annotated[bool, typer.Option("--force", help="Rebuild unchanged engines.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Rebuild, and time anew.")] = False,
 ) -> None:
     """Compile models to TensorRT engines, where `Predictor.load` finds them, and check them."""
     from edge_pred.data.settings_file import read_settings
@@ -51,34 +53,40 @@ def build(
     plan = BuildRecipe.of(read_settings(recipe) if recipe else {})
     plan = replace(
         plan,
-        models=tuple(models or plan.models),
+        models=tuple(models or sorted(plan.models, key=lambda name: name != DEFAULT_MODEL)),
         precisions=tuple(precision or plan.precisions),
         batch_sizes=tuple(batch_size or plan.batch_sizes),
     )
     jobs = _jobs(plan, compiler, int8_by_name=bool(precision))
-    toolchain, tag = Toolchain.for_target(target and target.lower().replace("_", ""))
-    build_engine = _builder(compiler, toolchain)
+    target = target and target.lower().replace("_", "")
+    toolchain, tag = Toolchain.for_target(target)
+    build_engine = _builder(compiler, toolchain, force)
     folder = out or engine_folder()
     folder.mkdir(parents=True, exist_ok=True)
-    can_check = toolchain.runs_here(tag)
+    gpu = toolchain.local_gpu(tag)
+    if (target := target or (gpu and gpu.target)) and (caveat := toolchain.caveat(target)):
+        options.say(f"{caveat}.")
 
-    failures = []
-    for model, kind in tqdm(jobs, "Building", disable=None, leave=False):
+    failures, sizes, started_s = [], plan.batch_sizes, time.monotonic()
+    for job, (model, kind) in enumerate(jobs):
         # One precision failing must not cost the user the others.
         try:
-            for file in (EngineFile(folder, model, kind, size, tag) for size in plan.batch_sizes):
+            for number, size in enumerate(sizes, job * len(sizes) + 1):
+                file = EngineFile(folder, model, kind, size, tag)
                 if stale := force or not file.is_current(compiler):
                     build_engine(file)
                 if link:
                     _link(file, link)
-                tqdm.write(f"{'built' if stale else 'unchanged':9} {file.path}")
-            if can_check:
+                elapsed = timedelta(seconds=round(time.monotonic() - started_s))
+                progress = f"{number} of {len(jobs) * len(sizes)}, after {elapsed}"
+                typer.echo(f"{'built' if stale else 'unchanged':9} {progress}: {file.path}")
+            if gpu:
                 checked_engines(model, kind, folder=folder).close()
-                tqdm.write(f"{'checked':9} {model.source} in {kind}, at every batch size")
+                typer.echo(f"{'checked':9} {model.source} in {kind}, at every batch size")
         except (BackendError, ModelError) as error:
             failures.append(f"{model.source} in {kind}: {error}")
-            tqdm.write(f"{'FAILED':9} {model.source} in {kind}")
-    if not can_check:
+            typer.echo(f"{'FAILED':9} {model.source} in {kind}")
+    if not gpu:
         options.say("No GPU here can run these engines. They are checked at each load.")
     if folder.resolve() != engine_folder().resolve():
         options.say(f"To use these engines, set {ENGINES_VARIABLE} to {folder.resolve()}")
@@ -87,19 +95,17 @@ def build(
 
 
 def _jobs(plan: BuildRecipe, compiler: str, int8_by_name: bool) -> list[tuple[ExportedModel, str]]:
-    """FP16 comes first, since it is the one most likely to serve."""
+    """Each model's precisions, the one most likely to serve first."""
     if compiler not in (DEFAULT_COMPILER, TORCH_COMPILER):
         raise InputError(f"--compiler must be {DEFAULT_COMPILER} or {TORCH_COMPILER}")
     jobs = []
     for model in map(ExportedModel.open, plan.models):
         if model.manifest.graph_sha256 is None:
             raise InputError(f"{model.source} has no network, so it needs no engines")
-        for kind in sorted(set(plan.precisions)):
+        for kind in sorted(set(plan.precisions), key=PRECISIONS.index):
             obstacle = ""
             if kind == "int8" and compiler == TORCH_COMPILER:
-                obstacle = (
-                    f"the INT8 ranges belong to the ONNX graph; use --compiler {DEFAULT_COMPILER}"
-                )
+                obstacle = f"the ranges are for the ONNX graph; use --compiler {DEFAULT_COMPILER}"
             elif kind == "int8" and not model.has_ranges():
                 obstacle = f"{model.source} has no INT8 ranges; `edge-pred calibrate` measures them"
             if not obstacle:
@@ -111,14 +117,14 @@ def _jobs(plan: BuildRecipe, compiler: str, int8_by_name: bool) -> list[tuple[Ex
     return jobs
 
 
-def _builder(compiler: str, toolchain: Toolchain) -> Callable[[EngineFile], None]:
+def _builder(compiler: str, toolchain: Toolchain, force: bool) -> Callable[[EngineFile], None]:
     if compiler == TORCH_COMPILER:
         from edge_pred.training import torch_engines
 
         return partial(torch_engines.build_engine, torch_engines.converter(toolchain))
     from edge_pred.compiler.build import build_engine
 
-    return partial(build_engine, toolchain)
+    return partial(build_engine, toolchain, retime=force)
 
 
 def _link(file: EngineFile, folder: Path) -> None:

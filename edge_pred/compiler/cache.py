@@ -51,6 +51,11 @@ class EngineFile:
     def graph_path(self) -> Path:
         return self.path.with_suffix(".onnx")
 
+    @property
+    def timings_path(self) -> Path:
+        """TensorRT's timing cache, which all engines with this tag share."""
+        return self.folder / "timings" / f"{self.tag}.cache"
+
     def record_path(self, engine: bytes) -> Path:
         """Named by the engine's hash, so that no other build's record can ever replace it."""
         return self.folder / "records" / f"{self.path.stem}-{sha256(engine)}.json"

@@ -4,6 +4,7 @@ import importlib
 import importlib.metadata
 import logging
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -13,8 +14,10 @@ from edge_pred.device.driver import Driver, Gpu, driver_cuda_version
 
 STANDARD, RTX = "tensorrt", "tensorrt_rtx"
 OLDEST_STANDARD = (10, 3)
-# With no target, TensorRT-RTX builds one engine for all of these.
-PORTABLE, PORTABLE_TARGETS = "any", ("sm80", "sm86", "sm89", "sm120", "sm121")
+# With no target, TensorRT-RTX builds one engine for all the GPUs that it lists, but for Turing.
+PORTABLE, TURING = "any", "sm75"
+# JetPack's `tensorrt` comes first there, and cannot load TensorRT-RTX's engines.
+JETSON_TARGETS = ("sm87", "sm110")
 INSTALL_HINT = (
     "On a Jetson, use JetPack's (`sudo apt install python3-libnvinfer`, then `make jetson`). On a "
     "desktop, `pip install tensorrt-cu{0}`. With an RTX card or no GPU, "
@@ -42,7 +45,7 @@ class Toolchain:
             if package == RTX or found.version >= OLDEST_STANDARD:
                 return found
             problems.append(f"{package} {found.api.__version__} is older than 10.3")
-        hint = INSTALL_HINT.format(min((driver_cuda_version() or (13,))[0], 13))
+        hint = INSTALL_HINT.format(_cuda_major())
         raise NotBuiltError(f"TensorRT is not available ({'; '.join(problems)}). {hint}")
 
     @classmethod
@@ -66,14 +69,10 @@ class Toolchain:
                     f"`tensorrt` builds only for the GPU that it runs on, and {cause}. Build on "
                     "the target, or `pip install tensorrt-rtx-cu13`, which needs no GPU."
                 ) from None
+        if target in JETSON_TARGETS:
+            raise BackendError(f"{target} is a Jetson, so build on the device, with its `tensorrt`")
         target = target or (gpu.target if gpu else PORTABLE)
-        known = [name.lower() for name in found.api.ComputeCapability.__members__ if "SM" in name]
-        if target not in (*known, PORTABLE):
-            raise BackendError(
-                f"TensorRT-RTX builds for {', '.join(known)}, not {target}. For that GPU, such as "
-                "a Jetson's, build on the device with `tensorrt`."
-            )
-        return found, found._tag(target)
+        return found, found._tag(target if target in found._targets else PORTABLE)
 
     @property
     def version(self) -> tuple[int, ...]:
@@ -84,14 +83,29 @@ class Toolchain:
         if self.package == STANDARD:
             # Its kernels are chosen by timing, for one model of GPU.
             return [self._tag(f"{gpu.target}-{re.sub(r'[^a-z0-9]+', '', gpu.name.lower())}")]
-        portable = [self._tag(PORTABLE)] if gpu.target in PORTABLE_TARGETS else []
-        return [self._tag(gpu.target), *portable]
+        own = [self._tag(gpu.target)] if gpu.target in self._targets else []
+        return own if gpu.target == TURING else [*own, self._tag(PORTABLE)]
 
-    def runs_here(self, tag: str) -> bool:
-        try:
-            return tag in self.tags(Driver().gpu()) and Toolchain.find().package == self.package
-        except BackendError:
-            return False
+    def caveat(self, target: str) -> str:
+        """What to tell the owner of a GPU that this package does not list. Otherwise empty."""
+        if self.package == STANDARD or target in self._targets:
+            return ""
+        return (
+            f"TensorRT-RTX does not list {target}, so its portable engines serve there only if "
+            f"they pass their check. If not, `pip install tensorrt-cu{_cuda_major()}` and rebuild"
+        )
+
+    @property
+    def _targets(self) -> list[str]:
+        return [name.lower() for name in self.api.ComputeCapability.__members__ if "SM" in name]
+
+    def local_gpu(self, tag: str) -> Gpu | None:
+        """This machine's GPU, if a load here would take the engines that have `tag`."""
+        with suppress(BackendError):
+            gpu = Driver().gpu()
+            if tag in Toolchain.find().tags(gpu):
+                return gpu
+        return None
 
     def _tag(self, hardware: str) -> str:
         return f"{'rtx' if self.package == RTX else 'trt'}{self.api.__version__}-{hardware}"
@@ -129,6 +143,11 @@ class Toolchain:
         """What TensorRT has complained of since the last call."""
         errors, self.log.errors[:] = "; ".join(self.log.errors), []
         return errors or "TensorRT gave no reason"
+
+
+def _cuda_major() -> int:
+    """Of the packages to install for this driver."""
+    return min((driver_cuda_version() or (13,))[0], 13)
 
 
 @cache

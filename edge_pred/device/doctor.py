@@ -12,6 +12,7 @@ from edge_pred.device.driver import Driver, driver_cuda_version
 from edge_pred.runtime.selection import TIMED_PEOPLE, call_time_s, checked_cpu, checked_engines
 
 OK, NOTE, PROBLEM = "ok", "note", "PROBLEM"
+NO_DRIVER = "no NVIDIA driver, so forecasts run on the CPU"
 
 
 class Finding(NamedTuple):
@@ -24,6 +25,7 @@ def diagnose(models: Sequence[str]) -> Iterator[Finding]:
     yield from _board()
     stack = list(_nvidia_stack())
     yield from stack
+    has_gpu = driver_cuda_version() and all(finding.state != PROBLEM for finding in stack)
     for name in models:
         try:
             model = ExportedModel.open(name)
@@ -32,7 +34,7 @@ def diagnose(models: Sequence[str]) -> Iterator[Finding]:
             continue
         if model.manifest.graph_sha256:
             yield _cpu(model)
-            if all(finding.state == OK for finding in stack):
+            if has_gpu:
                 yield from (_engines(model, precision) for precision in PRECISIONS)
 
 
@@ -42,63 +44,48 @@ def _board() -> Iterator[Finding]:
     yield Finding(OK, "Python", f"{facts['python']}, with NumPy {facts['numpy']}")
     if "onnxruntime" in facts and "onnxruntime-gpu" in facts:
         fix = "Run `pip uninstall onnxruntime onnxruntime-gpu`, then install only one"
-        yield Finding(
-            NOTE, "ONNX Runtime", f"two packages provide it, and one hides the other. {fix}"
-        )
-    clocks = ", ".join(
-        f"{k} {low:.0f}-{high:.0f} MHz" for k, (low, high) in facts["clocks_mhz"].items()
-    )
-    if not facts["jetpack"]:
-        yield Finding(OK, "JetPack", "none: this is not a Jetson")
-        yield Finding(OK, "clocks", clocks or "not reported")
-        return
-    yield Finding(OK, "JetPack", facts["jetpack"])
-    if facts["jetpack"].startswith("6") and not facts["numpy"].startswith("1."):
-        yield Finding(
-            PROBLEM, "NumPy", "JetPack 6's packages need NumPy 1. Run `pip install 'numpy<2'`"
-        )
+        yield Finding(NOTE, "ONNX Runtime", f"one of its two packages hides the other. {fix}")
+    rates_mhz = facts["clocks_mhz"]
+    clocks = ", ".join(f"{k} {low:.0f}-{high:.0f} MHz" for k, (low, high) in rates_mhz.items())
+    jetpack = facts["jetpack"] or ""
+    yield Finding(OK, "JetPack", jetpack or "none: this is not a Jetson")
+    if jetpack.startswith("6") and not facts["numpy"].startswith("1."):
+        fix = "Run `pip install 'numpy<2'`"
+        yield Finding(PROBLEM, "NumPy", f"JetPack 6's packages need NumPy 1. {fix}")
     mode = facts["power_mode"] or "unknown"
-    faster = (
-        ". For the fastest, find MAXN's number in /etc/nvpmodel.conf; run `sudo nvpmodel -m NUMBER`"
-    )
-    yield (
-        Finding(OK, "power mode", mode)
-        if "MAXN" in mode
-        else Finding(NOTE, "power mode", mode + faster)
-    )
-    if any(low < high for low, high in facts["clocks_mhz"].values()):
-        yield Finding(
-            NOTE, "clocks", f"{clocks}. They fall between ticks; `sudo jetson_clocks` holds them"
-        )
+    if "MAXN" in mode:
+        yield Finding(OK, "power mode", mode)
+    elif jetpack:
+        fix = "find MAXN's number in /etc/nvpmodel.conf; run `sudo nvpmodel -m NUMBER`"
+        yield Finding(NOTE, "power mode", f"{mode}. For the fastest, {fix}")
+    if jetpack and any(low < high for low, high in rates_mhz.values()):
+        fix = "`sudo jetson_clocks` holds them"
+        yield Finding(NOTE, "clocks", f"{clocks}. They fall between ticks; {fix}")
     else:
         yield Finding(OK, "clocks", clocks or "not reported")
 
 
 def _nvidia_stack() -> Iterator[Finding]:
-    cuda = driver_cuda_version()
-    if cuda is None:
-        # A machine without an NVIDIA GPU is no fault, but a Jetson without its driver is.
-        state, fix = (
-            (PROBLEM, ". Run `sudo apt install nvidia-jetpack`")
-            if machine.jetpack()
-            else (NOTE, "")
-        )
-        yield Finding(state, "CUDA", f"no NVIDIA driver, so forecasts run on the CPU{fix}")
+    cuda, gpu = driver_cuda_version(), None
+    bindings = machine.installed("cuda-bindings").get("cuda-bindings")
+    if cuda is None and machine.jetpack():
+        yield Finding(PROBLEM, "CUDA", f"{NO_DRIVER}. Run `sudo apt install nvidia-jetpack`")
+    elif cuda is None:
+        yield Finding(NOTE, "CUDA", NO_DRIVER)
+    elif bindings is None or int(bindings.split(".")[0]) > cuda[0]:
+        text = f"the driver is for {cuda[0]}; cuda-bindings is {bindings or 'missing'}"
+        yield Finding(PROBLEM, "CUDA", f"{text}. Run `pip install 'cuda-bindings=={cuda[0]}.*'`")
     else:
-        bindings = machine.installed("cuda-bindings").get("cuda-bindings")
-        fix = f"Run `pip install 'cuda-bindings=={cuda[0]}.*'`"
-        if bindings is None or int(bindings.split(".")[0]) > cuda[0]:
-            text = f"the driver is for {cuda[0]}; cuda-bindings is {bindings or 'missing'}"
-            yield Finding(PROBLEM, "CUDA", f"{text}. {fix}")
-        else:
-            try:
-                gpu = Driver().gpu()
-                yield Finding(OK, "CUDA", f"{cuda[0]}.{cuda[1]} on {gpu.name} ({gpu.target})")
-            except BackendError as error:
-                yield Finding(PROBLEM, "CUDA", f"{error}. Is this user in the group `video`?")
+        try:
+            gpu = Driver().gpu()
+            yield Finding(OK, "CUDA", f"{cuda[0]}.{cuda[1]} on {gpu.name} ({gpu.target})")
+        except BackendError as error:
+            yield Finding(PROBLEM, "CUDA", f"{error}. Is this user in the group `video`?")
     try:
         toolchain = Toolchain.find()
         yield Finding(OK, "TensorRT", f"{toolchain.package} {toolchain.api.__version__}")
+        if gpu and (caveat := toolchain.caveat(gpu.target)):
+            yield Finding(NOTE, "GPU", caveat)
     except BackendError as error:
         yield Finding(PROBLEM if cuda else NOTE, "TensorRT", str(error))
 

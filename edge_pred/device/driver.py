@@ -55,13 +55,8 @@ class Driver:
             raise BackendError(f"{what} failed with {status.name}")
 
     def gpu(self) -> Gpu:
-        attributes = self.api.CUdevice_attribute
-        major, minor = (
-            self.call("cuDeviceGetAttribute", attribute, self.device)
-            for attribute in (
-                attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-                attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-            )
-        )
+        prefix, known = "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY", self.api.CUdevice_attribute
+        major = self.call("cuDeviceGetAttribute", getattr(known, f"{prefix}_MAJOR"), self.device)
+        minor = self.call("cuDeviceGetAttribute", getattr(known, f"{prefix}_MINOR"), self.device)
         name = self.call("cuDeviceGetName", 256, self.device).split(b"\0")[0].decode()
         return Gpu(name, f"sm{major}{minor}")

@@ -5,6 +5,7 @@ import platform
 import re
 import shutil
 import subprocess
+from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
@@ -45,9 +46,8 @@ def jetpack() -> str | None:
 
 
 def power_mode() -> str | None:
-    if not (
-        jetpack() and (command := shutil.which("nvpmodel") or shutil.which("/usr/sbin/nvpmodel"))
-    ):
+    command = shutil.which("nvpmodel") or shutil.which("/usr/sbin/nvpmodel")
+    if not (command and jetpack()):
         return None
     answer = subprocess.run([command, "-q"], capture_output=True, text=True, check=False).stdout
     found = re.search(r"Power Mode: *(\S+)", answer)
@@ -72,9 +72,8 @@ def watts() -> float | None:
     rails = {}
     for label in ROOT.glob("sys/bus/i2c/drivers/ina3221/*/hwmon/hwmon*/in*_label"):
         channel = label.name.removeprefix("in").removesuffix("_label")
-        millivolts, milliamps = (
-            _number(label.with_name(f"{kind}{channel}_input")) for kind in ("in", "curr")
-        )
+        millivolts = _number(label.with_name(f"in{channel}_input"))
+        milliamps = _number(label.with_name(f"curr{channel}_input"))
         if millivolts is not None and milliamps is not None:
             rails[_read(label)] = millivolts * milliamps / 1e6
     return rails.get(WHOLE_MODULE_RAIL) or sum(rails.get(name, 0) for name in AGX_RAILS) or None
@@ -95,10 +94,8 @@ def resident_mb(field: str = "VmRSS") -> float | None:
 def installed(*packages: str) -> dict[str, str]:
     found = {}
     for package in packages:
-        try:
+        with suppress(PackageNotFoundError):
             found[package] = version(package)
-        except PackageNotFoundError:
-            continue
     return found
 
 

@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import re
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ from unittest.mock import Mock
 import pytest
 
 from edge_pred import Predictor
-from edge_pred.artifacts.manifest import SHIPPED_FOLDER, ExportedModel
+from edge_pred.artifacts.manifest import DEFAULT_MODEL, SHIPPED_FOLDER, ExportedModel
 from edge_pred.compiler.cache import EngineFile, engine_folder
 from edge_pred.compiler.recipe import BuildRecipe
 from edge_pred.compiler.toolchain import RTX, Toolchain
@@ -34,6 +35,7 @@ needs_rtx = pytest.mark.skipif(
         ("spu-bert-single", (*ONE, "--target", "sm86")),
         ("led", (*ONE, "--target", "sm89")),
         ("led-single", (*ONE, "--target", "sm120")),
+        ("spu-bert-single", (*ONE, "--target", "sm90")),
     ],
 )
 def test_tensorrt_rtx_builds_real_engines(cli, engine_cache, model, options):
@@ -55,10 +57,11 @@ def test_a_target_that_cannot_be_built_is_explained(cli, fake_cuda, monkeypatch,
 
 
 @needs_rtx
-def test_a_portable_rtx_engine_serves_only_the_gpus_that_it_holds():
+def test_a_portable_rtx_engine_is_tried_on_every_gpu_but_turing():
     toolchain = Toolchain.find((RTX,))
     assert [tag.split("-")[1] for tag in toolchain.tags(Gpu("", "sm89"))] == ["sm89", "any"]
     assert [tag.split("-")[1] for tag in toolchain.tags(Gpu("", "sm75"))] == ["sm75"]
+    assert [tag.split("-")[1] for tag in toolchain.tags(Gpu("", "sm90"))] == ["any"]
 
 
 def test_with_neither_package_it_says_what_to_install(cli, monkeypatch):
@@ -84,6 +87,22 @@ def test_engines_are_built_once_checked_and_linked(cli, fake_tensorrt, engine_ca
     links[0].write_bytes(b"damaged")
     status, printed = cli(*command)
     assert (status, printed.count("unchanged "), len(fake_tensorrt.builds)) == (0, 14, 16)
+
+
+def test_the_default_model_comes_first_and_each_engine_shows_progress(
+    cli, fake_tensorrt, engine_cache, tmp_path
+):
+    recipe = tmp_path / "recipe.toml"
+    recipe.write_text(
+        f"models = ['led-single', '{DEFAULT_MODEL}']\n"
+        "precisions = ['fp32', 'fp16']\nbatch_sizes = [8, 16]"
+    )
+    printed = cli("build", "--recipe", recipe)[1]
+    lines = re.findall(r"built +(\d) of 8, after 0:\d\d:\d\d: .*/(.+)-\w{10}-(fp..)-b", printed)
+    assert [int(line[0]) for line in lines] == list(range(1, 9))
+    assert [line[1:] for line in lines[::2]] == [
+        (model, kind) for model in (DEFAULT_MODEL, "led-single") for kind in ("fp16", "fp32")
+    ]
 
 
 def test_a_build_that_gives_wrong_answers_fails(cli, fake_tensorrt, engine_cache):

@@ -1,8 +1,10 @@
-"""A strict stand-in for `tensorrt`. An "engine" is its ONNX graph, run by ONNX Runtime."""
+"""A strict stand-in for both TensorRT packages. An "engine" is its graph, run by ONNX Runtime."""
 
 import enum
+import json
 import math
 import weakref
+import zlib
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,13 +13,28 @@ import onnxruntime
 from tests.stand_ins.cuda import Misuse
 
 FLOAT32 = "float32"
+RTX_TARGETS = (75, 80, 86, 89, 120, 121)
+ComputeCapability = enum.Enum(
+    "ComputeCapability", {"NONE": 0, "CURRENT": 1} | {f"SM{n}": n for n in RTX_TARGETS}
+)
 
 
-def module(device, version="10.3.0"):
+def module(device, version="10.3.0", rtx=False):
     """The namespace of the module. `faults` holds the faults that a test injects."""
-    faults = SimpleNamespace(spoil=lambda outputs: None, strong_typing_fails=False)
+    faults = SimpleNamespace(
+        spoil=lambda outputs: None,
+        strong_typing_fails=False,
+        refuses_engines=False,
+        tactic="good",  # the one that wins when kernels are timed
+        during_build=lambda: None,
+        cuda_version=12,
+    )
     strongly_typed = 1 if version.startswith("10.") else 0
     builds = []
+
+    def origin():
+        return None if rtx else [version, device.name.decode(), faults.cuda_version]
+
     return SimpleNamespace(
         __version__=version,
         faults=faults,
@@ -25,14 +42,22 @@ def module(device, version="10.3.0"):
         float32=FLOAT32,
         ILogger=ILogger,
         Runtime=lambda logger: Runtime(device, logger, faults),
-        Builder=lambda logger: Builder(logger, 1 << strongly_typed, faults, builds),
+        Builder=lambda logger: Builder(logger, 1 << strongly_typed, faults, builds, origin()),
         OnnxParser=OnnxParser,
         NetworkDefinitionCreationFlag=SimpleNamespace(STRONGLY_TYPED=strongly_typed),
         MemoryPoolType=SimpleNamespace(WORKSPACE="workspace"),
         BuilderFlag=SimpleNamespace(
             TF32="tf32", **({"FP16": "fp16", "INT8": "int8"} if strongly_typed else {})
         ),
+        **({"ComputeCapability": ComputeCapability} if rtx else {}),
     )
+
+
+class Module:
+    """What goes into `sys.modules`. It is hashable, as a module is."""
+
+    def __init__(self, *arguments, **settings):
+        vars(self).update(vars(module(*arguments, **settings)))
 
 
 class ILogger:
@@ -40,9 +65,9 @@ class ILogger:
 
 
 class Builder:
-    def __init__(self, logger, strong_flag, faults, builds):
+    def __init__(self, logger, strong_flag, faults, builds, origin):
         self._logger, self._strong_flag, self._faults = logger, strong_flag, faults
-        self._builds = builds
+        self._builds, self._origin = builds, origin
 
     def create_network(self, flags):
         if flags not in (0, self._strong_flag):
@@ -50,7 +75,7 @@ class Builder:
         return SimpleNamespace(strongly_typed=bool(flags), graph=None)
 
     def create_builder_config(self):
-        return IBuilderConfig()
+        return IBuilderConfig(self._logger, self._origin)
 
     def build_serialized_network(self, network, config):
         if network.strongly_typed and "fp16" in config.chosen:
@@ -59,12 +84,21 @@ class Builder:
             self._logger.log(ILogger.Severity.ERROR, "Could not find any implementation")
             return None
         self._builds.append((network.strongly_typed, config))
+        during_build, self._faults.during_build = self._faults.during_build, lambda: None
+        during_build()
+        # A whole graph stands for one layer, whose tactic is timed unless the cache has it.
+        tactics = config._timing_cache._tactics if config._timing_cache else {}
+        layer = str(zlib.crc32(network.graph))
+        config.was_timed = layer not in tactics
+        config.tactic = tactics.setdefault(layer, self._faults.tactic)
         return memoryview(b"engine" + network.graph)
 
 
 class IBuilderConfig:
-    def __init__(self):
+    def __init__(self, logger, origin):
         self.chosen, self.limits = {"tf32"}, {}
+        self.num_compute_capabilities, self.target = 0, None
+        self._logger, self._origin, self._timing_cache = logger, origin, None
 
     def set_flag(self, flag):
         self.chosen.add(flag)
@@ -74,6 +108,53 @@ class IBuilderConfig:
 
     def set_memory_pool_limit(self, pool, pool_size):
         self.limits[pool] = pool_size
+
+    def set_compute_capability(self, compute_capability, index):
+        if self._origin is not None:
+            raise Misuse("only TensorRT-RTX takes a target")
+        self.target = compute_capability
+        return index < self.num_compute_capabilities
+
+    def create_timing_cache(self, serialized_timing_cache):
+        if self._origin is None:
+            raise Misuse("TensorRT-RTX has deprecated the timing cache")
+        stored = bytes(memoryview(serialized_timing_cache))
+        try:
+            origin, tactics = json.loads(stored) if stored else (self._origin, {})
+        except ValueError:
+            raise Misuse("nothing says that TensorRT survives a damaged timing cache") from None
+        if origin[0] != self._origin[0]:
+            self._logger.log(ILogger.Severity.ERROR, "The timing cache will not be used!")
+            return None
+        return ITimingCache(self._logger, origin, tactics)
+
+    def set_timing_cache(self, cache, ignore_mismatch):
+        if accepted := cache._suits(self._origin, ignore_mismatch):
+            self._timing_cache = cache
+        return accepted
+
+    def get_timing_cache(self):
+        return self._timing_cache
+
+
+class ITimingCache:
+    def __init__(self, logger, origin, tactics):
+        self._logger, self._origin, self._tactics = logger, origin, tactics
+
+    def combine(self, input_cache, ignore_mismatch):
+        if accepted := input_cache._suits(self._origin, ignore_mismatch):
+            self._tactics = input_cache._tactics | self._tactics
+        return accepted
+
+    def serialize(self):
+        return memoryview(json.dumps([self._origin, self._tactics]).encode())
+
+    def _suits(self, origin, ignore_mismatch):
+        if ignore_mismatch is not False:
+            raise Misuse("another device's timings can give a wrong engine")
+        if origin != self._origin:
+            self._logger.log(ILogger.Severity.ERROR, "Timing cache header mismatch")
+        return origin == self._origin
 
 
 class OnnxParser:
@@ -94,6 +175,9 @@ class Runtime:
             raise Misuse("no CUDA context is current")
         if not serialized_engine.startswith(b"engine"):
             self._logger.log(ILogger.Severity.ERROR, "Serialization assertion failed")
+            return None
+        if self._faults.refuses_engines:
+            self._logger.log(ILogger.Severity.ERROR, "Unsupported compute capability")
             return None
         return ICudaEngine(self._device, serialized_engine[6:], self._faults)
 

@@ -62,13 +62,18 @@ def test_the_real_bindings_take_every_call_that_the_backend_makes(fake_cuda, on_
         real_driver.cuGraphLaunch("not a graph", 0)
 
 
-RUNTIME_CLASSES = (tensorrt.Runtime, tensorrt.ICudaEngine, tensorrt.IExecutionContext)
+LEAN_CLASSES = (
+    tensorrt.Runtime,
+    tensorrt.ICudaEngine,
+    tensorrt.IExecutionContext,
+    tensorrt.ITimingCache,
+)
 BUILDER_CLASSES = (tensorrt.Builder, tensorrt.IBuilderConfig, tensorrt.OnnxParser)
 
 
 @pytest.mark.parametrize(
     ("package", "classes"),
-    [("tensorrt_lean", RUNTIME_CLASSES), ("tensorrt_rtx", RUNTIME_CLASSES + BUILDER_CLASSES)],
+    [("tensorrt_lean", LEAN_CLASSES), ("tensorrt_rtx", LEAN_CLASSES + BUILDER_CLASSES)],
 )
 def test_the_real_classes_have_the_stand_ins_methods_and_parameters(package, classes):
     if not importlib.util.find_spec(package):

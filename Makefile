@@ -55,13 +55,13 @@ calibrate: $(call needs,base)
 		$(RUN) -m edge_pred calibrate "$(DATA)/jrdb-tracks" --model $$model \
 			--keep-radii --out edge_pred/weights/$$model --report calibration/$$model; done
 
-# Retrains the shipped models into runs/. JRDB is the official folder, for paper A's protocol.
+# Retrains the shipped models into runs/. JRDB is the folder of its official labels.
 reproduce: $(call needs,train)
 	$(RUN) bench/reproduce.py --data "$(DATA)" $(if $(JRDB),--jrdb "$(JRDB)") \
 		$(if $(ODOMETRY),--odometry "$(ODOMETRY)") $(if $(PRESET),--preset $(PRESET)) \
 		$(if $(STEPS),--steps $(STEPS))
 
-# Paper B's experiments on Stanford Drone. SIT is a folder of SiT's recordings, to score too.
+# The venue graph's experiments on Stanford Drone. SIT is a folder of SiT's recordings, to score too.
 paper-b: $(call needs,train)
 	$(RUN) bench/paper_b.py --data "$(DATA)" $(if $(SIT),--sit "$(SIT)") \
 		$(if $(PRESET),--preset $(PRESET)) $(if $(STEPS),--steps $(STEPS))
@@ -125,9 +125,11 @@ check-aarch64:
 		$(foreach glibc,24 26 27 28 31 34 35,--platform manylinux_2_$(glibc)_aarch64) \
 		".[cuda12,bags]" "numpy<2" "onnxruntime!=1.21.*,!=1.22.*" | tail -n 1 | grep "Would install"
 
+# Builds, tests and times the default model on this GPU, and adds it to docs/latency.md.
+# MODEL names other shipped models, or is "all". With VENV= the package need not be installed.
 gpu-check: $(call needs,gpu-check)
-	$(RUN) -m pytest --gpu tests/runtime/test_streams.py tests/runtime/test_tensorrt_backend.py \
-		tests/training/test_torch_engines.py
+	PYTHONPATH="$(CURDIR)$${PYTHONPATH:+:$$PYTHONPATH}" \
+		$(RUN) bench/gpu_check.py $(MODEL) --tracks "$(DATA)/jrdb-tracks/test"
 
 # Quick if nothing has changed.
 set-up-%:

@@ -16,6 +16,7 @@ from edge_pred.evaluation.tables import markdown_table
 from edge_pred.evaluation.timing import DEADLINE_MS, RESULT_FORMAT_VERSION
 
 HERE = Path(__file__).parent
+DOCS = HERE.parent / "docs"
 PEOPLE = 32
 # Dense FP16 tensor-core TFLOP/s and memory GB/s, in each device's fastest power mode.
 PEAKS = {
@@ -27,7 +28,8 @@ PEAKS = {
 INTRODUCTION = """# Latency
 
 `bench/report.py` writes this page from the files in `bench/results`.
-[Benchmarks](benchmarks.md) gives the method. Times are for a whole tick, in milliseconds.
+[Benchmarks](benchmarks.md#speed-and-memory) gives the method.
+Times are for a whole tick, in milliseconds.
 
 ![Tick time against crowd size](latency.png)"""
 BOUNDS = f"""## Lower bounds for devices that were not measured
@@ -35,11 +37,15 @@ BOUNDS = f"""## Lower bounds for devices that were not measured
 **These are bounds, not measurements or forecasts.** Each is the larger of the network's FLOPs over
 the device's dense FP16 peak, and its FP16 weights and FP32 paths over the memory bandwidth, for
 {PEOPLE} people. INT8 would halve it at best. Kernel launches and the Python round the network are
-left out, and they will decide the edge presets' real times."""
-PAPER_A = """## Paper A's times
+left out, and they will decide the edge presets' real times. The peaks are nominal, and those of the
+RTX 5070 Ti and the Orin NX have not been checked against NVIDIA's data sheets."""
+PUBLISHED = """## Published times
 
-Quoted from the paper, for its own full-size models on an RTX 5070 Ti with ten samples: SPU-BERT
-takes 1.13 ms for one path and 4.78 ms for 20; LED takes 5.17 ms and 9.23 ms."""
+*Real-Time Pedestrian Trajectory Prediction for Mobile Robots: A Comparative Study of
+Transformer-Based and Diffusion-Based Models* (in Korean; the title is translated) times its own
+full-size networks on an RTX 5070 Ti, for a batch of ten. SPU-BERT takes 1.13 ms for one path and
+4.78 ms for 20; LED takes 5.17 ms and 9.23 ms."""
+NO_GPU = "**No engine has run on a GPU.** `make gpu-check` adds yours to this page."
 
 Row = dict[str, Any]
 
@@ -89,8 +95,15 @@ def side_by_side(results: list[Row]) -> str:
     return f"## Median for {PEOPLE} people, by device\n\n{table}"
 
 
+def conditions(result: Row) -> str:
+    facts = result["machine"] | {"engines": result.get("engines")}
+    text = ", ".join(f"{key} {value}" for key, value in facts.items() if value) + "."
+    if result.get("failures"):
+        return f"{text} **Failed:** {'; '.join(result['failures'])}."
+    return f"{text} `make gpu-check` passed." if result.get("gpu_check") else text
+
+
 def device_sections(result: Row) -> list[str]:
-    facts = ", ".join(f"{key} {value}" for key, value in result["machine"].items() if value)
     sizes = sorted({row["people"] for row in shipped(result)})
     by_size: list[list[object]] = []
     detail: list[list[object]] = []
@@ -108,7 +121,7 @@ def device_sections(result: Row) -> list[str]:
                 f"{typical['watts']} W, {typical['temperature_c']} °C" if typical["watts"] else ""
             )
             detail.append([*key, *stages, more["peak_mb"], more["load_s"], *scores, power])
-    sections = [f"## {result['device']}", f"{facts}.", "### p50 / p99 by crowd size"]
+    sections = [f"## {result['device']}", conditions(result), "### p50 / p99 by crowd size"]
     headers = ["model", "backend", *map(str, sizes), "worst", f"over {DEADLINE_MS:.0f} ms"]
     sections.append(markdown_table(by_size, headers, 2))
     if detail:
@@ -122,7 +135,7 @@ def device_sections(result: Row) -> list[str]:
             "best path, m",
             "power",
         ]
-        width = len(headers) - (not any(row[-1] for row in detail))
+        width = len(headers) if any(row[-1] for row in detail) else len(headers) - 1
         sections += [
             f"### Stages for {PEOPLE} people, memory, load time and accuracy",
             f"ADE / FDE are on {shipped(result)[0]['more']['scored_on']}.",
@@ -193,11 +206,14 @@ def bounds(results: list[Row]) -> list[str]:
 
 
 def page(results: list[Row]) -> str:
-    devices = [section for result in results for section in device_sections(result)]
-    return (
-        "\n\n".join([INTRODUCTION, side_by_side(results), *devices, *bounds(results), PAPER_A])
-        + "\n"
-    )
+    sections = [INTRODUCTION]
+    if not any(row["backend"] == "tensorrt" for result in results for row in result["latency"]):
+        sections.append(NO_GPU)
+    if len(results) > 1:
+        sections.append(side_by_side(results))
+    for result in results:
+        sections += device_sections(result)
+    return "\n\n".join([*sections, *bounds(results), PUBLISHED]) + "\n"
 
 
 def plot(results: list[Row], path: Path) -> None:
@@ -233,15 +249,19 @@ def plot(results: list[Row], path: Path) -> None:
         figure.savefig(scratch, format="png")
 
 
+def write(files: list[Path], folder: Path) -> None:
+    results = [read(path) for path in files]
+    write_whole(folder / "latency.md", page(results).encode())
+    plot(results, folder / "latency.png")
+    print(f"Wrote {folder / 'latency.md'}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="*", default=sorted(HERE.glob("results/*.json")))
-    parser.add_argument("--out", type=Path, default=HERE.parent / "docs")
+    parser.add_argument("--out", type=Path, default=DOCS)
     arguments = parser.parse_args()
-    results = [read(path) for path in arguments.files]
-    write_whole(arguments.out / "latency.md", page(results).encode())
-    plot(results, arguments.out / "latency.png")
-    print(f"Wrote {arguments.out / 'latency.md'}")
+    write(arguments.files, arguments.out)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,10 @@ def test_the_latency_page_is_what_the_result_files_give():
     assert (ROOT / "docs" / "latency.md").read_text(encoding="utf-8") == report.page(RESULTS)
 
 
+def test_no_result_comes_from_a_stand_in():
+    assert not [one["device"] for one in RESULTS if "stand-in" in str(one["machine"]).lower()]
+
+
 def test_devices_stand_side_by_side(tmp_path):
     other = copy.deepcopy(RESULTS[0]) | {"device": "Another", "graphs": []}
     other["latency"] = [row | {"p50_ms": 77.0, "watts": 9.5} for row in other["latency"][:16]]

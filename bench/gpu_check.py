@@ -1,0 +1,95 @@
+"""Build, test and time engines on this GPU, and add the device to the docs' latency page."""
+
+import argparse
+import importlib.util
+import subprocess
+import sys
+import time
+from concurrent.futures.process import BrokenProcessPool
+from datetime import timedelta
+from pathlib import Path
+
+import latency
+import report
+
+from edge_pred import BackendError, EdgePredError
+from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, shipped_models
+from edge_pred.compiler.toolchain import Toolchain
+from edge_pred.device.driver import Driver, driver_cuda_version
+from edge_pred.evaluation.tables import latency_table
+from edge_pred.runtime.onnxruntime_backend import default_threads
+
+ROOT = Path(__file__).resolve().parents[1]
+NETWORKS = [name for name in shipped_models() if name != CONSTANT_VELOCITY]
+DRIVER_TESTS = ["tests/runtime/test_streams.py"]
+ENGINE_TESTS = ["tests/runtime/test_tensorrt_backend.py", "tests/training/test_torch_engines.py"]
+
+
+def succeeds(step: str, *arguments: str) -> bool:
+    """Run a module in a process of its own, since one CUDA error can spoil all later calls."""
+    print(f"\n== {step}", flush=True)
+    return subprocess.run([sys.executable, "-m", *arguments], cwd=ROOT, check=False).returncode == 0
+
+
+def tests_pass(step: str, files: list[str], models: list[str]) -> bool:
+    options = ["-p", "tests.gpu_plugin", "--gpu", f"--models={','.join(models)}"]
+    return succeeds(step, "pytest", *options, *files)
+
+
+def parse(argv: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=[DEFAULT_MODEL], help='shipped ones, or "all"')
+    parser.add_argument("--tracks", type=Path, default=Path("data/jrdb-tracks/test"))
+    parser.add_argument("--ticks", type=int, help="for each row; by default, what the time allows")
+    parser.add_argument("--results", type=Path, default=latency.RESULTS)
+    parser.add_argument("--docs", type=Path, default=report.DOCS)
+    arguments = parser.parse_args(argv)
+    if arguments.models == ["all"]:
+        arguments.models = sorted(NETWORKS, key=lambda name: name != DEFAULT_MODEL)
+    if not set(arguments.models) <= set(NETWORKS):
+        parser.error(f"the models are all, or any of {', '.join(NETWORKS)}")
+    return arguments
+
+
+def main(argv: list[str] | None = None) -> bool:
+    arguments, started_s = parse(argv), time.monotonic()
+    models, threads = arguments.models, default_threads()
+    if driver_cuda_version() is None:
+        raise BackendError("this needs an NVIDIA driver, and found none. `make bench` times a CPU")
+    if not importlib.util.find_spec("pytest"):
+        raise BackendError("this needs pytest. Run `pip install pytest`")
+    gpu = Driver().gpu()
+    print(f"Checking {gpu.name} ({gpu.target}).")
+    try:
+        Toolchain.find()
+    except BackendError as error:
+        passed = tests_pass("Testing the driver alone", DRIVER_TESTS, models)
+        print(f"\nNo engine was built or timed, so no result was written. {error}")
+        return passed
+
+    checks = {
+        "an engine's build or check": succeeds("1 of 3: building", "edge_pred", "build", *models),
+        "the GPU tests": tests_pass("2 of 3: testing", DRIVER_TESTS + ENGINE_TESTS, models),
+    }
+    print("\n== 3 of 3: timing. Leave the machine idle.", flush=True)
+    if not any(case[1] == "tensorrt" for case in latency.in_own_process(latency.cases, models)):
+        raise BackendError("no engine passes its check here, so no result was written")
+    rows, graphs, failures = latency.measure_device(
+        models, arguments.ticks, threads, arguments.tracks
+    )
+    failures += [name for name, passed in checks.items() if not passed]
+    print(latency_table(rows))
+    latency.save(
+        rows, threads, arguments.results, None, graphs=graphs, failures=failures, gpu_check=True
+    )
+    report.write(sorted(arguments.results.glob("*.json")), arguments.docs)
+    outcome = f"FAILED: {'; '.join(failures)}" if failures else "All checks passed"
+    print(f"\n{outcome}. It took {timedelta(seconds=round(time.monotonic() - started_s))}.")
+    return not failures
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(not main())
+    except (EdgePredError, BrokenProcessPool) as error:
+        sys.exit(f"error: {error}")

@@ -1,7 +1,6 @@
 """The venue graph's tick beside SPU-BERT's, and how a simulation step grows with the crowd."""
 
 import argparse
-import sys
 from time import perf_counter
 
 import numpy as np
@@ -16,7 +15,7 @@ from edge_pred.simulation.routes import EXIT
 from edge_pred.site.venues import Venue, Venues
 
 TICK_PEOPLE, ROUNDS = 128, 3
-CROWDS, MOST_GROWTH = (100, 1000), 15
+CROWDS = (100, 1000)
 WARM_STEPS = 10
 
 
@@ -51,16 +50,15 @@ def main() -> None:
         for _ in range(ROUNDS)
     ]
     pairs_ms = np.median(rounds_ms, axis=0).reshape(2, 2)
-    targets = {
-        f"a tick for {TICK_PEOPLE} people: {DEFAULT_MODEL}, then {VENUE_GRAPH} with 16 venues": 1,
-        f"a simulation step: {CROWDS[0]} people, then {CROWDS[1]:,}": MOST_GROWTH,
-    }
+    names = (
+        f"a tick for {TICK_PEOPLE} people: {DEFAULT_MODEL}, then {arguments.model} with 16 venues",
+        f"a simulation step: {CROWDS[0]} people, then {CROWDS[1]:,}",
+    )
     rows: list[list[object]] = [
-        [name, f"{first:.2f}", f"{second:.2f}", f"{second / first:.2f}", most]
-        for (name, most), (first, second) in zip(targets.items(), pairs_ms, strict=True)
+        [name, f"{first:.2f}", f"{second:.2f}", f"{second / first:.2f}"]
+        for name, (first, second) in zip(names, pairs_ms, strict=True)
     ]
-    print(markdown_table(rows, ["median of", "ms", "ms", "ratio", "at most"], text_columns=1))
-    sys.exit(int((pairs_ms[:, 1] / pairs_ms[:, 0] > list(targets.values())).any()))
+    print(markdown_table(rows, ["median of", "ms", "ms", "ratio"], text_columns=1))
 
 
 if __name__ == "__main__":

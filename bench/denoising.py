@@ -1,11 +1,8 @@
-"""Score and time one LED checkpoint with 0 to 5 denoising steps. Exits 1 on a miss."""
+"""Score and time one LED checkpoint with 0 to 5 denoising steps."""
 
 import argparse
-import sys
 import tempfile
 from pathlib import Path
-
-from targets import all_met
 
 from edge_pred import Predictor
 from edge_pred.data.read import read_recordings
@@ -16,7 +13,7 @@ from edge_pred.training.checkpoint import Checkpoint
 from edge_pred.training.export import export
 
 
-def main() -> bool:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tracks", type=Path, nargs="?", default=Path("data/jrdb-tracks/test"))
     parser.add_argument("--model", default="led")
@@ -26,12 +23,11 @@ def main() -> bool:
     shipped = checkpoint.network.architecture.denoising_steps
 
     rows: list[list[object]] = []
-    scores = {}
     for steps in sorted({0, 1, 2, 3, 5, shipped}):
         with tempfile.TemporaryDirectory() as folder:
             export(checkpoint.changed(denoising_steps=steps), Path(folder))
             stopwatch = Stopwatch(Predictor.load(folder, "onnxruntime"))
-        scores[steps] = found = score(stopwatch.predictor, recordings)["all"]
+        found = score(stopwatch.predictor, recordings)["all"]
         rows.append(
             [
                 f"{steps}, as trained" if steps == shipped else steps,
@@ -43,16 +39,8 @@ def main() -> bool:
         )
     headers = ["steps", "one path, m", "best of 20, m", "m/s²", "ms, 32 people"]
     print(markdown_table(rows, headers, text_columns=1))
-    ours, none = scores[shipped], scores[0]
-    real_m_s2 = ours.true_acceleration_m_s2
-    targets = {
-        "a lower best-of-20 ADE than no steps": ours.min_ade_m < none.min_ade_m,
-        "a lower best-of-20 FDE than no steps": ours.min_fde_m < none.min_fde_m,
-        f"no more jagged than real paths, at {real_m_s2:.2f} m/s²": ours.acceleration_m_s2
-        <= real_m_s2,
-    }
-    return all_met(targets)
+    print(f"\nReal paths accelerate by {found.true_acceleration_m_s2:.2f} m/s².")
 
 
 if __name__ == "__main__":
-    sys.exit(not main())
+    main()

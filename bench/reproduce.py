@@ -25,7 +25,7 @@ from edge_pred.training.run import Sources
 SINGLE = ("spu-bert-single", "led-single")
 MODELS = ("spu-bert", "led", *SINGLE, VENUE_GRAPH, CONSTANT_VELOCITY)
 CITR_STEPS = 2000
-# Paper A states no split, so the official validation sequences are the test set.
+# The published comparison states no split, so the official validation sequences are the test set.
 JRDB_HELD_OUT = (
     "clark-center-2019-02-28_1",
     "gates-ai-lab-2019-02-08_0",
@@ -78,9 +78,7 @@ def comparison_tables(folders: dict[str, Path], test: list[Recording], ticks: in
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("data"))
-    parser.add_argument(
-        "--jrdb", type=Path, help="the official JRDB folder, for paper A's protocol"
-    )
+    parser.add_argument("--jrdb", type=Path, help="the folder of JRDB's official labels")
     parser.add_argument("--odometry", type=Path, help="the folder of JRDB's odometry files")
     parser.add_argument("--preset", default="edge")
     parser.add_argument("--steps", type=int, help="fewer steps, for a trial run")
@@ -110,7 +108,7 @@ def main(argv: list[str] | None = None) -> None:
         test, clips = (
             read_recordings([arguments.data / part]) for part in ("jrdb-tracks/test", "citr")
         )
-        where = "a tracker's output, so not comparable with paper A's figures"
+        where = "a tracker's output, so not comparable with figures from JRDB's labels"
         training = [clip for number, clip in enumerate(clips, 1) if number % 4]
         table = alignment_table(training, clips[3::4], out / "citr", {"steps": CITR_STEPS} | given)
         alignment = f"## Alignment, on every fourth CITR clip\n\n{table}"

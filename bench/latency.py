@@ -163,8 +163,8 @@ def measure_device(
     def attempt(what: str, default: Any, function: Callable[..., Any], *arguments: Any) -> Any:
         try:
             return in_own_process(function, *arguments)
-        except RuntimeError as error:  # A backend's errors, PyTorch's, and a process that crashed.
-            print(f"FAILED {what}: {error}", flush=True)
+        except Exception as error:  # PyTorch's errors and a crashed process share no base class.
+            print(f"FAILED {what}: {error!r}", flush=True)
             failures.append(what)
             return default
 

@@ -76,7 +76,7 @@ def main() -> bool:
     print(f"It reaches {reached:.0f} of this CPU's {peak:.0f} GFLOP/s: {reached / peak:.0%}.")
     for other in (*same, paper):
         ratio = other.p50_ms / edge.p50_ms
-        print(f"The {other.preset} preset on {other.backend} takes {ratio:,.2f} times as long.")
+        print(f"PyTorch ({other.preset} preset, {other.backend}) takes {ratio:,.2f} times as long.")
     print(f"{MANY_PEOPLE} people take {many.p50_ms / edge.p50_ms:.1f} times as long as {PEOPLE}.")
     targets = {
         f"p99 is {edge.p99_ms:.1f} ms; under {DEADLINE_MS:.0f}": edge.p99_ms < DEADLINE_MS,

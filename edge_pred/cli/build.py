@@ -64,7 +64,8 @@ def build(
     folder = out or engine_folder()
     folder.mkdir(parents=True, exist_ok=True)
     gpu = toolchain.local_gpu(tag)
-    if (target := target or (gpu and gpu.target)) and (caveat := toolchain.caveat(target)):
+    target = target or (gpu.target if gpu else None)
+    if target and (caveat := toolchain.caveat(target)):
         options.say(f"{caveat}.")
 
     failures, sizes, started_s = [], plan.batch_sizes, time.monotonic()

@@ -5,6 +5,7 @@ import json
 import math
 import weakref
 import zlib
+from importlib.machinery import ModuleSpec
 from types import SimpleNamespace
 
 import numpy as np
@@ -36,6 +37,8 @@ def module(device, version="10.3.0", rtx=False):
         return None if rtx else [version, device.name.decode(), faults.cuda_version]
 
     return SimpleNamespace(
+        # PyTorch looks this up when it first exports.
+        __spec__=ModuleSpec("tensorrt_rtx" if rtx else "tensorrt", None),
         __version__=version,
         faults=faults,
         builds=builds,

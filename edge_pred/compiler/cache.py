@@ -16,7 +16,7 @@ from edge_pred.core.files import sha256, write_whole
 
 ENGINES_VARIABLE = "EDGE_PRED_ENGINES"
 # Raised when the same model would compile to another engine, which makes older ones stale.
-RECIPE_VERSION = 1
+RECIPE_VERSION = 2
 DEFAULT_COMPILER, TORCH_COMPILER = "tensorrt", "torch-tensorrt"
 
 

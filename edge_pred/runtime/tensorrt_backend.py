@@ -115,10 +115,9 @@ class TensorRtBackend:
         return context
 
     def _refusal(self, file: EngineFile, problem: str) -> BackendError:
-        return BackendError(
-            f"{file.path} {problem} ({self._toolchain.take_errors()}). "
-            f"Run `{build_command(file.model, file.precision)} --force`"
-        )
+        rebuild = f"Run `{build_command(file.model, file.precision)} --force`"
+        remedy = self._toolchain.caveat(self._stream.gpu.target) or rebuild
+        return BackendError(f"{file.path} {problem} ({self._toolchain.take_errors()}). {remedy}")
 
 
 def _find_engines(

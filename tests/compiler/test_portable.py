@@ -59,7 +59,8 @@ def test_one_that_fails_is_explained_and_the_cpu_answers(cli, rtx, cause):
         assert status == 1 and cause in printed and "pip install tensorrt-cu" in printed
     predictor = Predictor.load(MODEL)
     assert forecast_for(predictor, crowd(5)).backend == "onnxruntime"
-    assert cause in predictor.backend_reason
+    assert cause in predictor.backend_reason and "--force" not in predictor.backend_reason
+    assert UNLISTED in predictor.backend_reason or cause != "does not load"
     with pytest.raises(BackendError, match=cause):
         Predictor.load(MODEL, "tensorrt")
 

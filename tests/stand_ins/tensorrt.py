@@ -246,8 +246,9 @@ class IExecutionContext:
             shape = engine.get_tensor_shape(name)
             block = engine._device.memory("device memory", address, 4 * math.prod(shape))
             views[name] = block.view(np.float32).reshape(shape)
-        source, *targets = engine._tensors
-        results = engine._session.run(targets, {source: views.pop(source)})
+        inputs = {tensor.name: views.pop(tensor.name) for tensor in engine._session.get_inputs()}
+        targets = list(views)
+        results = engine._session.run(targets, inputs)
         for name, result in zip(targets, results, strict=True):
             views[name][:] = result
         engine._faults.spoil(views)

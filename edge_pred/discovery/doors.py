@@ -4,15 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from edge_pred.core.settings import EPSILON
+from edge_pred.core.transforms import world_from_robot
 from edge_pred.core.types import Indices, Points
 from edge_pred.data.recording import Recording
-from edge_pred.discovery.maps import cell_centres, cell_keys, regions, surroundings
+from edge_pred.discovery.maps import occupied_cells, regions, surroundings
 from edge_pred.discovery.view import at_edge_of_view
 from edge_pred.discovery.walks import MOVING_M_S, Walks, direction
 from edge_pred.site.venues import Venue
 
-MIN_USERS, REACH_M, MIN_RADIUS_M = 5, 2.0003, 0.5
-MIN_TRAVEL_M = 1.5003
+MIN_USERS, REACH_M, MIN_RADIUS_M = 5, 2 + EPSILON, 0.5
+MIN_TRAVEL_M = 1.5 + EPSILON
 # Whoever is there when the recording starts or stops did not use a door.
 RECORDING_MARGIN_S = 0.6
 SAME_WAY_COS = 0.7
@@ -26,12 +28,10 @@ def doors(recording: Recording, walks: Walks) -> Iterator[Venue]:
     travel_m = np.maximum.reduceat(np.abs(walks.points - walks.points[firsts][walks.walks]), firsts)
     rows = np.concatenate([firsts, lasts])
     stamps_s = walks.stamps_s[rows]
-    real = (np.tile(travel_m, 2) >= MIN_TRAVEL_M) & (
-        np.abs(walks.velocities_m_s[rows]) >= MOVING_M_S
-    )
+    real = np.tile(travel_m, 2) >= MIN_TRAVEL_M
+    real &= np.abs(walks.velocities_m_s[rows]) >= MOVING_M_S
     real &= (stamps_s > RECORDING_MARGIN_S) & (stamps_s < stamps_s.max() - RECORDING_MARGIN_S)
-    x_m, y_m, yaw_rad = walks.pose
-    world = walks.points[rows[real]] * np.exp(1j * yaw_rad) + complex(x_m, y_m)
+    world = world_from_robot(walks.points[rows[real]], walks.pose)
     real[real] = ~at_edge_of_view(recording, world, stamps_s[real] + recording.stamps_s[0])
     # With time reversed an entrance is an exit, so one test serves both.
     for name, ends, sign in (("entrance", firsts, -1), ("exit", lasts, 1)):
@@ -43,9 +43,8 @@ def doors(recording: Recording, walks: Walks) -> Iterator[Venue]:
 
 def _groups(points: Points) -> Iterator[Indices]:
     if len(points):
-        keys, cells, counts = np.unique(cell_keys(points), return_inverse=True, return_counts=True)
-        nearby = np.sum([counts[rows] * (rows >= 0) for rows in surroundings(keys)], axis=0)
-        for region in regions(cell_centres(keys), nearby, REACH_M):
+        centres, cells = occupied_cells(points)
+        for region in regions(centres, surroundings(centres) @ np.bincount(cells), REACH_M):
             yield np.flatnonzero(np.isin(cells, region))
 
 

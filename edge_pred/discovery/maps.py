@@ -1,20 +1,24 @@
-"""Step 1 of the annotation: density and direction, for each cell that somebody stood in."""
+"""Density and direction, for each cell that somebody stood in."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
+from edge_pred.core.settings import EPSILON
+from edge_pred.core.transforms import as_xy
 from edge_pred.core.types import Floats, Indices, Points
 from edge_pred.discovery.walks import MOVING_M_S, STEP_S, Walks, direction
+from edge_pred.tracking.matching import kd_tree
 
 CELL_M = 0.5
-# Off any grid that positions may have been rounded to.
-CELL_ORIGIN_M = 0.01337 + 0.02718j
+# The cells, and the bins of direction, lie off any grid that positions may have been rounded to.
+CELL_ORIGIN_M, BIN_ORIGIN = 0.01337 + 0.02718j, 0.4142
 # A cell's figures are taken over the cells within 1.25 m: one alone sees too few people.
-AROUND = np.array([x + 1j * y for x in range(-2, 3) for y in range(-2, 3) if x * x + y * y < 8])
+AROUND_M, CELLS_AROUND = 1.25, 21
 AXIS_BINS = 12
-STAY_S = 5.0
+STAY_S, PASSAGE_M = 5.0, 1.5 + EPSILON
 
 
 @dataclass(frozen=True)
@@ -32,57 +36,56 @@ class Maps:
     stays: Floats  # walks that stand here for STAY_S
 
 
-def cell_keys(points: Points) -> Points:
-    return np.round((points - CELL_ORIGIN_M) / CELL_M)
+def occupied_cells(points: Points) -> tuple[Points, Indices]:
+    """The centres of the cells that hold a point, and each point's cell."""
+    places = np.round((points - CELL_ORIGIN_M) / CELL_M)
+    column, row = as_xy(places).astype(np.int64).T
+    _, first, cells = np.unique(column * 2**32 + row, return_index=True, return_inverse=True)
+    return places[first] * CELL_M + CELL_ORIGIN_M, cells
 
 
-def cell_centres(keys: Points) -> Points:
-    return keys * CELL_M + CELL_ORIGIN_M
-
-
-def surroundings(keys: Points) -> Iterator[Indices]:
-    """For each offset, the row of every sorted key's neighbour there, or -1."""
-    for offset in AROUND:
-        rows = keys.searchsorted(keys + offset).clip(max=len(keys) - 1)
-        yield np.where(keys[rows] == keys + offset, rows, -1)
-
-
-def sums(groups: Indices, values: np.ndarray, count: int = 0) -> np.ndarray:
-    if np.iscomplexobj(values):
-        return sums(groups, values.real, count) + 1j * sums(groups, values.imag, count)
-    return np.bincount(groups, values, count)
+def surroundings(centres: Points) -> csr_matrix:
+    """(cells, cells): 1 where the two are around each other, or the same."""
+    tree = kd_tree(centres)
+    pairs = tree.sparse_distance_matrix(tree, AROUND_M, output_type="ndarray")
+    return csr_matrix((np.ones(len(pairs)), (pairs["i"], pairs["j"])))
 
 
 def maps_of(walks: Walks) -> Maps:
-    keys, cells = np.unique(cell_keys(walks.points), return_inverse=True)
-    count, speeds_m_s = len(keys), np.abs(walks.velocities_m_s)
-    # A visit is one walk in one cell. Each is then counted in all the cells around it.
-    visits, visit = np.unique(walks.walks * count + cells, return_inverse=True)
-    around = np.array([rows[visits % count] for rows in surroundings(keys)])
-    source = (around >= 0).nonzero()[1]
-    pairs, pair = np.unique((visits - visits % count + around)[around >= 0], return_inverse=True)
-    cell = pairs % count
+    centres, cells = occupied_cells(walks.points)
+    count, speeds_m_s = len(centres), np.abs(walks.velocities_m_s)
+    around = surroundings(centres)
+
+    def by_walk_and_cell(values: np.ndarray) -> csr_matrix:
+        """A walk's sum in one cell is counted in all the cells around it."""
+        return (csr_matrix((values, (walks.walks, cells))) @ around).sorted_indices()
+
+    walk, cell = by_walk_and_cell(np.ones(len(cells))).nonzero()
 
     def by_pair(values: np.ndarray) -> np.ndarray:
-        return sums(pair, sums(visit, values)[source])
+        return np.ravel(by_walk_and_cell(values * 1.0)[walk, cell])
+
+    def sums(values: np.ndarray) -> np.ndarray:
+        """Over the walks of each cell."""
+        return np.ravel(csr_matrix((values * 1.0, (walk, cell))).sum(axis=0))
 
     samples = by_pair(np.ones(len(cells)))
     moved_m = by_pair(walks.velocities_m_s) * STEP_S
     stood_s = by_pair(speeds_m_s < MOVING_M_S) * STEP_S
-    passes = (np.abs(moved_m) >= MOVING_M_S * STEP_S * samples) | (np.abs(moved_m) > 1.5003)
-    heading, passages = direction(moved_m) * passes, sums(cell, passes)
-    bins = np.floor(np.angle(heading) / np.pi * AXIS_BINS + 0.4142).astype(np.int64) % AXIS_BINS
-    per_sample_m2 = 1 / (len(np.unique(walks.stamps_s)) * CELL_M**2)
+    passes = (np.abs(moved_m) >= MOVING_M_S * STEP_S * samples) | (np.abs(moved_m) > PASSAGE_M)
+    heading, passages = direction(moved_m) * passes, sums(passes)
+    bins = np.floor(np.angle(heading) / np.pi * AXIS_BINS + BIN_ORIGIN).astype(np.int64) % AXIS_BINS
+    cell_samples_m2 = len(np.unique(walks.stamps_s)) * CELL_M**2
     return Maps(
-        centres=cell_centres(keys),
-        density_m2=sums(cells, np.ones(len(cells))) * per_sample_m2,
-        density_around_m2=sums(cell, samples) * per_sample_m2 / len(AROUND),
-        speed_m_s=sums(cell, by_pair(speeds_m_s)) / sums(cell, samples),
+        centres=centres,
+        density_m2=np.bincount(cells) / cell_samples_m2,
+        density_around_m2=sums(samples) / cell_samples_m2 / CELLS_AROUND,
+        speed_m_s=sums(by_pair(speeds_m_s)) / sums(samples),
         passages=passages,
-        flow=sums(cell, heading) / np.maximum(passages, 1),
-        doubled=sums(cell, heading**2) / np.maximum(passages, 1),
-        axis_counts=sums(cell * AXIS_BINS + bins, passes, count * AXIS_BINS).reshape(count, -1),
-        stays=sums(cell, stood_s >= STAY_S),
+        flow=sums(heading) / np.maximum(passages, 1),
+        doubled=sums(heading**2) / np.maximum(passages, 1),
+        axis_counts=csr_matrix((passes * 1.0, (cell, bins)), (count, AXIS_BINS)).toarray(),
+        stays=sums(stood_s >= STAY_S),
     )
 
 

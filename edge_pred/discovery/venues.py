@@ -1,7 +1,4 @@
-"""Paper B's annotation: map the tracks, find candidate cells, classify them, and merge them.
-
-Its fifth step, correcting the result, is a person's.
-"""
+"""Map the tracks, find candidate cells, classify them, and merge them. See docs/crowds.md."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -10,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_pred.core.errors import InputError
-from edge_pred.core.settings import Sampling
+from edge_pred.core.settings import EPSILON, Sampling
 from edge_pred.core.types import Floats, Mask
 from edge_pred.data.recording import Recording
 from edge_pred.discovery.bottlenecks import narrowing
@@ -24,20 +21,10 @@ MIN_PASSAGES, MIN_STAYS = 8, 3
 WAITING_M_S = 0.3
 CROSSING_SHARE, CROSSING_PASSAGES = 0.25, 4
 CONSISTENT = 0.7
-MERGE_WITHIN_M, RIM_M = 2.0003, 1.0003
-
-
-class Shape(NamedTuple):
-    reach_m: float  # a longer place becomes several venues, which one disc would not follow
-    least_cells: int
-
-
-SHAPES = {
-    "bottleneck": Shape(2.0003, 1),
-    "waiting": Shape(3.0003, 4),
-    "crossing": Shape(4.0003, 6),
-    "corridor": Shape(5.0003, 20),
-}
+MERGE_WITHIN_M, RIM_M = 2 + EPSILON, 1 + EPSILON
+# Each type's reach in metres, and its least number of cells. A longer place becomes several
+# venues, since one disc would not follow it.
+SHAPES = {"bottleneck": (2, 1), "waiting": (3, 4), "crossing": (4, 6), "corridor": (5, 20)}
 
 
 class Survey(NamedTuple):
@@ -64,8 +51,7 @@ def survey(recording: Recording, frame: str = DEFAULT_FRAME) -> Survey:
     taken = np.zeros_like(at_door)
     for name, strength in _strengths(walks, maps).items():
         matches = (strength > 0) & ~taken
-        places = _merged(_places(name, maps, matches, strength))
-        found += places
+        found += _merged(_places(name, maps, matches, strength))
         taken |= matches | at_door
     found = sorted(found[:MAX_VENUES], key=lambda venue: TYPES.index(venue.type))
     return Survey(Venues.of(found, frame=frame).moved(walks.pose), walks, maps)
@@ -103,14 +89,14 @@ def _strengths(walks: Walks, maps: Maps) -> dict[str, Floats]:
 
 
 def _places(name: str, maps: Maps, matches: Mask, strength: Floats) -> Iterator[Venue]:
-    cells, shape = np.flatnonzero(matches), SHAPES[name]
-    for region in regions(maps.centres[cells], strength[cells], shape.reach_m):
+    cells, (reach_m, least_cells) = np.flatnonzero(matches), SHAPES[name]
+    for region in regions(maps.centres[cells], strength[cells], reach_m + EPSILON):
         rows = cells[region]
-        if len(rows) >= shape.least_cells:
+        if len(rows) >= least_cells:
             centre = np.average(maps.centres[rows], weights=strength[rows])
             # The middle of two parallel paths is on neither.
             nearest = maps.centres[rows[np.abs(maps.centres[rows] - centre).round(6).argmin()]]
-            centre = centre if abs(nearest - centre) <= CELL_M * 1.0003 else nearest
+            centre = centre if abs(nearest - centre) <= CELL_M + EPSILON else nearest
             doubled = maps.doubled[rows].mean()
             axis = np.exp(0.5j * np.angle(doubled)) if abs(doubled) >= CONSISTENT else 0
             radius_m = max(math.sqrt(len(rows) / math.pi) * CELL_M, MIN_RADIUS_M)

@@ -2,22 +2,26 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from edge_pred.core.errors import InputError
-from edge_pred.core.transforms import Pose
-from edge_pred.core.types import Floats, Indices, Points
+from edge_pred.core.settings import EPSILON
+from edge_pred.core.transforms import Pose, robot_from_world
+from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.data.recording import Recording
+from edge_pred.tracking.matching import Gate, States, kd_tree, match
 from edge_pred.tracking.sightings import Sightings
 
 STEP_S = 0.25
 MAX_GAP_S = 2.0
 VELOCITY_OVER_STEPS = 3  # either way, which evens out a tracker's noise and a walker's sway
-MOVING_M_S = 0.3003
+MOVING_M_S = 0.3 + EPSILON
 MAX_SAMPLES = 2_000_000
-MEND_GAP_S = (-0.51, 4.01)
-MEND_WITHIN_M, MEND_DRIFT_M_S, MEND_VELOCITY_M_S = 0.7503, 0.4, 0.8003
+# A tracker may start the new id a little before it drops the old one.
+MEND_GATE = Gate(radius_m=0.75, growth_m_s=0.4, gaps_s=(-0.5, 4.0))
+MEND_VELOCITY_M_S = 0.8 + EPSILON
 
 
 @dataclass(frozen=True)
@@ -39,14 +43,12 @@ class Walks:
         return np.flatnonzero(np.diff(self.walks, append=-1))
 
     @cached_property
-    def _by_x(self) -> tuple[Indices, Floats]:
-        order = self.points.real.argsort(kind="stable")
-        return order, self.points.real[order]
+    def _tree(self) -> Any:
+        return kd_tree(self.points)
 
     def near(self, centre: complex, within_m: float) -> Indices:
-        order, x_m = self._by_x
-        rows = order[slice(*x_m.searchsorted([centre.real - within_m, centre.real + within_m]))]
-        return np.sort(rows[np.abs(self.points[rows] - centre) <= within_m])
+        rows = self._tree.query_ball_point((centre.real, centre.imag), within_m)
+        return np.sort(np.array(rows, np.int64))
 
 
 def direction(vectors: Points) -> Points:
@@ -69,16 +71,15 @@ def evenly_sampled(recording: Recording, step_s: float) -> Sightings:
         raise InputError(f"{recording.name} is over the limit of {hours:.0f} person-hours; cut it")
     owners = np.repeat(np.arange(len(counts)), counts)
     times_s = (np.arange(len(owners)) + (first - np.cumsum(counts) + counts)[owners]) * step_s
-    found = Sightings.of(pieces, stamps_s, table.points).resample(
-        owners, times_s[:, None], MAX_GAP_S
-    )
+    unbroken = Sightings.of(pieces, stamps_s, table.points)
+    found = unbroken.resample(owners, times_s[:, None], MAX_GAP_S)
     return Sightings.of(owners, times_s, found.points[:, 0])
 
 
 def walks_of(recording: Recording) -> Walks:
     table = evenly_sampled(recording, STEP_S)
     pose = _own_pose(table)
-    points = (table.points - complex(pose.x_m, pose.y_m)) * np.exp(-1j * pose.yaw_rad)
+    points = robot_from_world(table.points, pose)
     numbers, rows = np.unique(table.tracks, return_inverse=True)[1], np.arange(len(table))
     before = np.maximum(rows - VELOCITY_OVER_STEPS, numbers.searchsorted(numbers))
     after = np.minimum(rows + VELOCITY_OVER_STEPS, numbers.searchsorted(numbers, "right") - 1)
@@ -94,32 +95,21 @@ def _own_pose(table: Sightings) -> Pose:
         return Pose(0.0, 0.0, 0.0)
     middle = table.points.mean()
     apart = (table.points - middle)[table.stamps_s.argsort(kind="stable")]
-    return Pose(middle.real, middle.imag, np.angle(apart[(np.abs(apart) > 1.0003).argmax()]))
+    return Pose(middle.real, middle.imag, np.angle(apart[(np.abs(apart) > 1 + EPSILON).argmax()]))
 
 
 def _mended(pieces: Walks) -> Indices:
     """A walk for each piece. A piece that carries on where another was heading joins it."""
-    firsts = pieces.firsts[pieces.stamps_s[pieces.firsts].argsort(kind="stable")]
-    starts_s, joins = pieces.stamps_s[firsts], []
-    for last in pieces.lasts:
-        end_s, velocity_m_s = pieces.stamps_s[last], pieces.velocities_m_s[last]
-        later = firsts[slice(*starts_s.searchsorted(end_s + np.array(MEND_GAP_S)))]
-        later = later[pieces.stamps_s[later] > pieces.stamps_s[pieces.firsts[pieces.walks[last]]]]
-        gap_s = pieces.stamps_s[later] - end_s
-        off_m = np.abs(pieces.points[last] + velocity_m_s * gap_s - pieces.points[later])
-        fits = off_m <= MEND_WITHIN_M + MEND_DRIFT_M_S * np.abs(gap_s)
-        fits &= np.abs(pieces.velocities_m_s[later] - velocity_m_s) <= MEND_VELOCITY_M_S
-        # Rounded, so that floating-point noise breaks no tie.
-        costs = (off_m + MEND_DRIFT_M_S * np.abs(gap_s))[fits].round(5)
-        joins += [(cost, last, first) for cost, first in zip(costs, later[fits], strict=True)]
-    previous: dict[int, int] = {}
-    continued = set()
-    for _, last, first in sorted(joins):
-        old, new = pieces.walks[last], pieces.walks[first]
-        if new not in previous and old not in continued:
-            previous[new] = old
-            continued.add(old)
+    firsts, lasts, velocities_m_s = pieces.firsts, pieces.lasts, pieces.velocities_m_s
+    starts_s = pieces.stamps_s[firsts]
+    ends = States(pieces.stamps_s[lasts], pieces.points[lasts], velocities_m_s[lasts])
+
+    def allowed(new: Indices, old: Indices) -> Mask:
+        alike = np.abs(velocities_m_s[firsts[new]] - ends.velocities_m_s[old]) <= MEND_VELOCITY_M_S
+        return alike & (starts_s[new] > starts_s[old])
+
+    new, old = match(ends, starts_s, pieces.points[firsts], MEND_GATE, allowed)
     walk = np.arange(len(firsts))
-    for piece in pieces.walks[firsts]:
-        walk[piece] = walk[previous.get(piece, piece)]
+    for pair in starts_s[new].argsort():
+        walk[new[pair]] = walk[old[pair]]
     return np.unique(walk, return_inverse=True)[1]

@@ -96,7 +96,7 @@ def jupedsim_tracks(venues: Venues, start: np.ndarray, name: str, radius_m: floa
 def bottleneck_table(predictors: dict[str, Predictor], measured: Recording, seeds: int) -> str:
     def row(name: str, runs: list[Recording], wall_crossings: object = "") -> list[object]:
         flows_s = [flow_s(run) for run in runs]
-        spread = f"{min(flows_s):.2f} to {max(flows_s):.2f}" * (len(runs) > 1)
+        spread = f"{min(flows_s):.2f} to {max(flows_s):.2f}" if len(runs) > 1 else ""
         off = f"{np.mean(flows_s) / flow_s(measured) - 1:+.0%}"
         through = min(len(set(run.tracks[run.xy[:, 1] < 0].tolist())) for run in runs)
         collisions = f"{np.mean([collision_rate(run) for run in runs]):.3%}"
@@ -105,13 +105,13 @@ def bottleneck_table(predictors: dict[str, Predictor], measured: Recording, seed
     venues, rows = room(0.5, 1.1, 2.8, 6.7), [row("measured", [measured])]
     for corrected in (True, False):
         for name, predictor in predictors.items():
-            outcomes = [
+            crowds = [
                 simulate(predictor, Scenario(venues, measured, 0, seed=seed, corrected=corrected))
                 for seed in range(seeds)
             ]
-            crossings = round(np.mean([one.wall_crossings for one in outcomes]))
-            runs = [one.tracks for one in outcomes]
-            rows.append(row(name + ", uncorrected" * (not corrected), runs, crossings))
+            crossings = round(np.mean([one.wall_crossings for one in crowds]))
+            runs = [one.tracks for one in crowds]
+            rows.append(row(name if corrected else f"{name}, uncorrected", runs, crossings))
     if importlib.util.find_spec("jupedsim"):
         start = as_points(next(measured.observations()).xy)
         for name, radius_m in product(JUPEDSIM_MODELS, JUPEDSIM_RADII_M):
@@ -134,7 +134,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=Path("data"))
     parser.add_argument("--model", default=VENUE_GRAPH)
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--doors", action="store_true", help="generated doors of four widths")
+    parser.add_argument("--doors", action="store_true", help="generated doors of five widths")
     arguments = parser.parse_args()
     predictors = {
         model: Predictor.load(model, keep_s=0, repair_ids=False)

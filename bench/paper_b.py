@@ -1,4 +1,4 @@
-"""Paper B's experiments on Stanford Drone, and the shipped venue graph on a robot's tracks.
+"""The venue graph's experiments on Stanford Drone, and the shipped model on a robot's tracks.
 
 Models that are already in the output folder are kept, and an unfinished one is resumed.
 """
@@ -15,7 +15,7 @@ from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, VENUE_GRAPH
 from edge_pred.data.read import read_recordings
 from edge_pred.data.recording import Recording
 from edge_pred.discovery.venues import venues_if_any
-from edge_pred.evaluation.crowd_scores import Compared, Tally
+from edge_pred.evaluation.crowd_measures import Compared, Tally
 from edge_pred.evaluation.protocol import baseline_for, score
 from edge_pred.evaluation.tables import markdown_table
 from edge_pred.site.venues import Venues
@@ -54,13 +54,13 @@ def cells(
 
     tally = Tally(sites, predictor.manifest.sampling.period_s)
     found, crowd = score(predictor, with_their_venues(), watcher=tally)["all"], tally.score()
-    close = crowd.collision_rate
+    close = crowd["collision_rate"]
     return [
         f"{found.windows:,}",
         found.one_path_text,
         f"{100 * close.forecast:.3f} ({100 * close.recorded:.3f})" if close else "",
-        *(error(one, 3) for one in (crowd.speed_m_s, crowd.path_m)),
-        *(error(one, 4) for one in (crowd.density_m2, crowd.flow_s)),
+        *(error(crowd[name], 3) for name in ("speed_m_s", "path_m")),
+        *(error(crowd[name], 4) for name in ("density_m2", "flow_s")),
     ]
 
 

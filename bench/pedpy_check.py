@@ -14,8 +14,7 @@ import shapely
 
 from edge_pred.core.transforms import as_xy
 from edge_pred.data.read import read_recording
-from edge_pred.evaluation.crowd_measures import along_paths, mean_flow_s, over_time
-from edge_pred.evaluation.crowd_scores import Tally
+from edge_pred.evaluation.crowd_measures import Tally, along_paths, mean_flow_s, over_time
 from edge_pred.evaluation.tables import markdown_table
 from edge_pred.site.venues import Venue, Venues
 
@@ -54,8 +53,8 @@ def main() -> None:
     pairs = {
         "eval: density, people/m²": (eval_m2[0], density.mean()),
         "eval: flow, people/s": (eval_s[0], len(crossed_s) / (len(density) * step_s)),
-        "eval: velocity, m/s": (tally.score().speed_m_s.recorded, speeds["speed"].mean()),
-        "eval: path length, m (Shapely)": (tally.score().path_m.recorded, np.mean(lengths_m)),
+        "eval: velocity, m/s": (tally.score()["speed_m_s"].recorded, speeds["speed"].mean()),
+        "eval: path length, m (Shapely)": (tally.score()["path_m"].recorded, np.mean(lengths_m)),
         "simulate: peak density, people/m²": (series.density_m2.max(), density.max()),
         "simulate: flow, people/s": (
             mean_flow_s(series.entries_s[0]),

@@ -8,6 +8,7 @@ from tqdm import tqdm
 
 from edge_pred.cli import options
 from edge_pred.core.errors import InputError
+from edge_pred.core.files import check_writable, write_whole
 from edge_pred.data.reading import Reading
 
 app = typer.Typer(no_args_is_help=True, help="List, fetch, summarise, plot and convert recordings.")
@@ -50,14 +51,10 @@ def download(
 
 @app.command()
 @options.reads_recordings
-def summary(
-    tracks: options.Tracks,
-    *,
-    reading: Reading,
-) -> None:
+def summary(tracks: options.Tracks, *, reading: Reading) -> None:
     """Show each recording's length, rate, crowd and speeds."""
     from edge_pred.data.read import read_recordings
-    from edge_pred.evaluation.overview import summary_table
+    from edge_pred.evaluation.tables import summary_table
 
     typer.echo(summary_table(read_recordings(tracks, reading)))
 
@@ -72,9 +69,11 @@ def plot(
 ) -> None:
     """Draw a recording's tracks from above, and its speeds."""
     from edge_pred.data.read import read_recording
-    from edge_pred.evaluation.overview import write_picture
+    from edge_pred.plots.files import picture_type
+    from edge_pred.plots.recording import recording_picture
 
-    write_picture(out, read_recording(tracks, reading))
+    kind = picture_type(out)
+    write_whole(out, recording_picture(read_recording(tracks, reading), kind))
     options.say(f"Wrote {out}")
 
 
@@ -100,8 +99,7 @@ def convert(
             f"{len(paths)} recordings would share {len(set(paths))} file names. Give --out a "
             "folder, and convert recordings of the same name separately."
         )
-    for path in paths:
-        options.refuse_to_overwrite(path, [recording.name for recording in recordings])
+    check_writable(*paths)
     for path, recording in zip(paths, recordings, strict=True):
         write_table(path, recording)
         options.say(f"Wrote {path}")

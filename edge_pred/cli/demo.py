@@ -1,7 +1,6 @@
 """`edge-pred demo`."""
 
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +10,7 @@ from tqdm import tqdm
 from edge_pred.artifacts.manifest import DEFAULT_MODEL
 from edge_pred.cli import options
 from edge_pred.core.errors import InputError
-from edge_pred.core.files import write_whole
+from edge_pred.core.files import check_writable, write_together
 from edge_pred.core.settings import TICK_S
 from edge_pred.data.reading import Reading
 from edge_pred.runtime.predictor import Predictor
@@ -39,11 +38,14 @@ def demo(
     """Play a crowd to the predictor in real time; write an animation and a latency table."""
     from edge_pred.data.generated import generated_crowd
     from edge_pred.data.read import read_recording
-    from edge_pred.evaluation.replay import ticks
+    from edge_pred.data.replay import Schedule
+    from edge_pred.evaluation.protocol import replayed_forecasts
     from edge_pred.evaluation.tables import latency_table
     from edge_pred.evaluation.timing import Stopwatch, paced
-    from edge_pred.plots.animation import write_animation
+    from edge_pred.plots.animation import forecast_animation
 
+    gif_path, table_path = out / "demo.gif", out / "latency.md"
+    check_writable(gif_path, table_path)
     if tracks is None:
         recording = generated_crowd(people, LEAD_S + start + seconds + TAIL_S, missed_share=0.05)
     else:
@@ -59,15 +61,18 @@ def demo(
 
     for observation in recording[recording.stamps_s < from_s].observations():
         predictor.observe(*observation)
-    schedule = ticks(recording[recording.stamps_s >= from_s], predictor.tracking.keep_s)
-    forecasts = []
-    shown = list(islice(schedule, round(seconds / TICK_S)))
-    for tick in paced(tqdm(shown, "Playing", disable=None, leave=False)):
-        forecasts.append(stopwatch.time(partial(tick.play, predictor)))
+    rest = recording[recording.stamps_s >= from_s]
+    schedule = Schedule.ticks(rest.stamps_s, predictor.tracking.keep_s)
+    shown_s = schedule.stops_s[: round(seconds / TICK_S)]
+    # Listed first, so that a tick's time is the predictor's alone.
+    observations = list(rest[rest.stamps_s < shown_s[-1] + TICK_S].observations())
+    tick = partial(next, replayed_forecasts(predictor, observations, schedule))
+    progress = tqdm(shown_s, "Playing", disable=None, leave=False)
+    forecasts = [stopwatch.time(tick) for _ in paced(progress)]
     options.say_counts(predictor)
 
     table = latency_table([stopwatch.summary(max(len(forecast.ids) for forecast in forecasts))])
     typer.echo(table)
-    write_animation(out / "demo.gif", recording, forecasts, predictor.manifest.model)
-    write_whole(out / "latency.md", (table + "\n").encode())
-    options.say(f"Wrote {out / 'demo.gif'} and {out / 'latency.md'}")
+    animation = forecast_animation(recording, forecasts, predictor.manifest.model)
+    write_together({gif_path: animation, table_path: f"{table}\n".encode()})
+    options.say(f"Wrote {gif_path} and {table_path}")

@@ -1,7 +1,6 @@
 """`edge-pred eval`."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -9,9 +8,9 @@ import typer
 from tqdm import tqdm
 
 from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, VENUE_GRAPH
-from edge_pred.cli import options, venue_options
+from edge_pred.cli import options
 from edge_pred.core.errors import InputError
-from edge_pred.core.files import write_whole
+from edge_pred.core.files import check_writable, write_whole
 from edge_pred.data.reading import Reading
 from edge_pred.runtime.predictor import Predictor
 
@@ -32,7 +31,7 @@ def evaluate(
     plot: Annotated[
         Path | None, typer.Option(help="The stress plot. By default --out's name, or stress.png.")
     ] = None,
-    venue_file: venue_options.VenueFile = None,
+    venue_file: options.VenueFile = None,
     backend: options.Backend = "auto",
     precision: options.Precision = "auto",
     threads: options.Threads = None,
@@ -42,19 +41,16 @@ def evaluate(
     """Score models on recordings by motion class, beside constant velocity."""
     from edge_pred.data.read import read_recordings
     from edge_pred.discovery.venues import venues_if_any
-    from edge_pred.evaluation.crowd_scores import Tally, crowd_table
+    from edge_pred.evaluation.crowd_measures import Tally
     from edge_pred.evaluation.protocol import baseline_for, score
-    from edge_pred.evaluation.tables import odds_table, score_table
+    from edge_pred.evaluation.tables import crowd_table, probability_table, score_table
 
     plot = _plot_path(plot, out) if stress or plot else None
-    venues, reading = venue_options.venues_and_reading(venue_file, reading)
+    check_writable(*filter(None, (out, plot)))
+    venues, reading = options.venues_and_reading(venue_file, reading)
     recordings = read_recordings(tracks, reading)
-    venue_options.warn_if_far(venues, recordings)
-    for written in filter(None, (out, plot)):
-        options.refuse_to_overwrite(written, [str(venue_file), *(one.name for one in recordings)])
-    if breaks := sum(
-        len(set(one.pieces.tolist())) - len(one.sightings.last_rows()) for one in recordings
-    ):
+    options.warn_if_far(venues, recordings)
+    if breaks := sum(one.pieces[-1] + 1 - len(one.sightings.last_rows()) for one in recordings):
         options.say(f"Tracks or the robot jump impossibly {breaks} times. No window spans a jump.")
     predictors = {
         model: Predictor.load(model, backend, precision, threads=threads)
@@ -73,28 +69,27 @@ def evaluate(
             predictor.set_venues(venues)
         tally = Tally(sites, sampling.period_s)
         progress = tqdm(recordings, model, disable=None, leave=False)
-        scores[model], paths[model] = (
-            score(predictor, progress, whole_history, tally),
-            predictor.manifest.paths,
-        )
-        crowds[model] = tally.score()
+        scores[model] = score(predictor, progress, whole_history, tally)
+        paths[model], crowds[model] = predictor.manifest.paths, tally.score()
         results[model] = {
             "backend": predictor.backend,
             "precision": predictor.precision,
             "paths": paths[model],
-            "scores": {motion: asdict(result) for motion, result in scores[model].items()},
-            "crowd": crowds[model].as_json(),
+            "scores": {motion: result.as_json() for motion, result in scores[model].items()},
+            "crowd": {name: one and one._asdict() for name, one in crowds[model].items()},
         }
     typer.echo(score_table(scores, paths))
-    for table in filter(None, (odds_table(scores), crowd_table(crowds))):
+    for table in filter(None, (probability_table(scores), crowd_table(crowds))):
         typer.echo(f"\n{table}")
     more = {}
     if plot:
         from edge_pred.evaluation.stress_report import StressReport
+        from edge_pred.plots.files import picture_type
+        from edge_pred.plots.stress import stress_picture
 
-        report = StressReport.measure(predictors, recordings, whole_history)
-        typer.echo(f"\n{report.tables()}")
-        report.write_plot(plot)
+        report = StressReport(predictors, recordings, whole_history)
+        typer.echo(f"\n{report.error_table()}\n\n{report.behaviour_table()}")
+        write_whole(plot, stress_picture(report, picture_type(plot)))
         options.say(f"Wrote {plot}.")
         more["stress"] = report.as_json()
     if out:
@@ -105,10 +100,10 @@ def evaluate(
 
 def _plot_path(plot: Path | None, out: Path | None) -> Path:
     """Checked first, because the stress test takes minutes."""
-    from edge_pred.evaluation.overview import picture_type
+    from edge_pred.plots.files import picture_type
 
     plot = plot or (out.with_suffix(".png") if out and out.suffix else Path("stress.png"))
     picture_type(plot)
-    if plot.is_dir() or (out and plot.resolve() == out.resolve()):
-        raise InputError(f"{plot} is a folder, or is --out too. Give --plot another name.")
+    if out and plot.resolve() == out.resolve():
+        raise InputError(f"{plot} is --out too. Give --plot another name.")
     return plot

@@ -24,6 +24,7 @@ from edge_pred.cli import (
     train,
     venues,
 )
+from edge_pred.cli.guard import guarded
 from edge_pred.cli.options import say
 from edge_pred.core.errors import EdgePredError
 
@@ -43,6 +44,8 @@ app.command()(train.export)
 app.command()(venues.venues)
 app.command()(simulate.simulate)
 app.add_typer(data.app, name="data")
+for command in (*app.registered_commands, *data.app.registered_commands):
+    command.callback = command.callback and guarded(command.callback)
 
 
 def _print_version(asked: bool) -> None:

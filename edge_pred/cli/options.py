@@ -1,17 +1,22 @@
 """Options and messages that several verbs share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 from edge_pred.core.errors import InputError
-from edge_pred.data.bag_files import is_bag
+from edge_pred.core.files import protect
 from edge_pred.data.reading import Reading
+from edge_pred.data.recording import Recording
 from edge_pred.runtime.predictor import Predictor
+from edge_pred.site.venue_file import read_venues
+from edge_pred.site.venues import Venues
 
 Tracks = Annotated[list[Path], typer.Argument(help="Recordings, or folders of them.")]
 TrainingTracks = Annotated[
@@ -30,6 +35,9 @@ Models = Annotated[
 Backend = Annotated[str, typer.Option(help="auto, tensorrt or onnxruntime.")]
 Precision = Annotated[str, typer.Option(help="auto, int8, fp16 or fp32.")]
 Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads for the network.")]
+VenueFile = Annotated[
+    Path | None, typer.Option("--venues", help="The site's venue file, from `edge-pred venues`.")
+]
 # By field of Reading: its option's type, name and help.
 READING_OPTIONS: dict[str, tuple[Any, str, str]] = {
     "fps": (float, "--fps", "The frame rate of files that count frames."),
@@ -75,18 +83,35 @@ def say_backend(predictor: Predictor) -> None:
 
 
 def say_counts(predictor: Predictor) -> None:
-    counts = {name: count for name, count in vars(predictor.counts).items() if count}
+    counts = [f"{n} {name.replace('_', ' ')}" for name, n in vars(predictor.counts).items() if n]
     if counts:
-        say(
-            "Input faults: "
-            + ", ".join(f"{n} {name.replace('_', ' ')}" for name, n in counts.items())
-        )
+        say(f"Input faults: {', '.join(counts)}")
 
 
-def refuse_to_overwrite(out: Path, recording_names: list[str]) -> None:
-    # A run's name is its file's, then "#" and a number.
-    inputs = [Path(part) for name in recording_names for part in (name, name.rpartition("#")[0])]
-    # A bag's name may be its folder's.
-    inputs += [file for path in inputs if path.is_dir() for file in path.iterdir() if is_bag(file)]
-    if out.exists() and any(path.is_file() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out} is an input. Choose another name for the output.")
+def venues_and_reading(path: Path | None, reading: Reading) -> tuple[Venues | None, Reading]:
+    """Bags are read in the venues' frame."""
+    if path is None:
+        return None, reading
+    protect(path)
+    venues = read_venues(path)
+    return venues, in_frame_of(venues, reading)
+
+
+def in_frame_of(venues: Venues, reading: Reading) -> Reading:
+    if reading.frame not in (None, venues.frame):
+        raise InputError(f"--frame is {reading.frame!r}, but the venues are in {venues.frame!r}")
+    return replace(reading, frame=venues.frame)
+
+
+def warn_if_far(venues: Venues | None, recordings: Sequence[Recording]) -> None:
+    points = [one.sightings.points for one in recordings]
+    if venues and (warning := venues.far_from(np.concatenate(points))):
+        say(f"warning: {warning}")
+
+
+def numbers(texts: Sequence[str], flag: str) -> list[float]:
+    try:
+        return [float(part) for text in texts for part in text.split(",")]
+    except ValueError:
+        given = " ".join(texts)
+        raise InputError(f"{flag} takes numbers with commas between, not {given!r}") from None

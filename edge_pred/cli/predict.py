@@ -7,8 +7,9 @@ import typer
 from tqdm import tqdm
 
 from edge_pred.artifacts.manifest import DEFAULT_MODEL, VENUE_GRAPH
-from edge_pred.cli import options, venue_options
+from edge_pred.cli import options
 from edge_pred.core.errors import InputError
+from edge_pred.core.files import check_writable
 from edge_pred.data.reading import Reading
 from edge_pred.runtime.predictor import Predictor
 
@@ -20,7 +21,7 @@ def predict(
     model: Annotated[
         str | None, typer.Option(help=f"A shipped model or a folder. By default {DEFAULT_MODEL}.")
     ] = None,
-    venue_file: venue_options.VenueFile = None,
+    venue_file: options.VenueFile = None,
     modes: Annotated[int, typer.Option(min=1, help="How many paths to write a person.")] = 1,
     backend: options.Backend = "auto",
     precision: options.Precision = "auto",
@@ -30,11 +31,12 @@ def predict(
 ) -> None:
     """Replay a recording at 10 Hz, and write every tick's forecasts."""
     from edge_pred.data.read import read_recording
+    from edge_pred.data.replay import Schedule
     from edge_pred.evaluation.forecast_table import write_forecasts
-    from edge_pred.evaluation.replay import ticks
+    from edge_pred.evaluation.protocol import replayed_forecasts
 
-    options.refuse_to_overwrite(out, [str(tracks), str(venue_file)])
-    venues, reading = venue_options.venues_and_reading(venue_file, reading)
+    check_writable(out)
+    venues, reading = options.venues_and_reading(venue_file, reading)
     recording = read_recording(tracks, reading)
     model = model or (VENUE_GRAPH if venue_file else DEFAULT_MODEL)
     predictor = Predictor.load(model, backend, precision, venues=venues, threads=threads)
@@ -43,7 +45,9 @@ def predict(
     options.say_backend(predictor)
     if recording.robot_poses is None and recording.frame is None:
         options.say("The recording has no robot pose, so its frame is taken to stand still.")
-    schedule = tqdm(ticks(recording, predictor.tracking.keep_s), unit=" ticks", disable=None)
-    rows = write_forecasts(out, (tick.play(predictor) for tick in schedule), modes)
+    schedule = Schedule.ticks(recording.stamps_s, predictor.tracking.keep_s)
+    forecasts = replayed_forecasts(predictor, recording.observations(), schedule)
+    progress = tqdm(forecasts, total=len(schedule.stops_s), unit=" ticks", disable=None)
+    rows = write_forecasts(out, progress, modes)
     options.say_counts(predictor)
     options.say(f"Wrote {rows:,} rows to {out}")

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from edge_pred.artifacts.manifest import VENUE_GRAPH
-from edge_pred.cli import options, venue_options
+from edge_pred.cli import options
 from edge_pred.core.errors import InputError
-from edge_pred.core.files import write_together
+from edge_pred.core.files import check_writable, write_together
 from edge_pred.data.reading import Reading
 from edge_pred.runtime.predictor import Predictor
 from edge_pred.site.venue_file import read_venues
@@ -48,21 +48,22 @@ def simulate(
     from edge_pred.data.read import read_recording
     from edge_pred.data.table import write_table
     from edge_pred.evaluation import crowd_measures as measures
-    from edge_pred.plots.venues import series_picture
-    from edge_pred.simulation import report, run
-    from edge_pred.simulation.rules import STEP_S
+    from edge_pred.evaluation.tables import series_table
+    from edge_pred.plots.crowd import crowd_animation, series_picture
+    from edge_pred.simulation import run
+    from edge_pred.simulation.rules import BODY_M, STEP_S
 
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; --out takes a folder")
     for path in (out / name for name in FILES):
-        options.refuse_to_overwrite(path, [str(one) for one in (tracks, venue_file) if one])
+        check_writable(path)
         if path.exists() and not overwrite:
             raise InputError(f"{path} exists. Choose another folder, or add --overwrite.")
     venues, recording = read_venues(venue_file), None
     if tracks:
-        recording = read_recording(tracks, venue_options.in_frame_of(venues, reading))
-        venue_options.warn_if_far(venues, [recording])
-    rates_s = venue_options.numbers(rate or [], "--rate")
+        recording = read_recording(tracks, options.in_frame_of(venues, reading))
+        options.warn_if_far(venues, [recording])
+    rates_s = options.numbers(rate or [], "--rate")
     scenario = run.Scenario(
         venues, recording, start, rates_s, duration, limit, seed, not uncorrected
     )
@@ -70,31 +71,31 @@ def simulate(
         model, backend, precision, threads=threads, keep_s=0, repair_ids=False
     )
     options.say_backend(predictor)
-    outcome = run.simulate(predictor, scenario)
+    simulated = run.simulate(predictor, scenario)
 
-    crowd = outcome.tracks
+    crowd = simulated.tracks
     series = measures.over_time(crowd, venues, STEP_S)
     files = {
-        ANIMATION: report.animation(crowd, venues),
-        SERIES: report.series_csv(series, venues),
+        ANIMATION: crowd_animation(crowd, venues, STEP_S, BODY_M),
+        SERIES: series.csv(venues),
         CHART: series_picture(series, venues),
     }
     write_table(out / TRACKS, crowd)
     write_together({out / name: content for name, content in files.items()})
-    typer.echo(report.series_table(series, venues))
+    typer.echo(series_table(series, venues))
     typer.echo(
-        f"\n{len(crowd.ids) - outcome.inside:,} of {len(crowd.ids):,} people left, in "
+        f"\n{len(crowd.ids) - simulated.inside:,} of {len(crowd.ids):,} people left, in "
         f"{crowd.stamps_s[-1]:g} s. {measures.collision_rate(crowd):.3%} of pair-steps collide, "
-        f"and {outcome.wall_crossings:,} steps cross a wall."
+        f"and {simulated.wall_crossings:,} steps cross a wall."
     )
     if len(venues.of_type("bottleneck")) and not venues.walls:
         options.say(
             "warning: a bottleneck holds nobody back without walls, so these flows are too high. "
             f"Add its walls to {venue_file}."
         )
-    if outcome.inside or outcome.outside:
+    if simulated.inside or simulated.outside:
         options.say(
-            f"warning: at the --limit, {outcome.inside:,} people had not left, and "
-            f"{outcome.outside:,} still waited for room in an entrance."
+            f"warning: at the --limit, {simulated.inside:,} people had not left, and "
+            f"{simulated.outside:,} still waited for room in an entrance."
         )
     options.say(f"Wrote {', '.join(FILES)} in {out}")

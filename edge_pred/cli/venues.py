@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from edge_pred.cli import options, venue_options
+from edge_pred.cli import options
 from edge_pred.core.errors import InputError
-from edge_pred.core.files import write_together
+from edge_pred.core.files import check_writable, write_together
 from edge_pred.data.reading import Reading
 from edge_pred.site.venue_file import venue_text
 from edge_pred.site.venues import DEFAULT_FRAME
@@ -46,23 +46,22 @@ def venues(
     picture = picture or out.with_name(out.name + ".png")
     if picture.suffix.lower() != ".png" or picture.resolve() == out.resolve():
         raise InputError(f"--picture must end in .png, and differ from --out; got {picture}")
-    for path in (out, picture):
-        options.refuse_to_overwrite(path, [str(one) for one in (tracks, image) if one])
+    check_writable(picture, *([] if redraw else [out]))
     if out.is_file() and not (overwrite or redraw):
         raise InputError(
             f"{out} exists, and may hold corrections. Choose another name, add --overwrite to "
             "replace it, or add --redraw to draw it."
         )
-    extent_m = venue_options.numbers([image_extent] if image_extent else [], "--image-extent")
+    extent_m = options.numbers([image_extent] if image_extent else [], "--image-extent")
     backdrop = Backdrop.open(image, metres_per_pixel, extent_m) if image else None
-    corrected, reading = venue_options.venues_and_reading(out if redraw else None, reading)
+    corrected, reading = options.venues_and_reading(out if redraw else None, reading)
     # Odometry restarts at every boot, so venues in its frame would be wrong tomorrow.
     recording = read_recording(tracks, replace(reading, frame=reading.frame or DEFAULT_FRAME))
     unnamed = DEFAULT_FRAME if recording.robot_poses is None else "odom"
     found = survey(recording, recording.frame or reading.frame or unnamed)
     if corrected is not None:
         found = found._replace(venues=corrected)
-        venue_options.warn_if_far(corrected, [recording])
+        options.warn_if_far(corrected, [recording])
     files = {picture: survey_picture(found, recording.short_name, backdrop)}
     write_together(files if redraw else {out: venue_text(found.venues).encode(), **files})
 

@@ -1,6 +1,9 @@
 """Cutting recordings into the windows that are scored."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,17 +12,31 @@ from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.data.recording import Recording
 from edge_pred.tracking.sightings import Sightings
 
+# Resampling takes about 3 kB a window, so a long recording is judged in parts.
+WINDOWS_AT_ONCE = 2048
 
-class Windows(NamedTuple):
+
+@dataclass(frozen=True)
+class Windows:
     """People at the times when the protocol scores them, sorted by time."""
 
     tracks: Indices  # (windows,), into the recording's ids
-    stamps_s: Floats  # (windows,)
-    now_world: Points  # (windows,)
-    future_world: Points  # (windows, steps)
+    stamps_s: Floats
+    now_world: Points
+    _rows: Indices  # of the recording's sightings
+    _future_of: Callable[[Indices], Points]
 
-    def rows(self, rows: slice) -> "Windows":
-        return Windows(*(column[rows] for column in self))  # type: ignore[arg-type]
+    @cached_property
+    def future_world(self) -> Points:
+        """(windows, steps). To spare memory, ask each part of `by_stamp` and not the whole."""
+        return self._future_of(self._rows)
+
+    def by_stamp(self) -> Iterator["Windows"]:
+        starts = np.unique(self.stamps_s, return_index=True)[1]
+        for start, end in pairwise([*starts, len(self.tracks)]):
+            due = slice(start, end)
+            columns = (self.tracks[due], self.stamps_s[due], self.now_world[due], self._rows[due])
+            yield Windows(*columns, self._future_of)
 
 
 def protocol_windows(
@@ -30,25 +47,38 @@ def protocol_windows(
     "Seen" means within half of the recording's frame interval. At 15 Hz that picks every third
     frame exactly; with uneven stamps it picks the nearest one.
     """
-    table = recording.sightings
+    table, pieces = recording.sightings, recording.pieces
+    tracks, unbroken = table.tracks, Sightings.of(pieces, table.stamps_s, table.points)
     within_s = recording.interval_s / 2 + STAMP_TOLERANCE_S
-    slots = np.round(table.stamps_s / sampling.period_s)
-    off_grid_s = np.abs(table.stamps_s - slots * sampling.period_s)
-    nearest_first = np.argsort(off_grid_s, kind="stable")
-    _, first = np.unique((slots + 1j * table.tracks)[nearest_first], return_index=True)
-    rows = nearest_first[first]
-    rows = rows[off_grid_s[rows] <= within_s]
-    rows = rows[np.argsort(table.stamps_s[rows], kind="stable")]
-    now = table[rows]
+    before_s, after_s = sampling.history_offsets_s, sampling.future_offsets_s
 
-    def at(offsets_s: Floats, source: Sightings) -> tuple[Points, Mask]:
-        stamps_s = now.stamps_s[:, None] + offsets_s
-        samples = source.resample(source.tracks[rows], stamps_s, sampling.max_gap_s)
-        return samples.points, samples.valid & (samples.nearest_sighting_s <= within_s)
+    def future_of(rows: Indices) -> Points:
+        stamps_s = table.stamps_s[rows, None] + after_s
+        return unbroken.resample(pieces[rows], stamps_s, sampling.max_gap_s).points
 
-    _, seen_before = at(sampling.history_offsets_s, table)
-    unbroken = Sightings.of(recording.pieces, table.stamps_s, table.points)
-    future, seen_after = at(sampling.future_offsets_s, unbroken)
-    needed = sampling.history_steps if whole_history else 2
-    scored = (seen_before.sum(axis=1) >= needed) & seen_after.all(axis=1)
-    return Windows(now.tracks[scored], now.stamps_s[scored], now.points[scored], future[scored])
+    def seen(source: Sightings, owners: Indices, stamps_s: Floats) -> Mask:
+        samples = source.resample(owners, stamps_s, sampling.max_gap_s)
+        return samples.valid & (samples.nearest_sighting_s <= within_s)
+
+    def scored(rows: Indices) -> Indices:
+        rows = rows[seen(unbroken, pieces[rows], table.stamps_s[rows, None] + after_s).all(axis=1)]
+        samples = seen(table, tracks[rows], table.stamps_s[rows, None] + before_s).sum(axis=1)
+        return rows[samples >= (sampling.history_steps if whole_history else 2)]
+
+    rows = _nearest_to_grid(tracks, table.stamps_s, sampling.period_s, within_s)
+    parts = np.array_split(rows, len(rows) // WINDOWS_AT_ONCE + 1)
+    rows = np.concatenate([scored(part) for part in parts])
+    rows = rows[table.stamps_s[rows].argsort(kind="stable")]
+    return Windows(tracks[rows], table.stamps_s[rows], table.points[rows], rows, future_of)
+
+
+def _nearest_to_grid(
+    tracks: Indices, stamps_s: Floats, period_s: float, within_s: float
+) -> Indices:
+    """Each track's row that is nearest to each multiple of the period."""
+    slots = np.round(stamps_s / period_s)
+    off_grid_s = np.abs(stamps_s - slots * period_s)
+    rows = np.flatnonzero(off_grid_s <= within_s)
+    rows = rows[np.lexsort((off_grid_s[rows], slots[rows], tracks[rows]))]
+    first = (np.diff(tracks[rows], prepend=-1) != 0) | (np.diff(slots[rows], prepend=0) != 0)
+    return rows[first]

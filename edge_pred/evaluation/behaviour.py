@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import cKDTree
 
-from edge_pred.core.settings import COLLISION_M, TICK_S, Sampling, Tracking
+from edge_pred.core.settings import COLLISION_M, EPSILON, TICK_S, Sampling, Tracking
 from edge_pred.core.transforms import as_points
-from edge_pred.core.types import Floats, Points
+from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.data.recording import Recording
+from edge_pred.data.replay import Schedule, replay
+from edge_pred.evaluation.crowd_measures import space_time
+from edge_pred.evaluation.faults import Feed, Message
 from edge_pred.evaluation.protocol import scored_forecasts
-from edge_pred.evaluation.replay import ticks
 from edge_pred.evaluation.stress import Forecaster
 from edge_pred.runtime.predictor import Predictor
 
@@ -25,48 +28,53 @@ class Variety(NamedTuple):
 
 def jumps_m(forecaster: Forecaster, recording: Recording, sampling: Sampling) -> Floats:
     """How far path 0 moves between two ticks that both saw the person, at equal clock times."""
-    number = {person: track for track, person in enumerate(recording.ids)}
-    table, times_s = recording.sightings, sampling.future_offsets_s
-    found: list[float] = []
-    before: dict[int, Points] = {}
-    before_s = -np.inf
-    for now_s, observations in ticks(recording, Tracking.keep_s):
-        seen: set[int] = set()
-        for observation in observations:
-            tracks = np.array([number[person] for person in observation.ids])
-            rows = table.rows_from(tracks, observation.stamp_s)
-            rows = rows[table.seconds_to(rows, tracks, observation.stamp_s) == 0]
-            forecaster.observe(observation.stamp_s, table[rows].tracks.tolist(), table.points[rows])
-            seen.update(tracks.tolist())
+    feed, times_s = Feed.of(recording), sampling.future_offsets_s
+    # As a product with this matrix, a path is interpolated at the next tick's times.
+    onward = np.array([np.interp(times_s[:-1] + TICK_S, times_s, y) for y in np.eye(len(times_s))])
+    arrived: list[Indices] = []
+
+    def observe(message: Message) -> None:
+        forecaster.observe(message.stamp_s, message.ids, message.points)
+        arrived.append(message.ids)
+
+    found_m = [np.empty(0)]
+    old_s, old_ids, old_paths = -np.inf, feed.ids[:0], feed.points[:0]
+    for now_s in replay(feed.messages(), observe, Schedule.ticks(feed.true_s, Tracking.keep_s)):
         # A slow tracker's people are still there in the ticks between its frames.
-        paths = forecaster.paths(now_s, list(seen if observations else before))
-        if now_s - before_s < 1.5 * TICK_S:
-            for track in paths.keys() & before.keys():
-                old = np.interp(times_s[:-1] + TICK_S, times_s, before[track][0])
-                found.append(np.abs(paths[track][0, :-1] - old).mean())
-        before_s, before = now_s, paths
-    return np.array(found)
+        ids = np.unique(np.concatenate(arrived)) if arrived else old_ids
+        arrived.clear()
+        known, paths = forecaster.paths(now_s, ids)
+        if now_s - old_s < 1.5 * TICK_S:
+            _, new, old = np.intersect1d(ids[known], old_ids, True, return_indices=True)
+            found_m.append(np.abs(paths[new, 0, :-1] - old_paths[old] @ onward).mean(axis=1))
+        old_s, old_ids, old_paths = now_s, ids[known], paths[:, 0]
+    return np.concatenate(found_m)
 
 
 def variety(
     predictor: Predictor, recordings: Sequence[Recording], whole_history: bool = False
 ) -> Variety:
-    rows: list[Floats] = []
-    for forecast, people, due in scored_forecasts(predictor, recordings, whole_history):
-        paths, odds = as_points(forecast.paths[people]), forecast.probabilities[people]
-        ends, modes = paths[..., -1], paths.shape[1]
-        apart_m = np.abs(ends[:, :, None] - ends[:, None]).sum(axis=(1, 2))
-        ours = _collides(paths, paths[:, 0])
-        real = _collides(due.future_world[:, None], due.future_world)
-        shares = [ours[:, 0], (ours * odds).sum(axis=1), real[:, 0]]
-        rows.append(np.column_stack([apart_m / max(modes * (modes - 1), 1), *shares]))
-    return Variety(*np.concatenate(rows).mean(axis=0).tolist())
+    windows, totals = 0, np.zeros(len(Variety._fields))
+    for _, forecast, rows, due in scored_forecasts(predictor, recordings, whole_history):
+        paths = as_points(forecast.paths[rows])
+        ends, modes, collides = paths[..., -1], paths.shape[1], _collides(paths)
+        windows += len(rows)
+        totals += Variety(
+            diversity_m=np.abs(ends[:, :, None] - ends[:, None]).sum() / max(modes**2 - modes, 1),
+            first_collides=collides[:, 0].sum(),
+            any_collides=(collides * forecast.probabilities[rows]).sum(),
+            truth_collides=_collides(due.future_world[:, None]).sum(),
+        )
+    return Variety(*(totals / windows).tolist())
 
 
-def _collides(paths: Points, others: Points) -> Floats:
-    """(people, modes), for (people, modes, steps) paths against the others' (people, steps)."""
-    hits = [
-        (np.abs(own[:, None] - np.delete(others, row, axis=0)) < COLLISION_M).any(axis=(1, 2))
-        for row, own in enumerate(paths)
-    ]
-    return np.array(hits, np.float64)
+def _collides(paths: Points) -> Mask:
+    """(people, modes): which of (people, modes, steps) paths meet another person's path 0."""
+    people, _, steps = np.meshgrid(*map(np.arange, paths.shape), indexing="ij")
+    tree = cKDTree(space_time(paths[:, 0], steps[:, 0]))
+    # The nearest may be the person's own.
+    nearest = tree.query(space_time(paths, steps), 2, distance_upper_bound=COLLISION_M + EPSILON)[1]
+    others = np.append(paths[:, 0], np.inf)[nearest]
+    close = np.abs(others - paths.reshape(-1, 1)) < COLLISION_M
+    close &= nearest // paths.shape[2] != people.reshape(-1, 1)
+    return close.reshape(*paths.shape[:2], -1).any(axis=2)

@@ -1,34 +1,34 @@
-"""Paper B's measures of a crowd: collisions, and each venue's density and flow."""
+"""Measures of a crowd, simulated or forecast: collisions, and each venue's density and flow."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import cKDTree
 
-from edge_pred.core.settings import COLLISION_M
-from edge_pred.core.types import Floats, Mask, Points
+from edge_pred.core.settings import COLLISION_M, EPSILON
+from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.data.recording import Recording
 from edge_pred.site.venues import Venues
 
+CROWD_METRICS = ("collision_rate", "density_m2", "flow_s", "speed_m_s", "path_m")
 
-def collisions(points: Points, groups: np.ndarray) -> tuple[int, int]:
-    """Of the pairs of points within one group, how many collide, and how many there are."""
-    order = np.lexsort((points.real, groups))
-    points, groups = points[order], groups[order]
-    sizes = np.unique(groups, return_counts=True)[1]
-    close, rows = 0, np.arange(len(points))
-    # Sorted along x, a point need only look ahead until the others are too far.
-    for ahead in range(1, sizes.max(initial=0)):
-        rows = rows[rows + ahead < len(points)]
-        apart = points[rows + ahead] - points[rows]
-        near = (groups[rows + ahead] == groups[rows]) & (apart.real < COLLISION_M)
-        close, rows = close + int((np.abs(apart[near]) < COLLISION_M).sum()), rows[near]
-        if not len(rows):
-            break
-    return close, int((sizes * (sizes - 1) // 2).sum())
+
+def space_time(points: Points, steps: Indices) -> Floats:
+    """(points, 3), in which points at different steps are too far apart to collide."""
+    return np.column_stack([points.real.ravel(), points.imag.ravel(), steps.ravel() * 1e3])
+
+
+def collisions(points: Points, steps: Indices) -> tuple[int, int]:
+    """Of the pairs of points at one step, how many collide, and how many there are."""
+    tree = cKDTree(space_time(points, steps), balanced_tree=False, compact_nodes=False)
+    one, other = points[tree.query_pairs(COLLISION_M + EPSILON, output_type="ndarray").T]
+    sizes = np.bincount(steps)
+    return int((np.abs(one - other) < COLLISION_M).sum()), int((sizes * (sizes - 1) // 2).sum())
 
 
 def collision_rate(recording: Recording) -> float:
-    close, pairs = collisions(recording.sightings.points, recording.sightings.stamps_s)
+    table = recording.sightings
+    close, pairs = collisions(table.points, np.unique(table.stamps_s, return_inverse=True)[1])
     return close / max(pairs, 1)
 
 
@@ -50,6 +50,13 @@ class Series(NamedTuple):
     flow_s: Floats  # (venues, bins): people who enter for the first time, each second
     entries_s: list[Floats]  # for each venue, when they do
 
+    def csv(self, venues: Venues) -> bytes:
+        lines = ["time_s,venue,type,density_per_m2,flow_per_s\n"]
+        for number, venue in enumerate(venues):
+            rows = zip(self.times_s, self.density_m2[number], self.flow_s[number], strict=True)
+            lines += [f"{t:g},{number + 1},{venue.type},{m2:.4f},{s:g}\n" for t, m2, s in rows]
+        return "".join(lines).encode()
+
 
 def over_time(recording: Recording, venues: Venues, step_s: float, bin_s: float = 1.0) -> Series:
     """For tracks that are sampled every `step_s`. To appear inside enters only an entrance."""
@@ -69,14 +76,55 @@ def over_time(recording: Recording, venues: Venues, step_s: float, bin_s: float 
         np.add.at(entering[number], bins[rows], 1)
         entries_s.append(np.sort(table.stamps_s[rows]))
     density_m2 = present / steps_in_bin / _areas_m2(venues)[:, None]
-    return Series(
-        np.arange(len(steps_in_bin), dtype=np.float64) * bin_s,
-        density_m2,
-        entering / bin_s,
-        entries_s,
-    )
+    times_s = np.arange(len(steps_in_bin), dtype=np.float64) * bin_s
+    return Series(times_s, density_m2, entering / bin_s, entries_s)
 
 
 def mean_flow_s(times_s: Floats) -> float:
     """People a second, from the first of them to the last."""
     return (len(times_s) - 1) / span_s if len(times_s) and (span_s := np.ptp(times_s)) else 0.0
+
+
+class Compared(NamedTuple):
+    forecast: float
+    recorded: float
+    error: float  # the mean absolute difference, taken before any averaging
+
+
+# By metric. None where there was nothing to measure: no pair of people, or no venue.
+CrowdScore = dict[str, Compared | None]
+
+
+class Tally:
+    """Watches `protocol.score`, and measures at each recording's venues, found by its name."""
+
+    def __init__(self, venues: dict[str, Venues | None], period_s: float) -> None:
+        self._venues, self._period_s = venues, period_s
+        self._sums = {name: np.zeros(len(Compared._fields)) for name in CROWD_METRICS}
+        self._counts = dict.fromkeys(CROWD_METRICS, 0)
+
+    def __call__(self, recording: Recording, forecast: Points, recorded: Points) -> None:
+        """Both are (people, steps) paths that start at the people's positions now."""
+        both = (forecast, recorded)
+        steps = np.tile(np.arange(forecast.shape[1] - 1), len(forecast))
+        (ours, pairs), (real, _) = (collisions(paths[:, 1:].ravel(), steps) for paths in both)
+        self._add("collision_rate", np.array(ours), np.array(real), pairs)
+        ours_m, real_m = (np.abs(np.diff(paths)) for paths in both)
+        self._add("speed_m_s", ours_m / self._period_s, real_m / self._period_s)
+        self._add("path_m", ours_m.sum(axis=1), real_m.sum(axis=1))
+        if venues := self._venues.get(recording.name):
+            (ours_m2, ours_s), (real_m2, real_s) = (
+                along_paths(paths, venues, self._period_s) for paths in both
+            )
+            self._add("density_m2", ours_m2, real_m2)
+            self._add("flow_s", ours_s, real_s)
+
+    def _add(self, name: str, ours: Floats, real: Floats, count: int | None = None) -> None:
+        self._sums[name] += Compared(ours.sum(), real.sum(), np.abs(ours - real).sum())
+        self._counts[name] += ours.size if count is None else count
+
+    def score(self) -> CrowdScore:
+        return {
+            name: Compared(*(sums / self._counts[name]).tolist()) if self._counts[name] else None
+            for name, sums in self._sums.items()
+        }

@@ -14,19 +14,18 @@ DRIFT_RAD_PER_M = np.radians(10)
 
 
 class Message(NamedTuple):
-    arrival_s: float
     stamp_s: float
-    people: list[int]  # the recording's own tracks
-    ids: list[int]  # what the tracker calls them
+    ids: Indices  # what the tracker calls them
     points: Points
+    rows: slice  # of the feed
 
 
 @dataclass(frozen=True)
-class Stream:
+class Feed:
     """One row a sighting, in the fixed frame and in the order of the true stamps."""
 
     frames: Indices  # (rows,), into the arrays below
-    people: Indices
+    people: Indices  # the recording's own tracks
     ids: Indices
     points: Points
     true_s: Floats  # (frames,)
@@ -38,17 +37,17 @@ class Stream:
     shift: Points
 
     @classmethod
-    def of(cls, recording: Recording) -> "Stream":
+    def of(cls, recording: Recording) -> "Feed":
         table = recording.sightings
         table = table[table.stamps_s.argsort(kind="stable")]
         true_s, frames = np.unique(table.stamps_s, return_inverse=True)
         robot = np.full(len(true_s), table.points.mean())
         if recording.robot_poses is not None:
             robot = recording.robot_poses[recording.stamps_s.searchsorted(true_s), :2] @ [1, 1j]
-        rows = (frames, table.tracks, table.tracks, table.points)
-        return cls(*rows, true_s, true_s, true_s, robot, np.ones_like(robot), np.zeros_like(robot))
+        tracks, turn, shift = table.tracks, np.ones_like(robot), np.zeros_like(robot)
+        return cls(frames, tracks, tracks, table.points, true_s, true_s, true_s, robot, turn, shift)
 
-    def rows(self, kept: Mask) -> "Stream":
+    def rows(self, kept: Mask) -> "Feed":
         names = ("frames", "people", "ids", "points")
         return replace(self, **{name: getattr(self, name)[kept] for name in names})
 
@@ -57,30 +56,31 @@ class Stream:
         return list(map(slice, starts[:-1], starts[1:]))
 
     def messages(self) -> Iterator[Message]:
+        """In the order of their arrival."""
         spans = self.spans()
         for frame in self.arrivals_s.argsort(kind="stable").tolist():
-            rows, times_s = spans[frame], (self.arrivals_s[frame], self.stamps_s[frame])
-            people, ids = self.people[rows].tolist(), self.ids[rows].tolist()
-            yield Message(float(times_s[0]), float(times_s[1]), people, ids, self.points[rows])
+            rows = spans[frame]
+            yield Message(float(self.stamps_s[frame]), self.ids[rows], self.points[rows], rows)
 
 
-def dropped(stream: Stream, share: float, rng: np.random.Generator) -> Stream:
-    return stream.rows(rng.random(len(stream.frames)) >= share)
+def dropped(feed: Feed, share: float, rng: np.random.Generator) -> Feed:
+    return feed.rows(rng.random(len(feed.frames)) >= share)
 
 
-def broken(stream: Stream, per_s: float, rng: np.random.Generator) -> Stream:
+def broken(feed: Feed, per_s: float, rng: np.random.Generator) -> Feed:
     """Every id is replaced at this rate, each at its own moments."""
-    phases = rng.random(stream.people.max() + 1)[stream.people]
-    turns = np.floor((stream.true_s - stream.true_s[0])[stream.frames] * per_s + phases)
-    return replace(stream, ids=np.unique(stream.people + 1j * turns, return_inverse=True)[1])
+    phases = rng.random(feed.people.max() + 1)[feed.people]
+    turns = np.floor((feed.true_s - feed.true_s[0])[feed.frames] * per_s + phases)
+    pairs = feed.people * (int(turns.max()) + 1) + turns.astype(np.int64)
+    return replace(feed, ids=np.unique(pairs, return_inverse=True)[1])
 
 
-def swapped(stream: Stream, per_s: float, rng: np.random.Generator) -> Stream:
+def swapped(feed: Feed, per_s: float, rng: np.random.Generator) -> Feed:
     """At this rate each person trades ids for good with the nearest other, if one is near."""
-    id_of, ids = np.arange(stream.people.max() + 1), stream.ids.copy()
-    steps_s = np.diff(stream.true_s, prepend=stream.true_s[0])
-    for rows, step_s in zip(stream.spans(), steps_s, strict=True):
-        people, points = stream.people[rows], stream.points[rows]
+    id_of, ids = np.arange(feed.people.max() + 1), feed.ids.copy()
+    steps_s = np.diff(feed.true_s, prepend=feed.true_s[0])
+    for rows, step_s in zip(feed.spans(), steps_s, strict=True):
+        people, points = feed.people[rows], feed.points[rows]
         for row in np.flatnonzero(rng.random(len(people)) < per_s * step_s):
             apart_m = np.abs(points - points[row])
             apart_m[row] = np.inf
@@ -88,38 +88,38 @@ def swapped(stream: Stream, per_s: float, rng: np.random.Generator) -> Stream:
                 pair = people[[row, apart_m.argmin()]]
                 id_of[pair] = id_of[pair[::-1]]
         ids[rows] = id_of[people]
-    return replace(stream, ids=ids)
+    return replace(feed, ids=ids)
 
 
-def noisy(stream: Stream, deviation_m: float, rng: np.random.Generator) -> Stream:
-    noise_m = rng.normal(0, deviation_m, (len(stream.points), 2)) @ [1, 1j]
-    return replace(stream, points=stream.points + noise_m)
+def noisy(feed: Feed, deviation_m: float, rng: np.random.Generator) -> Feed:
+    noise_m = rng.normal(0, deviation_m, (len(feed.points), 2)) @ [1, 1j]
+    return replace(feed, points=feed.points + noise_m)
 
 
-def delayed(stream: Stream, up_to_s: float, rng: np.random.Generator) -> Stream:
+def delayed(feed: Feed, up_to_s: float, rng: np.random.Generator) -> Feed:
     """Messages keep their stamps, but come late and out of order."""
-    return replace(stream, arrivals_s=stream.true_s + rng.uniform(0, up_to_s, len(stream.true_s)))
+    return replace(feed, arrivals_s=feed.true_s + rng.uniform(0, up_to_s, len(feed.true_s)))
 
 
-def stamped_late(stream: Stream, up_to_s: float, rng: np.random.Generator) -> Stream:
+def stamped_late(feed: Feed, up_to_s: float, rng: np.random.Generator) -> Feed:
     """Messages come in order, and are stamped when they arrive instead of when measured."""
-    arrivals_s = np.maximum.accumulate(delayed(stream, up_to_s, rng).arrivals_s)
-    return replace(stream, arrivals_s=arrivals_s, stamps_s=arrivals_s)
+    arrivals_s = np.maximum.accumulate(delayed(feed, up_to_s, rng).arrivals_s)
+    return replace(feed, arrivals_s=arrivals_s, stamps_s=arrivals_s)
 
 
-def drifting(stream: Stream, speed_m_s: float, rng: np.random.Generator) -> Stream:
+def drifting(feed: Feed, speed_m_s: float, rng: np.random.Generator) -> Feed:
     """The robot's pose slides at this speed, and turns as it does."""
-    slid_m = speed_m_s * (stream.true_s - stream.true_s[0])
+    slid_m = speed_m_s * (feed.true_s - feed.true_s[0])
     turn = np.exp(1j * DRIFT_RAD_PER_M * slid_m)
-    driven = np.cumsum(np.diff(stream.robot, prepend=stream.robot[0]) * turn)
-    believed = stream.robot[0] + driven + slid_m * np.exp(2j * np.pi * rng.random())
-    shift = believed - stream.robot * turn
-    points = stream.points * turn[stream.frames] + shift[stream.frames]
-    return replace(stream, points=points, turn=turn, shift=shift)
+    driven = np.cumsum(np.diff(feed.robot, prepend=feed.robot[0]) * turn)
+    believed = feed.robot[0] + driven + slid_m * np.exp(2j * np.pi * rng.random())
+    shift = believed - feed.robot * turn
+    points = feed.points * turn[feed.frames] + shift[feed.frames]
+    return replace(feed, points=points, turn=turn, shift=shift)
 
 
 class Fault(NamedTuple):
-    apply: Callable[[Stream, float, np.random.Generator], Stream]
+    apply: Callable[[Feed, float, np.random.Generator], Feed]
     unit: str
     levels: tuple[float, ...]
 

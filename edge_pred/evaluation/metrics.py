@@ -1,9 +1,12 @@
 """Displacement errors and the quality of probabilities, by motion class."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from edge_pred.core.transforms import as_points
 from edge_pred.core.types import Floats
 
 # By the displacement from now to the end of the horizon, in metres. Fast people also move.
@@ -17,15 +20,20 @@ COVERAGE_LEVEL = 0.9
 LIKELIEST_COUNTS = (1, 3, 6, 20)
 # Keeps the likelihood finite where a backend gives a path no chance at all.
 LEAST_PROBABILITY = 1e-6
+# Result files keep the keys under which they were released.
+STORED_KEYS = {"probabilities": "odds", "nll": "surprise_nats"}
+
+# A structured array with one row a window, whose fields are named as the scores' are.
+WindowErrors = NDArray[np.void]
 
 
 @dataclass(frozen=True)
-class OddsScore:
+class ProbabilityScore:
     """The event that a path's probability speaks of is its being the closest, by ADE."""
 
     best_of_likeliest_m: dict[int, tuple[float, float]]  # ADE and FDE, by the number of paths
-    brier: float  # equal odds score 1 - 1 / paths
-    surprise_nats: float  # the negative log-likelihood; equal odds score ln(paths)
+    brier: float  # equal probabilities score 1 - 1 / paths
+    nll: float  # the negative log-likelihood, in nats; equal probabilities score ln(paths)
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,7 @@ class Score:
     # Paths can be jagged at a good ADE, so their mean acceleration stands beside the real one.
     acceleration_m_s2: float
     true_acceleration_m_s2: float
-    odds: OddsScore | None = None  # None for one path
+    probabilities: ProbabilityScore | None  # None for one path
 
     @property
     def one_path_text(self) -> str:
@@ -51,11 +59,19 @@ class Score:
     def best_path_text(self) -> str:
         return f"{self.min_ade_m:.3f} / {self.min_fde_m:.3f}"
 
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self, dict_factory=lambda pairs: {STORED_KEYS.get(k, k): v for k, v in pairs})
 
-def displacement_errors(off_m: Floats) -> Floats:
-    """(windows, 4): path 0's ADE and FDE, then the best, from (windows, modes, steps) errors."""
+
+def displacement_errors(off_m: Floats) -> dict[str, Floats]:
+    """Path 0's ADE and FDE, and the best path's, from (windows, modes, steps) distances."""
     mean_m, final_m = off_m.mean(axis=2), off_m[:, :, -1]
-    return np.column_stack([mean_m[:, 0], final_m[:, 0], mean_m.min(axis=1), final_m.min(axis=1)])
+    return {
+        "ade_m": mean_m[:, 0],
+        "fde_m": final_m[:, 0],
+        "min_ade_m": mean_m.min(axis=1),
+        "min_fde_m": final_m.min(axis=1),
+    }
 
 
 def window_errors(
@@ -64,41 +80,46 @@ def window_errors(
     period_s: float,
     radius_m: Floats | None = None,
     probabilities: Floats | None = None,
-) -> Floats:
-    """A row for each window, in the order of Score's fields, from (windows, modes, steps, 2)."""
-    off_m = np.linalg.norm(paths - future[:, None], axis=-1)
-    inside = np.full(len(paths), np.nan) if radius_m is None else (off_m[:, 0] <= radius_m).mean(1)
-    bends_m = [np.linalg.norm(np.diff(xy, 2, axis=2), axis=-1) for xy in (paths, future[:, None])]
-    columns = [displacement_errors(off_m), inside]
-    columns += [bend_m.mean(axis=(1, 2)) / period_s**2 for bend_m in bends_m]
+) -> WindowErrors:
+    """From (windows, modes, steps, 2) paths. Fields that cannot be measured are left out."""
+    off_m = np.abs(as_points(paths - future[:, None]))
+    columns = displacement_errors(off_m)
+    for name, xy in (("acceleration_m_s2", paths), ("true_acceleration_m_s2", future[:, None])):
+        columns[name] = np.abs(np.diff(as_points(xy), 2)).mean(axis=(1, 2)) / period_s**2
+    if radius_m is not None:
+        columns["coverage"] = (off_m[:, 0] <= radius_m).mean(axis=1)
     if probabilities is not None and paths.shape[1] > 1:
-        columns += _odds_errors(off_m, probabilities)
-    return np.column_stack(columns)
+        columns |= _probability_errors(off_m.mean(axis=2), off_m[:, :, -1], probabilities)
+    return np.rec.fromarrays(list(columns.values()), [(name, float) for name in columns])
 
 
-def _odds_errors(off_m: Floats, probabilities: Floats) -> list[Floats]:
-    each = np.arange(len(off_m))
-    closest = probabilities[each, off_m.mean(axis=2).argmin(axis=1)]
-    ranked_m = off_m[each[:, None], (-probabilities).argsort(axis=1, kind="stable")]
-    return [
-        (probabilities**2).sum(axis=1) - 2 * closest + 1,
-        -np.log(np.maximum(closest, LEAST_PROBABILITY)),
-        *(displacement_errors(ranked_m[:, :count])[:, 2:] for count in LIKELIEST_COUNTS),
-    ]
+def _probability_errors(ade_m: Floats, fde_m: Floats, probabilities: Floats) -> dict[str, Floats]:
+    closest = probabilities[np.arange(len(ade_m)), ade_m.argmin(axis=1)]
+    columns = {
+        "brier": (probabilities**2).sum(axis=1) - 2 * closest + 1,
+        "nll": -np.log(np.maximum(closest, LEAST_PROBABILITY)),
+    }
+    ranks = (-probabilities).argsort(axis=1, kind="stable")
+    for name, errors_m in (("ade_m", ade_m), ("fde_m", fde_m)):
+        ranked_m = np.take_along_axis(errors_m, ranks, axis=1)
+        columns |= {f"{name}_of_{n}": ranked_m[:, :n].min(axis=1) for n in LIKELIEST_COUNTS}
+    return columns
 
 
-def scores_by_class(errors: Floats, displacement_m: Floats) -> dict[str, Score]:
+def scores_by_class(errors: WindowErrors, displacement_m: Floats) -> dict[str, Score]:
     """Classes with no windows are left out."""
     scores = {}
-    for name, (low_m, high_m) in MOTION_CLASSES.items():
-        chosen = errors[(displacement_m >= low_m) & (displacement_m < high_m)]
-        if len(chosen):
-            means = chosen.mean(axis=0).tolist()
-            found = Score(len(chosen), *means[:7])
-            if means[7:]:
-                brier, surprise_nats, *best_m = means[7:]
-                pairs_m = zip(best_m[::2], best_m[1::2], strict=True)
-                by_count = dict(zip(LIKELIEST_COUNTS, pairs_m, strict=True))
-                found = replace(found, odds=OddsScore(by_count, brier, surprise_nats))
-            scores[name] = replace(found, coverage=None) if np.isnan(chosen[0, 4]) else found
+    for motion, (low_m, high_m) in MOTION_CLASSES.items():
+        chosen = (displacement_m >= low_m) & (displacement_m < high_m)
+        if not chosen.any():
+            continue
+        mean = {name: float(errors[name][chosen].mean()) for name in errors.dtype.names or ()}
+        coverage, probabilities = mean.pop("coverage", None), None
+        if "nll" in mean:
+            best_m = {
+                n: (mean.pop(f"ade_m_of_{n}"), mean.pop(f"fde_m_of_{n}")) for n in LIKELIEST_COUNTS
+            }
+            probabilities = ProbabilityScore(best_m, mean.pop("brier"), mean.pop("nll"))
+        windows = int(chosen.sum())
+        scores[motion] = Score(windows, coverage=coverage, probabilities=probabilities, **mean)
     return scores

@@ -9,13 +9,15 @@ from edge_pred.core.errors import InputError
 from edge_pred.core.forecast import Forecast
 from edge_pred.core.settings import Sampling
 from edge_pred.core.transforms import as_points, as_xy
-from edge_pred.core.types import Floats, Points
+from edge_pred.core.types import Points
 from edge_pred.data.recording import Recording
+from edge_pred.data.replay import Schedule, replay
 from edge_pred.data.windows import Windows, protocol_windows
 from edge_pred.evaluation.metrics import COVERAGE_LEVEL, Score, scores_by_class, window_errors
 from edge_pred.runtime.constant_velocity import ConstantVelocityBackend, constant_velocity_manifest
 from edge_pred.runtime.failover import Failover
 from edge_pred.runtime.predictor import Predictor
+from edge_pred.tracking.observation import Observation
 
 # Sees each forecast's first paths and the real ones, as (people, steps) from the present on.
 Watcher = Callable[[Recording, Points, Points], None]
@@ -40,19 +42,12 @@ def score(
     watcher: Watcher | None = None,
 ) -> dict[str, Score]:
     sampling, has_radii = predictor.manifest.sampling, predictor.manifest.radii is not None
-    errors: list[Floats] = []
-    displacements_m = []
-    scored = (
-        (one, *found)
-        for one in recordings
-        for found in scored_forecasts(predictor, [one], whole_history)
-    )
-    for recording, forecast, rows, due in scored:
+    errors, displacements_m = [], []
+    for recording, forecast, rows, due in scored_forecasts(predictor, recordings, whole_history):
         radius_m = forecast.radius(COVERAGE_LEVEL)[rows] if has_radii else None
-        paths, odds = forecast.paths[rows], forecast.probabilities[rows]
-        errors.append(
-            window_errors(paths, as_xy(due.future_world), sampling.period_s, radius_m, odds)
-        )
+        paths, probabilities = forecast.paths[rows], forecast.probabilities[rows]
+        future = as_xy(due.future_world)
+        errors.append(window_errors(paths, future, sampling.period_s, radius_m, probabilities))
         displacements_m.append(np.abs(due.future_world[:, -1] - due.now_world))
         if watcher:
             futures = (as_points(paths[:, 0]), due.future_world)
@@ -66,33 +61,31 @@ def score(
     return scores_by_class(np.concatenate(errors), np.concatenate(displacements_m))
 
 
+def replayed_forecasts(
+    predictor: Predictor, observations: Iterable[Observation], schedule: Schedule
+) -> Iterator[Forecast]:
+    """One at each of the schedule's stops."""
+    stops_s = replay(observations, lambda observation: predictor.observe(*observation), schedule)
+    return map(predictor.predict, stops_s)
+
+
 def scored_forecasts(
     predictor: Predictor, recordings: Iterable[Recording], whole_history: bool = False
-) -> Iterator[tuple[Forecast, list[int], Windows]]:
+) -> Iterator[tuple[Recording, Forecast, list[int], Windows]]:
     """Each forecast that has windows, their rows in it, and the windows."""
     for recording in recordings:
         windows = protocol_windows(recording, predictor.manifest.sampling, whole_history)
-        yield from _forecasts(predictor, recording, windows)
-
-
-def _forecasts(
-    predictor: Predictor, recording: Recording, windows: Windows
-) -> Iterator[tuple[Forecast, list[int], Windows]]:
-    predictor.reset()
-    for observation in recording.observations():
-        predictor.observe(*observation)
-        start = windows.stamps_s.searchsorted(observation.stamp_s)
-        due = slice(start, windows.stamps_s.searchsorted(observation.stamp_s, side="right"))
-        if due.start == due.stop:
-            continue
-        forecast = predictor.predict()
-        row_of = {person: row for row, person in enumerate(forecast.ids)}
-        people = [recording.ids[track] for track in windows.tracks[due]]
-        for person in people:
-            if person not in row_of:
+        schedule = Schedule(np.unique(recording.stamps_s), np.unique(windows.stamps_s))
+        predictor.reset()
+        forecasts = replayed_forecasts(predictor, recording.observations(), schedule)
+        for forecast, due in zip(forecasts, windows.by_stamp(), strict=True):
+            row_of = {person: row for row, person in enumerate(forecast.ids)}
+            try:
+                rows = [row_of[recording.ids[track]] for track in due.tracks.tolist()]
+            except KeyError as person:
                 raise InputError(
-                    f"{recording.name}: id {person!r} jumps at impossible speeds for over "
-                    f"{predictor.tracking.keep_s:g} s before {observation.stamp_s:g} s, so there "
+                    f"{recording.name}: id {person} jumps at impossible speeds for over "
+                    f"{predictor.tracking.keep_s:g} s before {forecast.stamp_s:g} s, so there "
                     "is no forecast to score. Do several people share that id?"
-                )
-        yield forecast, [row_of[person] for person in people], windows.rows(due)
+                ) from None
+            yield recording, forecast, rows, due

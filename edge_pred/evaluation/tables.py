@@ -1,11 +1,26 @@
-"""Scores and latencies as Markdown tables, which read as well in a terminal as in a page."""
+"""Results as Markdown tables, which read as well in a terminal as in a page."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+import numpy as np
 from tabulate import tabulate
 
+from edge_pred.core.settings import Sampling
+from edge_pred.data.recording import Recording
+from edge_pred.data.windows import protocol_windows
+from edge_pred.evaluation.crowd_measures import CrowdScore, Series, mean_flow_s
 from edge_pred.evaluation.metrics import COVERAGE_LEVEL, LIKELIEST_COUNTS, MOTION_CLASSES, Score
 from edge_pred.evaluation.timing import DEADLINE_MS, Latency
+from edge_pred.site.venues import Venues
+
+# Each metric's title, factor and decimals.
+CROWD_ROWS = {
+    "collision_rate": ("collisions, % of pair-steps", 100, 3),
+    "density_m2": ("venue density, people/m²", 1, 4),
+    "flow_s": ("venue flow, people/s", 1, 4),
+    "speed_m_s": ("velocity, m/s", 1, 3),
+    "path_m": ("path length, m", 1, 3),
+}
 
 
 def markdown_table(rows: list[list[object]], headers: list[str], text_columns: int) -> str:
@@ -21,7 +36,7 @@ def score_table(
         for model, by_class in scores.items():
             if score := by_class.get(motion):
                 one = score.one_path_text
-                best = score.best_path_text * (paths[model] > 1)
+                best = score.best_path_text if paths[model] > 1 else ""
                 inside = "" if score.coverage is None else f"{score.coverage:.0%}"
                 bends = f"{score.acceleration_m_s2:.2f} / {score.true_acceleration_m_s2:.2f}"
                 rows.append([motion, model, f"{score.windows:,}", one, best, inside, bends])
@@ -31,13 +46,13 @@ def score_table(
     return markdown_table(rows, [*headers, "m/s², ours / real"], text_columns=2)
 
 
-def odds_table(scores: dict[str, dict[str, Score]]) -> str:
+def probability_table(scores: dict[str, dict[str, Score]]) -> str:
     """Empty if no model has several paths."""
     rows: list[list[object]] = []
     for model, by_class in scores.items():
-        if odds := by_class["all"].odds:
-            best = [f"{ade:.3f} / {fde:.3f}" for ade, fde in odds.best_of_likeliest_m.values()]
-            rows.append([model, *best, f"{odds.brier:.3f}", f"{odds.surprise_nats:.2f}"])
+        if found := by_class["all"].probabilities:
+            best = [f"{ade:.3f} / {fde:.3f}" for ade, fde in found.best_of_likeliest_m.values()]
+            rows.append([model, *best, f"{found.brier:.3f}", f"{found.nll:.2f}"])
     headers = ["model", *(f"likeliest {count}" for count in LIKELIEST_COUNTS), "Brier", "NLL"]
     return markdown_table(rows, headers, text_columns=1) if rows else ""
 
@@ -46,11 +61,52 @@ def latency_table(latencies: Iterable[Latency]) -> str:
     rows: list[list[object]] = []
     for row in latencies:
         times_ms = (row.p50_ms, row.p99_ms, row.worst_ms, row.outside_network_p50_ms)
-        start = [
-            row.model + " (paper)" * (row.preset == "paper"),
-            f"{row.backend} {row.precision}",
-            row.people,
-        ]
+        model = f"{row.model} (paper)" if row.preset == "paper" else row.model
+        start = [model, f"{row.backend} {row.precision}", row.people]
         rows.append([*start, *(f"{ms:.2f}" for ms in times_ms), f"{row.late_ticks} of {row.ticks}"])
     times = ["p50 ms", "p99 ms", "worst ms", "outside net ms", f"over {DEADLINE_MS:.0f} ms"]
     return markdown_table(rows, ["model", "backend", "people", *times], text_columns=2)
+
+
+def summary_table(recordings: Sequence[Recording]) -> str:
+    rows: list[list[object]] = []
+    for recording in recordings:
+        table, speeds_m_s = recording.sightings, recording.speeds_m_s()
+        last = table.last_rows()
+        lengths_s = table.stamps_s[last] - table.stamps_s[np.append(0, last[:-1] + 1)]
+        rows.append(
+            [
+                recording.short_name,
+                "no" if recording.robot_poses is None else "yes",
+                f"{np.ptp(recording.stamps_s):.1f}",
+                f"{1 / recording.interval_s:.1f}" if recording.interval_s else "",
+                len(last),
+                np.unique(recording.stamps_s, return_counts=True)[1].max(),
+                f"{np.median(lengths_s):.1f}",
+                f"{np.median(speeds_m_s):.2f}" if len(speeds_m_s) else "",
+                f"{len(protocol_windows(recording, Sampling()).tracks):,}",
+            ]
+        )
+    headers = ["recording", "pose", "s", "Hz", "ids", "most at once", "median track s"]
+    return markdown_table(rows, [*headers, "median m/s", "windows"], text_columns=2)
+
+
+def series_table(series: Series, venues: Venues) -> str:
+    rows: list[list[object]] = [
+        [label, len(times_s), f"{mean_flow_s(times_s):.2f}", f"{m2.mean():.2f}", f"{m2.max():.2f}"]
+        for label, times_s, m2 in zip(
+            venues.labels, series.entries_s, series.density_m2, strict=True
+        )
+    ]
+    headers = ["venue", "people entering", "flow, people/s", "mean people/m²", "peak people/m²"]
+    return markdown_table(rows, headers, text_columns=1)
+
+
+def crowd_table(scores: dict[str, CrowdScore]) -> str:
+    rows: list[list[object]] = [
+        [title, model, *(f"{value * factor:.{decimals}f}" for value in compared)]
+        for name, (title, factor, decimals) in CROWD_ROWS.items()
+        for model, score in scores.items()
+        if (compared := score[name])
+    ]
+    return markdown_table(rows, ["metric", "model", "forecast", "recorded", "mean error"], 2)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from edge_pred.core.files import write_whole
-from edge_pred.core.forecast import STAGES, Forecast
+from edge_pred.core.forecast import Forecast
 from edge_pred.core.settings import TICK_S, Tracking
 from edge_pred.data.generated import generated_crowd, generated_venues
 from edge_pred.device import machine
@@ -54,16 +54,15 @@ class Stopwatch:
         self._clear()
 
     def _clear(self) -> None:
-        self._times_ms: list[list[float]] = []
+        self._times_ms: list[dict[str, float]] = []
         self._answered: dict[tuple[str, str], None] = {}
         self._watts: list[float] = []
 
     def time(self, tick: Callable[[], Forecast]) -> Forecast:
         started_s = time.perf_counter()
         forecast = tick()
-        self._times_ms.append(
-            [(time.perf_counter() - started_s) * 1e3, *forecast.stage_ms.values()]
-        )
+        whole_ms = (time.perf_counter() - started_s) * 1e3
+        self._times_ms.append(forecast.stage_ms | {"whole": whole_ms})
         self._answered[forecast.backend, forecast.precision] = None
         if self._on_jetson and (watts := machine.watts()):
             self._watts.append(watts)
@@ -71,8 +70,8 @@ class Stopwatch:
 
     def summary(self, people: int) -> Latency:
         """Of the ticks since the last summary."""
-        whole_ms, *by_stage = np.array(self._times_ms).T
-        stages_ms = dict(zip(STAGES, by_stage, strict=True))
+        stages_ms = {name: [tick[name] for tick in self._times_ms] for name in self._times_ms[0]}
+        whole_ms = np.array(stages_ms.pop("whole"))
         p50_ms, p99_ms, worst_ms = np.percentile(whole_ms, [50, 99, 100]).round(3).tolist()
         backends, precisions = (
             "+".join(dict.fromkeys(part)) for part in zip(*self._answered, strict=True)

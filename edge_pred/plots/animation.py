@@ -1,11 +1,9 @@
 """Forecasts as an animated GIF, seen from above."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
@@ -14,12 +12,12 @@ from matplotlib.markers import MarkerStyle
 from matplotlib.transforms import Affine2D
 from PIL import Image
 
-from edge_pred.core.files import replacing
 from edge_pred.core.forecast import Forecast
 from edge_pred.core.settings import STAMP_TOLERANCE_S, TICK_S, Sampling
 from edge_pred.core.transforms import as_xy
 from edge_pred.core.types import Floats
 from edge_pred.data.recording import Recording
+from edge_pred.plots.files import gif
 
 PAST, BEST, OTHERS, TRUTH, ROBOT = "#333333", "#0b5cad", "#4fa3e8", "#e07000", "#b01c3a"
 TRAIL_S = 2.0
@@ -27,40 +25,23 @@ MARGIN_M = 2.0
 ROBOT_OUTLINE = np.array([(1, 0), (-0.7, 0.65), (-0.35, 0), (-0.7, -0.65), (1, 0)])
 
 
-def write_animation(
-    path: Path, recording: Recording, forecasts: Sequence[Forecast], model: str
-) -> None:
-    frames = _frames(recording, forecasts, model)
-    with replacing(path) as scratch:
-        next(frames).save(
-            scratch, "GIF", save_all=True, append_images=frames, duration=TICK_S * 1e3, loop=0
-        )
-
-
-def _frames(
-    recording: Recording, forecasts: Sequence[Forecast], model: str
-) -> Iterator[Image.Image]:
+def forecast_animation(recording: Recording, forecasts: Sequence[Forecast], model: str) -> bytes:
     figure = Figure(figsize=(6.4, 6.8), dpi=100)
-    canvas = FigureCanvasAgg(figure)
     axes = figure.add_axes((0.11, 0.14, 0.86, 0.81))
     _lay_out(axes, recording, forecasts)
-    # The axes and the legend take most of the drawing time, and never change.
-    canvas.draw()
-    background = canvas.copy_from_bbox(figure.bbox)
     track_of = {person: track for track, person in enumerate(recording.ids)}
-    for forecast in forecasts:
-        canvas.restore_region(background)
-        tracks = np.array([track_of[person] for person in forecast.ids], np.int64)
-        elapsed_s = forecast.stamp_s - recording.stamps_s[0]
-        title = f"{model}: {elapsed_s:.1f} s, {len(tracks)} people, on {forecast.backend}"
-        axes.text(0.5, 1.02, title, ha="center", transform=axes.transAxes, parse_math=False)
-        _draw_people(axes, recording, forecast, tracks)
-        _draw_robot(axes, recording, forecast.stamp_s)
-        for artist in [*axes.collections, *axes.lines, *axes.texts]:
-            axes.draw_artist(artist)
-            artist.remove()
-        image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-        yield image.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+
+    def frames() -> Iterator[None]:
+        for forecast in forecasts:
+            tracks = np.array([track_of[person] for person in forecast.ids], np.int64)
+            elapsed_s = forecast.stamp_s - recording.stamps_s[0]
+            title = f"{model}: {elapsed_s:.1f} s, {len(tracks)} people, on {forecast.backend}"
+            axes.text(0.5, 1.02, title, ha="center", transform=axes.transAxes, parse_math=False)
+            _draw_people(axes, recording, forecast, tracks)
+            _draw_robot(axes, recording, forecast.stamp_s)
+            yield
+
+    return gif(figure, frames(), 128, Image.Quantize.MAXCOVERAGE)
 
 
 def _lay_out(axes: Axes, recording: Recording, forecasts: Sequence[Forecast]) -> None:
@@ -86,11 +67,8 @@ def _lay_out(axes: Axes, recording: Recording, forecasts: Sequence[Forecast]) ->
     if forecasts[0].paths.shape[1] == 1:
         del keys[2]
     if recording.robot_poses is not None:
-        keys.append(
-            Line2D(
-                [], [], color=ROBOT, marker=MarkerStyle(ROBOT_OUTLINE), ms=12, ls="", label="robot"
-            )
-        )
+        outline = MarkerStyle(ROBOT_OUTLINE)
+        keys.append(Line2D([], [], color=ROBOT, marker=outline, ms=12, ls="", label="robot"))
     axes.figure.legend(
         handles=keys, loc="lower center", ncol=len(keys), frameon=False, columnspacing=1.0
     )

@@ -1,8 +1,7 @@
-"""Pictures of a site: its density, flow and venues, and their course over time."""
+"""A site from above: its density, flow and venues."""
 
-import io
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,15 +18,17 @@ from edge_pred.core.transforms import as_xy, world_from_robot
 from edge_pred.core.types import Points
 from edge_pred.discovery.maps import CELL_M, Maps
 from edge_pred.discovery.venues import Survey
-from edge_pred.evaluation.crowd_measures import Series
+from edge_pred.plots.files import picture
 from edge_pred.site.venues import TYPES, Venues
 
 COLOURS = dict(
     zip(TYPES, ("#009e4f", "#d7191c", "#e69f00", "#c02bc9", "#1646d8", "#00a8c0"), strict=True)
 )
 HALO = [withStroke(linewidth=3.2, foreground="white")]
+NUMBER_STYLE: dict[str, Any] = {"va": "center", "weight": "bold", "size": 8, "path_effects": HALO}
+IN_METRES = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "xy"}
+ARROW_STYLE: dict[str, Any] = {"color": "#222222", "headwidth": 5, **IN_METRES}
 ARROWS_ACROSS, ARROW_PASSAGES = 45, 3
-MOST_CHARTED = 12
 
 
 class Backdrop(NamedTuple):
@@ -60,21 +61,11 @@ def draw_site(axes: Axes, venues: Venues, points: Points) -> list[Line2D]:
         # An entrance and an exit often share a door, and both must show.
         dashes, side = ("--", "left") if one.type == "exit" else ("-", "right")
         axes.add_patch(Circle(xy, one.radius_m, fill=False, ec=colour, lw=1.8, ls=dashes, zorder=3))
-        axes.text(
-            *xy,
-            f" {number} ",
-            color=colour,
-            ha=side,
-            va="center",
-            weight="bold",
-            size=8,
-            path_effects=HALO,
-        )
+        axes.text(*xy, f" {number} ", color=colour, ha=side, **NUMBER_STYLE)
     for wall in venues.walls:
         axes.plot(wall.real, wall.imag, color="black", linewidth=2)
-    framed = as_xy(
-        np.concatenate([points, *(venues.centres + venues.radii_m * k for k in (1 + 1j, -1 - 1j))])
-    )
+    reach = venues.radii_m * (1 + 1j)
+    framed = as_xy(np.concatenate([points, venues.centres + reach, venues.centres - reach]))
     (left_m, low_m), (right_m, high_m) = framed.min(axis=0) - 1, framed.max(axis=0) + 1
     axes.set(xlim=(left_m, right_m), ylim=(low_m, high_m), aspect="equal")
     axes.set(xlabel=f"x in {venues.frame}, m".replace("$", ""), ylabel="y, m")
@@ -105,50 +96,18 @@ def survey_picture(found: Survey, title: str, backdrop: Backdrop | None) -> byte
     if backdrop and backdrop.extent_m[2] > backdrop.extent_m[3]:
         axes.invert_yaxis()
     figure.legend(handles=keys, loc="outside lower center", ncol=len(keys), frameon=False)
-    return _png(figure)
+    return picture(figure, cropped=True)
 
 
 def _draw_flow(axes: Axes, maps: Maps, centres: Points, turn: complex) -> None:
     """An arrow where people go one way, and a double one where they go both."""
     spacing_m = max(np.ptp(as_xy(centres), axis=0).max() / ARROWS_ACROSS, CELL_M)
     clear = np.flatnonzero((maps.passages >= ARROW_PASSAGES) & (np.abs(maps.doubled) > 0.4))
-    rows = clear[np.unique(np.round(centres[clear] / spacing_m), return_index=True)[1]]
+    rows = clear[np.unique(as_xy(centres[clear] / spacing_m).round(), return_index=True, axis=0)[1]]
     axis = np.exp(0.5j * np.angle(maps.doubled[rows]))
     for way in (axis, -axis):
         used = (maps.flow[rows] * way.conj()).real > -0.5
         arrows = way[used] * turn * spacing_m * 0.48
         if used.any():
-            axes.quiver(
-                *as_xy(centres[rows[used]]).T,
-                arrows.real,
-                arrows.imag,
-                color="#222222",
-                angles="xy",
-                scale_units="xy",
-                scale=1,
-                units="xy",
-                width=spacing_m * 0.05,
-                headwidth=5,
-            )
-
-
-def series_picture(series: Series, venues: Venues) -> bytes:
-    """The busiest venues, each in a row of its own."""
-    busiest = np.sort(np.argsort(-series.flow_s.sum(axis=1), kind="stable")[:MOST_CHARTED])
-    figure = Figure(figsize=(10, 1 + 1.3 * len(busiest)), layout="constrained")
-    rows = figure.subplots(len(busiest), 2, sharex=True, sharey="col", squeeze=False)
-    for pair, number in zip(rows, busiest, strict=True):
-        for axes, values in zip(pair, (series.density_m2, series.flow_s), strict=True):
-            colour = COLOURS[TYPES[venues.types[number]]]
-            axes.fill_between(series.times_s, values[number], step="post", color=colour, lw=0)
-        pair[0].set_ylabel(venues.labels[number])
-    for column, title in enumerate(("density, people/m²", "flow, people/s")):
-        rows[0, column].set(title=title, ylim=(0, None))
-        rows[-1, column].set_xlabel("time, s")
-    return _png(figure)
-
-
-def _png(figure: Figure) -> bytes:
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", bbox_inches="tight")
-    return picture.getvalue()
+            starts = as_xy(centres[rows[used]])
+            axes.quiver(*starts.T, *as_xy(arrows).T, width=spacing_m * 0.05, **ARROW_STYLE)

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_pred.core.errors import InputError
 from edge_pred.core.transforms import as_points, as_xy
 from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.runtime.predictor import Predictor
@@ -63,12 +62,10 @@ class Simulation:
         if not len(numbers):
             return self.walkers
         forecast = self._predictor.step(time_s, numbers, as_xy(points))
-        learned_m_s = (as_points(forecast.paths[: len(points), 0, 0]) - points) / forecast.times_s[
-            0
-        ]
+        learned_m = as_points(forecast.paths[: len(points), 0, 0]) - points
         waypoints = self.routes.advanced(points, goals, waypoints)
         ways = self.routes.ways(points, goals, waypoints)
-        velocities_m_s = rules.steered(learned_m_s, free_m_s * ways.headings)
+        velocities_m_s = rules.steered(learned_m / forecast.times_s[0], free_m_s * ways.headings)
         if self._corrected:
             ends = rules.corrected(points, velocities_m_s, ways, self.routes.walls)
         else:
@@ -77,10 +74,3 @@ class Simulation:
         moved = Walkers(numbers, ends, free_m_s, goals, waypoints)
         self.walkers = moved.rows(~self.routes.arrived(ends, goals))
         return moved
-
-
-def no_route(who: str, point: complex) -> InputError:
-    return InputError(
-        f"{who}, at ({point.real:.2f}, {point.imag:.2f}), has no way to an exit. Do the walls "
-        "leave a gap of 0.4 m or more?"
-    )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_pred.core.errors import InputError
+from edge_pred.core.transforms import as_points, as_xy
 from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.discovery.walks import direction
 from edge_pred.simulation.walls import CLEARANCE_M, Walls
@@ -63,9 +64,8 @@ class Routes:
     def _in_exit(self, points: Points, goals: Indices) -> Points:
         """Short of the centre, which a person may have drawn on the wall that holds the door."""
         apart = points - self.centres[goals]
-        return self.centres[goals] + direction(apart) * np.minimum(
-            np.abs(apart), self.radii_m[goals] / 2
-        )
+        short_m = np.minimum(np.abs(apart), self.radii_m[goals] / 2)
+        return self.centres[goals] + direction(apart) * short_m
 
     def targets(self, points: Points, goals: Indices, waypoints: Indices) -> Points:
         return np.where(waypoints == EXIT, self._in_exit(points, goals), self._corners[waypoints])
@@ -112,5 +112,5 @@ def _beside_corners(walls: Walls) -> Points:
         for tips, outward in ((walls.ends, along), (walls.starts, -along))
         for side in (1j, -1j)
     ]
-    points = np.unique(np.concatenate(beside).round(6))
+    points = as_points(np.unique(as_xy(np.concatenate(beside)).round(6), axis=0))
     return points[np.abs(walls.offsets(points)).min(axis=1, initial=np.inf) > CLEARANCE_M]

@@ -4,7 +4,7 @@ import numpy as np
 
 from edge_pred.core.types import Mask, Points
 from edge_pred.discovery.walks import direction
-from edge_pred.features.venue_slots import nearest_people
+from edge_pred.features.neighbours import nearest_people
 from edge_pred.simulation.routes import Ways
 from edge_pred.simulation.walls import NearestWalls, Walls
 

@@ -43,14 +43,14 @@ class Scenario:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SimulatedCrowd:
     tracks: Recording  # its clock starts at 0
     inside: int  # who had not left by the end
     outside: int  # who still waited for room in an entrance
     wall_crossings: int
 
 
-def simulate(predictor: Predictor, scenario: Scenario) -> Outcome:
+def simulate(predictor: Predictor, scenario: Scenario) -> SimulatedCrowd:
     simulation = Simulation(predictor, scenario.venues, scenario.seed, scenario.corrected)
     ids: list[PersonId] = []
     if scenario.recording is not None:
@@ -59,7 +59,7 @@ def simulate(predictor: Predictor, scenario: Scenario) -> Outcome:
     if scenario.rates_s:
         arrivals = Arrivals(simulation, scenario.rates_s, scenario.arrivals_s)
         end_s += scenario.arrivals_s
-    frames, rows = [(0.0, *simulation.walkers[:2])], 0
+    frames, rows = [(0.0, simulation.walkers.numbers, simulation.walkers.points)], 0
     for _ in tqdm(range(int(np.ceil(end_s / STEP_S))), "Simulating", disable=None, leave=False):
         if arrivals:
             before = len(simulation.walkers.numbers)
@@ -89,7 +89,7 @@ def simulate(predictor: Predictor, scenario: Scenario) -> Outcome:
     )
     outside = int(arrivals.waiting.sum()) if arrivals else 0
     inside = len(simulation.walkers.numbers)
-    return Outcome(tracks, inside, outside, simulation.wall_crossings)
+    return SimulatedCrowd(tracks, inside, outside, simulation.wall_crossings)
 
 
 def _unused(ids: list[PersonId]) -> Iterator[str]:

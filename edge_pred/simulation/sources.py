@@ -9,7 +9,7 @@ from edge_pred.core.settings import STAMP_TOLERANCE_S, Sampling, Tracking
 from edge_pred.core.types import Indices, PersonId, Points
 from edge_pred.data.recording import Recording
 from edge_pred.discovery.walks import direction
-from edge_pred.simulation.crowd import Simulation, no_route
+from edge_pred.simulation.crowd import Simulation
 from edge_pred.simulation.rules import BODY_M, FREE_SPEED_M_S, STEP_S
 from edge_pred.simulation.walls import CLEARANCE_M
 from edge_pred.tracking.history import History
@@ -38,7 +38,7 @@ def add_recorded(simulation: Simulation, recording: Recording, start_s: float) -
     for person, point, velocity_m_s in zip(people.ids, pasts[:, -1], velocities_m_s, strict=True):
         waypoints, lengths_m = routes.planned(point)
         if np.isinf(lengths_m).all():
-            raise no_route(f"id {person!r}", point)
+            raise _no_route(f"id {person!r}", point)
         onward = routes.targets(np.full(len(exits), point), exits, waypoints) - point
         behind = ((onward * np.conj(velocity_m_s)).real < 0) & (abs(velocity_m_s) >= WALKING_M_S)
         goal = np.lexsort((lengths_m, behind, np.isinf(lengths_m)))[0]
@@ -70,7 +70,7 @@ class Arrivals:
             centre = venues.centres[entrance]
             reachable = np.isfinite(routes.planned(centre)[1])
             if rate_s and not reachable.any():
-                raise no_route(f"venue {venues.labels[entrance]}", centre)
+                raise _no_route(f"venue {venues.labels[entrance]}", centre)
             apart_m = np.abs(routes.centres - centre) - routes.radii_m - venues.radii_m[entrance]
             elsewhere = reachable & (apart_m > SAME_DOOR_M)
             self._goals.append(np.flatnonzero(elsewhere if elsewhere.any() else reachable))
@@ -93,11 +93,11 @@ class Arrivals:
         for point in self._free_places(self._entrances[door]):
             waypoints, lengths_m = routes.planned(point)
             if np.isfinite(lengths_m[goal]):
-                heading = direction(
-                    routes.targets(np.array([point]), goal, waypoints[goal]) - point
-                )
+                onward = routes.targets(np.array([point]), goal, waypoints[goal]) - point
                 # They walk in, so that the network has a past to go by.
-                past = point + heading[:, None] * FREE_SPEED_M_S * STEP_S * np.arange(-3, 1)
+                past = point + direction(onward)[:, None] * FREE_SPEED_M_S * STEP_S * np.arange(
+                    -3, 1
+                )
                 simulation.add(past, goal, waypoints[goal])
                 return True
         return False
@@ -111,3 +111,10 @@ class Arrivals:
         free &= (np.abs(walls.offsets(points)) >= CLEARANCE_M).all(axis=1)
         free &= (np.abs(simulation.walkers.points - points[:, None]) >= BODY_M).all(axis=1)
         return points[free]
+
+
+def _no_route(who: str, point: complex) -> InputError:
+    return InputError(
+        f"{who}, at ({point.real:.2f}, {point.imag:.2f}), has no way to an exit. Do the walls "
+        "leave a gap of 0.4 m or more?"
+    )

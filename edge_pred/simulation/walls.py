@@ -56,7 +56,7 @@ class Walls:
         for part in np.split(order, range(WALLS_AT_ONCE, len(order), WALLS_AT_ONCE)):
             some = Walls(self.starts[part], self.ends[part])
             rows = rows[~some.crossed(old[rows], new[rows])]
-            corners = np.unique(np.concatenate([some.starts, some.ends]))
+            corners = np.array(list({*some.starts.tolist(), *some.ends.tolist()}), complex)
             apart_m = np.abs(_from_segment(corners, old[rows, None], new[rows, None]))
             # Someone who stands at a corner already may walk away from it.
             allowed_m = np.minimum(np.abs(corners - old[rows, None]), CLEARANCE_M) * 0.99

@@ -35,7 +35,7 @@ def origin(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("local", [False, True])
 def test_a_download_shows_the_licence_and_happens_once(cli, origin, tmp_path, local):
-    command = ("data", "download", "eth-ucy", *["--mirror", origin] * local)
+    command = ("data", "download", "eth-ucy", *(["--mirror", origin] if local else []))
     status, printed = cli(*command)
     assert status == 0 and "research use, with credit" in printed
     assert (tmp_path / "data" / "eth-ucy" / "a.txt").read_bytes() == CONTENT
@@ -47,7 +47,7 @@ def test_a_download_shows_the_licence_and_happens_once(cli, origin, tmp_path, lo
 @pytest.mark.parametrize("local", [False, True])
 def test_a_wrong_hash_is_refused_and_removed(cli, origin, tmp_path, local):
     (origin / "eth-ucy" / "a.txt").write_bytes(CONTENT + b"!")
-    status, printed = cli("data", "download", "eth-ucy", *["--mirror", origin] * local)
+    status, printed = cli("data", "download", "eth-ucy", *(["--mirror", origin] if local else []))
     assert status == 1 and "pinned hash" in printed
     assert not [path for path in (tmp_path / "data").rglob("*") if path.is_file()]
 

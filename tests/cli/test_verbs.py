@@ -55,12 +55,6 @@ def test_ids_stay_text_in_a_spreadsheet(cli, tmp_path):
     assert written == {"'" + text for text in ids[:5]} | set(ids[5:])
 
 
-def test_predict_never_overwrites_its_input(cli, tracks):
-    before = tracks.read_bytes()
-    assert cli("predict", tracks, "--out", tracks)[0] == 1
-    assert tracks.read_bytes() == before
-
-
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_command_leaves_the_old_output(tmp_path, interruption):
     tracks = table_of(tmp_path / "tracks.csv", generated_crowd(20, 200.0))
@@ -81,7 +75,9 @@ def test_an_interrupted_command_leaves_the_old_output(tmp_path, interruption):
 
 @pytest.mark.parametrize("from_file", [False, True])
 def test_demo_writes_an_animation_and_a_table(cli, tracks, tmp_path, from_file):
-    status, printed = cli("demo", *[tracks] * from_file, "--seconds", 1, "--out", tmp_path / "demo")
+    status, printed = cli(
+        "demo", *([tracks] if from_file else []), "--seconds", 1, "--out", tmp_path / "demo"
+    )
     assert status == 0 and "onnxruntime" in printed
     assert "of 10" in (tmp_path / "demo" / "latency.md").read_text()
     with Image.open(tmp_path / "demo" / "demo.gif") as animation:

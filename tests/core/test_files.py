@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from edge_pred.core.files import replacing, write_whole
+from edge_pred import InputError
+from edge_pred.core.files import replacing, write_together, write_whole
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -14,6 +15,15 @@ def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
         scratch.write_text("half")
         raise KeyboardInterrupt
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+def test_a_read_only_file_is_kept_and_so_are_those_written_with_it(tmp_path):
+    free, locked = tmp_path / "free", tmp_path / "locked"
+    write_together({free: b"old", locked: b"old"})
+    locked.chmod(0o444)
+    with pytest.raises(InputError, match="locked is read-only"):
+        write_together({free: b"new", locked: b"new"})
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old", "old"]
 
 
 def test_a_link_is_written_through(tmp_path):

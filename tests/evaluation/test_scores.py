@@ -7,10 +7,10 @@ from edge_pred import InputError, Predictor
 from edge_pred.core.settings import Sampling
 from edge_pred.data.generated import generated_crowd
 from edge_pred.data.read import read_recordings
+from edge_pred.data.replay import Schedule
 from edge_pred.data.windows import protocol_windows
 from edge_pred.evaluation.metrics import scores_by_class, window_errors
-from edge_pred.evaluation.protocol import score
-from edge_pred.evaluation.replay import ticks
+from edge_pred.evaluation.protocol import replayed_forecasts, score
 from tests.scenes import NETWORKS
 
 
@@ -18,11 +18,14 @@ def test_min_ade_and_min_fde_take_their_minima_separately():
     paths = np.zeros((1, 3, 3, 2))
     paths[0, :, :, 0] = [[3, 4, 5], [0, 1, 2], [4, 4, 1]]
     errors = window_errors(paths, np.zeros((1, 3, 2)), 0.5, np.full((1, 3), 3.5))
-    assert errors[0] == pytest.approx([4, 5, 1, 1, 1 / 3, 4, 0])
+    expected = {"ade_m": 4, "fde_m": 5, "min_ade_m": 1, "min_fde_m": 1, "coverage": 1 / 3}
+    expected |= {"acceleration_m_s2": 4, "true_acceleration_m_s2": 0}
+    assert {name: errors[name][0] for name in errors.dtype.names} == pytest.approx(expected)
 
 
 def test_classes_go_by_displacement_and_fast_people_also_move():
-    scores = scores_by_class(np.ones((4, 7)), np.array([0.99, 1.0, 5.99, 6.0]))
+    errors = window_errors(np.ones((4, 1, 3, 2)), np.zeros((4, 3, 2)), 0.5)
+    scores = scores_by_class(errors, np.array([0.99, 1.0, 5.99, 6.0]))
     windows = {name: found.windows for name, found in scores.items()}
     assert windows == {"all": 4, "stationary": 1, "moving": 3, "fast": 1}
 
@@ -52,11 +55,11 @@ def test_a_driving_robots_unaligned_tracks_give_sound_forecasts(real_data):
     (recording,) = read_recordings(
         [next((real_data / "jrdb-tracks" / "moving-robot").glob("cubberly*"))]
     )
-    predictor = Predictor.load()
-    for tick in ticks(recording, 1.0):
-        forecast = tick.play(predictor)
+    observations, schedule = list(recording.observations()), Schedule.ticks(recording.stamps_s, 1)
+    for forecast in replayed_forecasts(Predictor.load(), observations, schedule):
         assert np.abs(forecast.paths).max(initial=0) < 150
-        assert set(forecast.ids) >= {person for seen in tick.observations for person in seen.ids}
+        arrived = np.flatnonzero(schedule.arrivals_s == forecast.stamp_s)
+        assert set(forecast.ids) >= {person for row in arrived for person in observations[row].ids}
 
 
 def test_eth_ucy_has_its_usual_windows(real_data):

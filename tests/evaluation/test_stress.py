@@ -8,7 +8,7 @@ from edge_pred.core.settings import Sampling
 from edge_pred.data.generated import generated_crowd
 from edge_pred.data.recording import Recording
 from edge_pred.evaluation.behaviour import jumps_m, variety
-from edge_pred.evaluation.faults import FAULTS, Stream, broken, dropped, swapped
+from edge_pred.evaluation.faults import FAULTS, Feed, broken, dropped, swapped
 from edge_pred.evaluation.kalman import KalmanFilter, Tuning
 from edge_pred.evaluation.metrics import scores_by_class, window_errors
 from edge_pred.evaluation.protocol import baseline_for, score
@@ -26,10 +26,12 @@ def walking(*tracks):
 
 
 def test_faults_are_as_large_as_their_levels():
-    clean, rng = Stream.of(generated_crowd(40, 10.0)), np.random.default_rng(0)
+    clean, rng = Feed.of(generated_crowd(40, 10.0)), np.random.default_rng(0)
     assert len(dropped(clean, 0.3, rng).ids) / len(clean.ids) == pytest.approx(0.7, abs=0.02)
     ids = broken(clean, 1.0, rng).ids
-    assert np.bincount(ids).max() == 10 and len(set(ids)) == len(set(ids + 1j * clean.people))
+    assert np.bincount(ids).max() == 10 and len(set(ids)) == len(
+        {*zip(ids, clean.people, strict=True)}
+    )
     mixed = swapped(clean, 1.0, rng)
     assert (mixed.ids != clean.ids).any()
     assert all(len(set(message.ids)) == len(message.ids) for message in mixed.messages())
@@ -51,12 +53,21 @@ def test_each_fault_costs_the_baseline_something_on_the_same_windows(fault):
     assert found.windows == clean.windows and found.ade_m > clean.ade_m
 
 
+def test_a_person_who_is_never_reported_is_scored_as_standing_still(baseline):
+    course = Course([walking(walker)], Sampling())
+    found = course.run("", lambda: Served(baseline), "dropped detections", 1.0)
+    assert found.unforecast == found.windows > 0
+    assert found.fde_m == pytest.approx(np.linalg.norm(walker(4.0) - walker(0.0)))
+
+
 def test_the_kalman_filter_finds_a_steady_walk_and_ignores_late_measurements():
     kalman = KalmanFilter(np.array([1.0]), Tuning(slowing_s=1e9))
     for stamp_s in np.arange(40) * 0.1:
-        kalman.observe(stamp_s, [1], np.array([walker(stamp_s) @ [1, 1j]]))
-    kalman.observe(3.0, [1], np.array([0j]))
-    assert kalman.paths(4.2, [1, 2]) == {1: pytest.approx(walker(5.2) @ [1, 1j], abs=0.01)}
+        kalman.observe(stamp_s, np.array([1]), np.array([walker(stamp_s) @ [1, 1j]]))
+    kalman.observe(3.0, np.array([1]), np.array([0j]))
+    known, paths = kalman.paths(4.2, np.array([1, 2]))
+    assert known.tolist() == [True, False]
+    assert paths.item() == pytest.approx(walker(5.2) @ [1, 1j], abs=0.01)
 
 
 def test_a_steady_walkers_forecast_jumps_only_when_their_speed_is_first_known(baseline):
@@ -74,9 +85,9 @@ def test_collisions_are_counted_for_the_paths_and_for_the_truth(baseline, apart_
 def test_the_likeliest_paths_are_taken_by_probability():
     paths = np.ones((1, 4, 20, 2)) * np.array([[3.0, 0], [2, 0], [4, 0], [1, 0]])[:, None]
     errors = window_errors(paths, np.zeros((1, 20, 2)), 0.2, None, np.array([[0.2, 0.3, 0.4, 0.1]]))
-    odds = scores_by_class(errors, np.zeros(1))["all"].odds
-    assert odds.best_of_likeliest_m == {1: (4, 4), 3: (2, 2), 6: (1, 1), 20: (1, 1)}
-    assert (odds.brier, odds.surprise_nats) == pytest.approx((0.29 + 0.81, np.log(10)))
+    found = scores_by_class(errors, np.zeros(1))["all"].probabilities
+    assert found.best_of_likeliest_m == {1: (4, 4), 3: (2, 2), 6: (1, 1), 20: (1, 1)}
+    assert (found.brier, found.nll) == pytest.approx((0.29 + 0.81, np.log(10)))
 
 
 def test_the_command_writes_tables_a_plot_and_json(cli, tmp_path):

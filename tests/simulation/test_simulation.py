@@ -30,14 +30,14 @@ def standing(points):
 QUEUE = standing((np.arange(-3.5, -1, 0.5) + 1j * np.arange(-1, 1.1, 0.5)[:, None]).ravel())
 
 
-def ends(outcome):
-    table = outcome.tracks.sightings
+def ends(crowd):
+    table = crowd.tracks.sightings
     return table.points[table.last_rows()]
 
 
-def crosses(outcome, walls):
+def crosses(crowd, walls):
     """By another library's geometry."""
-    table = outcome.tracks.sightings
+    table = crowd.tracks.sightings
     paths = [Polyline(xy) for xy in np.split(as_xy(table.points), table.last_rows()[:-1] + 1)]
     return any(
         path.intersects_path(Polyline(as_xy(wall)), False) for path in paths for wall in walls
@@ -46,17 +46,17 @@ def crosses(outcome, walls):
 
 def test_a_room_empties_through_its_door_at_a_human_rate(network):
     venues = Venues.of([EAST], [ROOM])
-    outcome = simulate(network, Scenario(venues, QUEUE, 0))
-    assert (outcome.inside, outcome.wall_crossings) == (0, 0)
-    assert not crosses(outcome, venues.walls)
-    assert (np.abs(ends(outcome) - 6) <= 1).all()
-    assert collision_rate(outcome.tracks) < 0.001
-    assert 15 < outcome.tracks.stamps_s[-1] < 35
+    crowd = simulate(network, Scenario(venues, QUEUE, 0))
+    assert (crowd.inside, crowd.wall_crossings) == (0, 0)
+    assert not crosses(crowd, venues.walls)
+    assert (np.abs(ends(crowd) - 6) <= 1).all()
+    assert collision_rate(crowd.tracks) < 0.001
+    assert 15 < crowd.tracks.stamps_s[-1] < 35
 
 
 def test_without_corrections_people_overlap(network):
-    outcome = simulate(network, Scenario(Venues.of([EAST], [ROOM]), QUEUE, 0, corrected=False))
-    assert collision_rate(outcome.tracks) > 0.02
+    crowd = simulate(network, Scenario(Venues.of([EAST], [ROOM]), QUEUE, 0, corrected=False))
+    assert collision_rate(crowd.tracks) > 0.02
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -68,29 +68,29 @@ def test_everyone_finds_a_way_through_any_walls_and_crosses_none(network, seed):
     walls = [wall * turn + shift for wall in (-4 - np.array(ROOM), *scattered)]
     venues = Venues.of([Venue("exit", 6 * turn + shift, 1)], walls)
     start = standing(QUEUE.sightings.points[::2] * turn + shift)
-    outcome = simulate(network, Scenario(venues, start, 0, limit_s=90, seed=seed))
-    assert outcome.inside == 0
-    assert not crosses(outcome, venues.walls)
+    crowd = simulate(network, Scenario(venues, start, 0, limit_s=90, seed=seed))
+    assert crowd.inside == 0
+    assert not crosses(crowd, venues.walls)
 
 
 def test_two_streams_pass_each_other_in_a_corridor(network):
     doors = [EAST, WEST, *(one._replace(type="entrance") for one in (EAST, WEST))]
     venues = Venues.of(doors, [[-8 + y, 8 + y] for y in (1.2j, -1.2j)])
-    outcome = simulate(network, Scenario(venues, rates_s=[0.8], arrivals_s=25, limit_s=30))
-    table = outcome.tracks.sightings
+    crowd = simulate(network, Scenario(venues, rates_s=[0.8], arrivals_s=25, limit_s=30))
+    table = crowd.tracks.sightings
     starts = table.points[np.append(0, table.last_rows()[:-1] + 1)]
-    assert (outcome.inside, outcome.outside) == (0, 0)
+    assert (crowd.inside, crowd.outside) == (0, 0)
     assert 25 < len(starts) < 55
-    assert (starts.real * ends(outcome).real < 0).all()
-    assert collision_rate(outcome.tracks) < 0.002
+    assert (starts.real * ends(crowd).real < 0).all()
+    assert collision_rate(crowd.tracks) < 0.002
 
 
 def test_a_walker_takes_the_exit_ahead_and_a_stander_the_nearest(network):
     stamps_s = np.repeat([0, 0.2, 0.4], 2)
     xy = np.column_stack([-3 + stamps_s * np.tile([1.3, 0], 3), np.tile([0, 3], 3)])
     recording = Recording.from_rows("two", stamps_s, ["a", "b"] * 3, xy)
-    outcome = simulate(network, Scenario(Venues.of([EAST, WEST]), recording))
-    assert np.sign(ends(outcome).real).tolist() == [1, -1]
+    crowd = simulate(network, Scenario(Venues.of([EAST, WEST]), recording))
+    assert np.sign(ends(crowd).real).tolist() == [1, -1]
 
 
 def test_an_exit_drawn_on_a_wall_serves_and_so_do_awkward_starts(network):

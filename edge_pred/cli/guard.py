@@ -1,0 +1,49 @@
+"""What every verb passes through, so that no output takes the place of an input."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+from edge_pred.core.errors import InputError
+from edge_pred.core.files import protecting
+from edge_pred.data.bag_files import is_bag
+
+# Every other path that a verb takes is an input. `train` saves its settings as a file to use again.
+OUTPUTS = ("out", "plot", "picture", "report", "folder", "link", "settings")
+
+
+def guarded(verb: Callable[..., None]) -> Callable[..., None]:
+    @wraps(verb)
+    def run(**arguments: Any) -> None:
+        inputs: list[Path] = []
+        for name, value in arguments.items():
+            if name not in OUTPUTS:
+                paths = value if isinstance(value, list) else [value]
+                inputs += [file for one in paths if isinstance(one, Path) for file in _files(one)]
+            elif value and ".." in value.parts:
+                # Or `missing/../site.yaml` would pass a verb's check that it does not exist yet.
+                arguments[name] = value.resolve()
+        with protecting(inputs):
+            verb(**arguments)
+
+    return run
+
+
+def _files(path: Path) -> Iterator[Path]:
+    """The files that may be read when a user names this path."""
+    if not path.exists():
+        # A run's name is its file's, then "#" and a number.
+        path = path.parent / (path.name.rpartition("#")[0] or path.name)
+    if path.exists() and is_bag(path):
+        yield from filter(is_bag, (path if path.is_dir() else path.parent).iterdir())
+    elif path.is_dir():
+        from edge_pred.data.read import track_files
+
+        for folder in (path, path / "train", path / "val"):
+            with suppress(InputError):
+                yield from (file for one in track_files(folder) for file in _files(one))
+    else:
+        # CITR keeps the robot's poses beside the people's file.
+        yield from (path, path.parent / path.name.replace("_ped_", "_veh_"))

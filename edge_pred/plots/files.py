@@ -1,0 +1,49 @@
+"""Figures and animations as the bytes of a file."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+from edge_pred.core.errors import InputError
+
+PICTURE_TYPES = ("png", "svg", "pdf", "jpg")
+FRAME_MS = 100
+
+
+def picture_type(path: Path) -> str:
+    kind = path.suffix.lower().lstrip(".")
+    if kind not in PICTURE_TYPES:
+        raise InputError(f"{path} must end in one of {', '.join(PICTURE_TYPES)}")
+    return kind
+
+
+def picture(figure: Figure, kind: str = "png", cropped: bool = False) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format=kind, bbox_inches="tight" if cropped else None)
+    return content.getvalue()
+
+
+def gif(figure: Figure, frames: Iterator[None], colours: int, method: Image.Quantize) -> bytes:
+    """`frames` draws on the figure's axes, and yields each time that a frame is complete."""
+    # The axes and the legend take most of the drawing time, and never change.
+    canvas, (axes,) = FigureCanvasAgg(figure), figure.axes
+    canvas.draw()
+    background, fixed = canvas.copy_from_bbox(figure.bbox), set(axes.get_children())
+
+    def image() -> Image.Image:
+        canvas.restore_region(background)
+        for artist in [*axes.collections, *axes.lines, *axes.texts]:
+            if artist not in fixed:
+                axes.draw_artist(artist)
+                artist.remove()
+        rgb = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+        return rgb.quantize(colours, method, dither=Image.Dither.NONE)
+
+    images, file = (image() for _ in frames), io.BytesIO()
+    next(images).save(file, "GIF", save_all=True, append_images=images, duration=FRAME_MS, loop=0)
+    return file.getvalue()

@@ -1,0 +1,102 @@
+"""No command overwrites what it reads, however the path is spelled."""
+
+from pathlib import Path
+
+import pytest
+
+from edge_pred.data.generated import generated_crowd
+from tests import messages
+from tests.scenes import table_of
+
+CROWD = generated_crowd(6, 30.0)
+SITE = "venues: [{type: exit, x: 2, y: 0, radius: 1}, {type: entrance, x: -2, y: 0, radius: 1}]"
+
+
+@pytest.fixture
+def refused(cli, tmp_path, monkeypatch):
+    """Run a command that must fail with this cause, and leave every file as it was."""
+    monkeypatch.chdir(tmp_path)
+    Path("s/train").mkdir(parents=True)
+    Path("site.yaml").write_text(SITE)
+    table_of(Path("in.csv"), CROWD)
+
+    def run(command, cause="is an input"):
+        before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+        status, printed = cli(*command.split())
+        assert status == 1 and cause in printed, printed
+        assert before == {path: path.read_bytes() for path in before}
+
+    return run
+
+
+@pytest.mark.parametrize("verb", ["predict", "eval", "data convert", "venues --overwrite"])
+@pytest.mark.parametrize("out", ["in.csv", "nope/../in.csv", "soft.csv", "hard.csv", "s/up/in.csv"])
+def test_any_spelling_of_the_input(refused, verb, out):
+    Path("soft.csv").symlink_to("in.csv")
+    Path("hard.csv").hardlink_to("in.csv")
+    Path("s/up").symlink_to("..")
+    refused(f"{verb} in.csv --out {out}")
+
+
+@pytest.mark.parametrize(
+    ("recording", "command"),
+    [
+        ("s/report.md", "calibrate s/report.md --out s --model constant-velocity"),
+        ("s/report.md", "calibrate in.csv --val s/report.md --out s --model constant-velocity"),
+        ("s/a.png", "data plot s/a.png --out s/a.png"),
+        ("s/a.png", "eval s/a.png --stress --out s/a.json"),
+        ("s/a.csv", "data convert s --out nope/../s"),
+        ("s/a.csv", "eval in.csv s --out s/a.csv"),
+        ("s/a.csv", "predict s/a.csv#1 --out s/a.csv"),
+        ("s/a_veh_1.csv", "predict s/a_ped_1.csv --out s/a_veh_1.csv"),
+        ("s/tracks.csv", "simulate s/tracks.csv --venues site.yaml --out s --overwrite"),
+        ("s/latency.md", "demo s/latency.md --out s"),
+    ],
+)
+def test_a_recording_with_an_outputs_name(refused, recording, command):
+    table_of(Path(recording), CROWD)
+    refused(command)
+
+
+@pytest.mark.parametrize(
+    ("verb", "written"), [("train --overwrite", "manifest.json"), ("calibrate", "report.md")]
+)
+def test_a_recording_in_a_split_folder(refused, verb, written):
+    table_of(Path("s/train/a.csv"), CROWD)
+    Path("s", written).symlink_to("train/a.csv")
+    refused(f"{verb} s --out s --model constant-velocity")
+
+
+@pytest.mark.parametrize("verb", ["predict", "eval"])
+def test_the_venue_file(refused, verb):
+    refused(f"{verb} in.csv --venues site.yaml --out nope/../site.yaml")
+
+
+def test_the_venue_file_that_is_redrawn(refused):
+    Path("site.png").hardlink_to("site.yaml")
+    refused("venues in.csv --out site.yaml --redraw --picture site.png")
+
+
+def test_each_file_of_a_bag(refused):
+    bag = messages.write_bag(Path("run"), messages.drive(generated_crowd(2, 1.0).observations()))
+    files = list(bag.iterdir())
+    assert len(files) == 2
+    for named in (bag, *files):
+        for out in files:
+            refused(f"predict {named} --out {out}")
+
+
+def test_a_missing_folder_is_no_way_round_overwrite(refused):
+    refused("venues in.csv --out nope/../site.yaml", "add --overwrite")
+
+
+def test_a_read_only_output(refused):
+    Path("site.yaml").chmod(0o444)
+    refused("predict in.csv --out site.yaml", "is read-only")
+
+
+def test_results_beside_the_recordings_can_be_written_again(cli, tmp_path):
+    table_of(tmp_path / "in.csv", generated_crowd(2, 6.0))
+    for _ in range(2):
+        assert cli("eval", tmp_path, "--out", tmp_path / "scores.json")[0] == 0
+        assert cli("data", "convert", tmp_path, "--out", tmp_path / "tables")[0] == 0

@@ -4,7 +4,7 @@ import numpy as np
 
 from edge_pred.core.types import Mask, Points
 from edge_pred.discovery.walks import direction
-from edge_pred.features.neighbours import nearest_people
+from edge_pred.features.neighbours import nearest_neighbours
 from edge_pred.simulation.routes import Ways
 from edge_pred.simulation.walls import NearestWalls, Walls
 
@@ -32,7 +32,9 @@ def corrected(points: Points, velocities_m_s: Points, ways: Ways, walls: Walls) 
     """Where each step ends, once people keep their distance, do not overlap, and mind walls."""
     goals, headings, left_m = ways
     rows, nearest = np.arange(len(points))[:, None], walls.nearest(points)
-    others = nearest_people(points, headings, np.zeros(len(points)), NEIGHBOURS, 0.0)
+    others = nearest_neighbours(
+        points, headings, np.zeros(len(points)), NEIGHBOURS, 0, all_round=True
+    )
     apart, present = points[others] - points[:, None], others >= 0
     rivals = goals[others] == goals[:, None]
     oncoming = present & ~rivals & ((headings[others] * headings[:, None].conj()).real < -0.5)

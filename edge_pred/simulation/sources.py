@@ -27,7 +27,7 @@ def add_recorded(simulation: Simulation, recording: Recording, start_s: float) -
     history = History(Sampling(STEP_S), Tracking(keep_s=min(1.5 * recording.interval_s, 10)))
     recent = (recording.stamps_s > now_s - 4) & (recording.stamps_s <= now_s + STAMP_TOLERANCE_S)
     for observation in recording[recent].observations():
-        history.add(observation)
+        history.add(observation.in_world())
     people = history.people(now_s)
     if not people.ids:
         raise InputError(f"nobody is seen {start_s:g} s into {recording.name}; try another --start")

@@ -132,7 +132,7 @@ class Trainer:
         tqdm.write(f"step {step}: validation {describe(asdict(score), network.paths)}")
         error_m, least_m = selection_error_m(score), self.progress.least_error_m
         if least_m is None or error_m < least_m:
-            notes = self.start.training | {"step": step, "validation": asdict(score)}
+            notes = self.start.training | {"step": step, "validation": score.as_json()}
             best = replace(candidate, radii=Radii.fit(residuals), training=notes)
             write_whole(self.folder / CHECKPOINT_FILE, best.to_bytes())
             self.progress.least_error_m = error_m

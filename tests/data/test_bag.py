@@ -9,8 +9,8 @@ from edge_pred import InputError, Predictor
 from edge_pred.core.transforms import as_points
 from edge_pred.data.read import read_recording, read_recordings
 from edge_pred.data.reading import Reading
-from edge_pred.evaluation.protocol import score
-from edge_pred.evaluation.replay import ticks
+from edge_pred.data.replay import Schedule
+from edge_pred.evaluation.protocol import replayed_forecasts, score
 from tests import messages
 from tests.messages import TRACKERS, VISION, detection, drive, tracks, write_bag
 
@@ -198,8 +198,11 @@ def test_a_real_sequence_through_a_bag_gives_the_librarys_forecasts(real_data, t
     direct = read_recording(real_data / "jrdb-tracks" / "test" / "nvidia-aud-2019-04-18_1.txt")
     bagged = read_recording(write_bag(tmp_path / "run", drive(direct.observations())))
     ours, theirs, off_m = Predictor.load(), Predictor.load(), []
-    for one, other in zip(ticks(bagged, 1.0), ticks(direct, 1.0), strict=True):
-        found, wanted = one.play(ours), other.play(theirs)
+    both = [
+        replayed_forecasts(p, r.observations(), Schedule.ticks(r.stamps_s, 1.0))
+        for p, r in ((ours, bagged), (theirs, direct))
+    ]
+    for found, wanted in zip(*both, strict=True):
         assert found.ids == wanted.ids
         off_m += np.linalg.norm(found.paths - wanted.paths, axis=-1)[:, 0].max(axis=1).tolist()
     best_m = [score(ours, [recording])["all"].min_ade_m for recording in (bagged, direct)]

@@ -7,7 +7,7 @@ import pytest
 from edge_pred import InputError, Predictor
 from edge_pred.core.settings import Sampling, Tracking
 from edge_pred.data.read import read_recordings
-from edge_pred.evaluation.faults import Stream
+from edge_pred.evaluation.faults import Feed
 from edge_pred.tracking.history import History
 from edge_pred.tracking.observation import Observation
 from tests.scenes import START_M, VELOCITY_M_S, crowd, forecast_for, walk, walker
@@ -149,7 +149,7 @@ def test_strangers_in_a_packed_crowd_do_not_inherit(baseline, spacing_m):
 @pytest.mark.parametrize("name", ["bi_corr_400_b_03", "traj_UNI_CORR_500_01"])
 def test_nor_do_real_ones_in_a_corridor(baseline, real_data, name):
     (recording,) = read_recordings([real_data / "juelich" / f"{name}.txt"])
-    stream, rng = Stream.of(recording), np.random.default_rng(0)
+    stream, rng = Feed.of(recording), np.random.default_rng(0)
     # Each person is seen for one random stretch, so every new id is a stranger.
     entered_s = stream.true_s[stream.frames[np.unique(stream.people, return_index=True)[1]]]
     since_s = (

@@ -77,7 +77,7 @@ def test_the_readmes_program_runs_and_loads_nothing_heavy(installed):
     assert result.returncode == 0, result.stderr
 
 
-def test_core_imports_only_numpy_and_the_standard_library():
+def test_core_imports_only_numpy_pydantic_and_the_standard_library():
     imported = set()
     for path in (ROOT / "edge_pred" / "core").glob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
@@ -86,7 +86,7 @@ def test_core_imports_only_numpy_and_the_standard_library():
             elif isinstance(node, ast.ImportFrom):
                 imported.add(node.module)
     packages = {name.split(".")[0] for name in imported} - sys.stdlib_module_names
-    assert packages == {np.__name__, "edge_pred"}
+    assert packages == {np.__name__, "pydantic", "edge_pred"}
 
 
 def test_set_up_suits_jetpacks_driver_numpy_and_onnx_runtime():

@@ -1,72 +1,52 @@
 """The node's parameters, their defaults and their limits."""
 
-import difflib
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from edge_pred.artifacts.manifest import DEFAULT_MODEL
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import Tracking
+from edge_pred.core.validation import between, validated
 from edge_pred.intake.selection import PEOPLE_LABELS
 from edge_pred.intake.stream import ROBOT_FRAME
 
-RANGES = {
-    "min_score": (0, 1),
-    "transform_wait_s": (0, 1),
-    "input_timeout_s": (0.2, 10),
-    "keep_s": (0.2, 10),
-    "threads": (0, 256),
-    "build_memory_mb": (100, 1_000_000),
-    "radius_probability": (0.1, 0.99),
-    "grid_size_m": (1, 200),
-    "grid_resolution_m": (0.02, 1),
-    # Nav2 reads 100 as lethal, and from 99 on as nearly so.
-    "grid_max_cost": (1, 95),
-    "grid_half_life_s": (0.1, 100),
-    "person_radius_m": (0.05, 2),
-    # Nav2 reads a limit of 0 as no limit.
-    "cautious_speed_percent": (1, 100),
-}
 MAX_GRID_SIDE_CELLS = 1000
-KINDS = {str: "text", bool: "true or false", int: "a whole number", float: "a number"}
 
 
+@validated
 @dataclass(frozen=True)
 class Parameters:
     """config/predictor.yaml says what each one means."""
 
     tracker_topic: str = ""
-    labels: tuple[str, ...] = PEOPLE_LABELS
-    min_score: float = 0.0
+    labels: Annotated[tuple[str, ...], Field(strict=False)] = PEOPLE_LABELS
+    min_score: Annotated[float, between(0, 1)] = 0.0
     fixed_frame: str = "odom"
     robot_frame: str = ROBOT_FRAME
     odometry_topic: str = "odom"
-    transform_wait_s: float = 0.75
-    input_timeout_s: float = 1.0
-    keep_s: float = Tracking.keep_s
+    transform_wait_s: Annotated[float, between(0, 1)] = 0.75
+    input_timeout_s: Annotated[float, between(0.2, 10)] = 1.0
+    keep_s: Annotated[float, between(0.2, 10)] = Tracking.keep_s
     model: str = DEFAULT_MODEL
     venues: str = ""
     backend: str = "auto"
     precision: str = "auto"
-    threads: int = 0
+    threads: Annotated[int, between(0, 256)] = 0
     build_engines: bool = True
-    build_memory_mb: int = 3000
-    radius_probability: float = 0.9
-    grid_size_m: float = 16.0
-    grid_resolution_m: float = 0.1
-    grid_max_cost: int = 70
-    grid_half_life_s: float = 2.0
-    person_radius_m: float = 0.3
-    cautious_speed_percent: float = 30.0
+    build_memory_mb: Annotated[int, between(100, 1_000_000)] = 3000
+    radius_probability: Annotated[float, between(0.1, 0.99)] = 0.9
+    grid_size_m: Annotated[float, between(1, 200)] = 16.0
+    grid_resolution_m: Annotated[float, between(0.02, 1)] = 0.1
+    # Nav2 reads 100 as lethal, and from 99 on as nearly so.
+    grid_max_cost: Annotated[int, between(1, 95)] = 70
+    grid_half_life_s: Annotated[float, between(0.1, 100)] = 2.0
+    person_radius_m: Annotated[float, between(0.05, 2)] = 0.3
+    # Nav2 reads a limit of 0 as no limit.
+    cautious_speed_percent: Annotated[float, between(1, 100)] = 30.0
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            name, value, kind = field.name, getattr(self, field.name), type(field.default)
-            if kind in KINDS and type(value) not in (kind, int if kind is float else kind):
-                raise InputError(f"{name} must be {KINDS[kind]}, not {value!r}")
-            if name in RANGES and not RANGES[name][0] <= value <= RANGES[name][1]:
-                low, high = RANGES[name]
-                raise InputError(f"{name} must be from {low:g} to {high:g}, not {value!r}")
         for name in ("fixed_frame", "robot_frame", "model"):
             if not getattr(self, name).strip("/ "):
                 raise InputError(f"{name} must not be empty")
@@ -79,14 +59,9 @@ class Parameters:
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> "Parameters":
-        names = [field.name for field in fields(cls)]
-        for name in sorted(given.keys() - names):
-            close = difflib.get_close_matches(name.lower(), names, n=1)
-            hint = f"Did you mean {close[0]}?" if close else f"They are {', '.join(names)}."
-            raise InputError(f"no parameter is called {name!r}. {hint}")
         # YAML reads the label 0 as a number, and a launch argument gives a list as text.
         labels = given.get("labels", cls.labels)
         if isinstance(labels, str | int | float):
             labels = str(labels).split(",")
-        given = given | {"labels": tuple(str(label).strip("[]'\" ") for label in labels or ())}
-        return cls(**given)
+        labels = tuple(str(label).strip("[]'\" ") for label in labels or ())
+        return cls(**given | {"labels": labels})

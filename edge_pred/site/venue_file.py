@@ -1,31 +1,25 @@
 """Venue files: YAML that `edge-pred venues` writes, and that people correct by hand."""
 
 import cmath
-import difflib
 import math
-from collections.abc import Sequence
+import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-import ftfy
 import yaml
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import MAX_COORDINATE_M
-from edge_pred.site.venues import (
-    DEFAULT_FRAME,
-    MAX_RADIUS_M,
-    MAX_VENUES,
-    MAX_WALL_SEGMENTS,
-    TYPES,
-    Venue,
-    Venues,
-)
+from edge_pred.core.validation import between, explain, one_of
+from edge_pred.site import venues as site
+from edge_pred.site.venues import TYPES, Venue, Venues
 
 FORMAT_VERSION = 1
-MAX_FILE_BYTES = 1_000_000
-SECTIONS = ("format_version", "frame", "venues", "walls")
-REQUIRED, OPTIONAL = ("type", "x", "y", "radius"), ("axis_deg", "name", "note")
+# Aliases can make a small file stand for any number of values.
+MAX_FILE_BYTES, MAX_VALUES = 1_000_000, 100_000
+# YAML takes a word processor's quotes for part of the text.
+QUOTES = "\"'\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
 HEADER = f"""\
 # Correct this file freely. Lengths are in metres. The types are
 # {", ".join(TYPES)}.
@@ -33,6 +27,48 @@ HEADER = f"""\
 # walls:
 #   - [[0, 0], [4, 0], [4, 3]]
 """
+
+
+def _readable(version: float) -> float:
+    if version > FORMAT_VERSION:
+        raise ValueError(f"{version:g} is from a newer release. Upgrade edge-pred.")
+    return version
+
+
+def _pair(point: Any) -> Any:
+    is_named = isinstance(point, dict) and point.keys() == {"x", "y"}
+    return [point["x"], point["y"]] if is_named else point
+
+
+def _polyline(points: list[list[float]]) -> list[complex]:
+    if len(set(map(tuple, points))) < 2:
+        raise ValueError("needs two different points or more")
+    return [complex(*point) for point in points]
+
+
+Number = Annotated[float, between(-MAX_COORDINATE_M, MAX_COORDINATE_M)]
+Point = Annotated[list[Number], Field(min_length=2, max_length=2), BeforeValidator(_pair)]
+
+
+class VenueEntry(BaseModel, extra="forbid", allow_inf_nan=False, defer_build=True):
+    type: Annotated[str, AfterValidator(lambda word: word.lower()), one_of(TYPES)]
+    x: Number
+    y: Number
+    radius: Annotated[float, Field(gt=0, le=site.MAX_RADIUS_M)]
+    axis_deg: Number | None = None
+    name: Any = None
+    note: Any = None
+
+    def venue(self) -> Venue:
+        axis = 0j if self.axis_deg is None else cmath.rect(1, math.radians(self.axis_deg))
+        return Venue(self.type, complex(self.x, self.y), self.radius, axis)
+
+
+class VenueDocument(BaseModel, extra="forbid", allow_inf_nan=False, defer_build=True):
+    format_version: Annotated[float, AfterValidator(_readable)] = FORMAT_VERSION
+    frame: Annotated[str, Field(min_length=1)] = site.DEFAULT_FRAME
+    venues: Annotated[list[VenueEntry], Field(max_length=site.MAX_VENUES)] | None
+    walls: list[Annotated[list[Point], AfterValidator(_polyline)]] | None = None
 
 
 def venue_text(venues: Venues) -> str:
@@ -55,115 +91,62 @@ def read_venues(path: str | Path) -> Venues:
         raise InputError(f"{path} is no venue file; `edge-pred venues` writes one")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over the limit of 1 MB for a venue file")
-    text, _ = ftfy.guess_bytes(path.read_bytes())
+    import ftfy  # late, since `import edge_pred` should not wait for it
+
     try:
-        # Nodes keep their lines and their spelling, and nothing is ever constructed from a tag.
-        return _venues(yaml.compose(text.expandtabs(2).replace("\xa0", " "), yaml.SafeLoader))
+        return _venues(ftfy.guess_bytes(path.read_bytes())[0])
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path} is not YAML: {error}") from None
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
 
 
-def _venues(root: Any) -> Venues:
+def _venues(text: str) -> Venues:
+    for number, line in enumerate(text.splitlines(), 1):
+        if re.match(r"[^#\"']*[\t\xa0]", line):
+            raise InputError(f"line {number}: has a tab or a no-break space. Use plain spaces.")
+    # Nodes keep their lines and their spelling, and nothing is ever constructed from a tag.
+    root = yaml.compose(text, yaml.SafeLoader)
     if not isinstance(root, yaml.MappingNode):
         raise InputError("line 1: a venue file needs `venues:`, a list of {type, x, y, radius}")
-    sections = _fields(root, "the file", SECTIONS, required=("venues",))
-    version = sections.get("format_version")
-    if version and _number(version, "format_version") > FORMAT_VERSION:
-        raise _fault(version, "this format is from a newer release. Upgrade edge-pred.")
-    frame = _word(sections["frame"], "frame") if "frame" in sections else DEFAULT_FRAME
-    entries = _items(sections["venues"], "venues")
-    if len(entries) > MAX_VENUES:
-        raise _fault(sections["venues"], f"{len(entries):,} venues; the limit is {MAX_VENUES:,}")
-    walls = _items(sections["walls"], "walls") if "walls" in sections else []
-    if sum(len(_items(wall, "a wall")) - 1 for wall in walls) > MAX_WALL_SEGMENTS:
-        raise _fault(sections["walls"], f"the limit is {MAX_WALL_SEGMENTS:,} wall segments")
-    return Venues.of(
-        [_venue(entry, f"venue {number}") for number, entry in enumerate(entries, 1)],
-        [_wall(wall, f"wall {number}") for number, wall in enumerate(walls, 1)],
-        frame,
-    )
+    lines: dict[tuple, int] = {(): 1}
+    try:
+        stored = VenueDocument.model_validate(_plain(root, (), lines))
+    except ValidationError as error:
+        place, message = explain(error, _describe)
+        raise InputError(f"line {lines.get(place) or lines[place[:-1]]}: {message}") from None
+    walls: Any = stored.walls or []
+    if sum(len(wall) - 1 for wall in walls) > site.MAX_WALL_SEGMENTS:
+        limit = f"the limit is {site.MAX_WALL_SEGMENTS:,} wall segments"
+        raise InputError(f"line {lines['walls',]}: {limit}")
+    return Venues.of([one.venue() for one in stored.venues or []], walls, stored.frame)
 
 
-def _venue(node: Any, what: str) -> Venue:
-    given = _fields(node, what, REQUIRED + OPTIONAL, REQUIRED)
-    kind = _word(given["type"], f"{what}'s type")
-    if kind.lower() not in TYPES:
-        raise _fault(node, f"{what} has the unknown type {kind!r}. {_hint(kind, TYPES)}")
-    what = f"{what} ({kind})"
-    x_m, y_m, radius_m = (_number(given[name], f"{what}: {name}") for name in REQUIRED[1:])
-    if not 0 < radius_m <= MAX_RADIUS_M:
-        limits = f"above 0 and at most {MAX_RADIUS_M:,.0f} m"
-        raise _fault(given["radius"], f"{what}: radius must be {limits}, not {radius_m:g}")
-    axis = 0j
-    if "axis_deg" in given:
-        axis = cmath.rect(1, math.radians(_number(given["axis_deg"], f"{what}: axis_deg")))
-    return Venue(kind.lower(), complex(x_m, y_m), radius_m, axis)
-
-
-def _wall(node: Any, what: str) -> list[complex]:
-    corners = []
-    for point in _items(node, what):
-        pair = point.value
-        if isinstance(point, yaml.MappingNode):
-            given = _fields(point, f"a point of {what}", ("x", "y"), ("x", "y"))
-            pair = [given["x"], given["y"]]
-        if not (isinstance(pair, list) and len(pair) == 2):
-            raise _fault(point, f"{what} must be a list of points, as in [[0, 0], [4, 0.5]]")
-        corners.append(complex(*(_number(value, f"{what}: a coordinate") for value in pair)))
-    if len(set(corners)) < 2:
-        raise _fault(node, f"{what} needs two different points or more")
-    return corners
-
-
-def _fields(node: Any, what: str, known: Sequence[str], required: Sequence[str]) -> dict[str, Any]:
-    if not isinstance(node, yaml.MappingNode):
-        raise _fault(node, f"{what} must give {', '.join(required)}, each as `name: value`")
+def _plain(node: yaml.Node, place: tuple, lines: dict[tuple, int]) -> Any:
+    """Dicts, lists and text. `lines` gains the line of each value, by its place."""
+    line = lines.setdefault(place, node.start_mark.line + 1)
+    if len(lines) > MAX_VALUES:
+        raise InputError(f"line {line}: the limit is {MAX_VALUES:,} values")
+    if isinstance(node, yaml.SequenceNode):
+        items = [item for item in node.value if not item.tag.endswith(":null")]
+        return [_plain(item, (*place, number), lines) for number, item in enumerate(items)]
+    if isinstance(node, yaml.ScalarNode):
+        text = node.value.strip().strip(f" {QUOTES}").replace("\u2212", "-")
+        return None if node.tag.endswith(":null") else text
     given = {}
     for key, value in node.value:
-        name = _word(key, f"a name in {what}").lower()
-        if name.isdecimal():
-            raise _fault(key, f"{what} has a decimal comma before {name}; write a point")
-        if name not in known:
-            raise _fault(key, f"{what} has the unknown field {name!r}. {_hint(name, known)}")
-        if name in given:
-            raise _fault(key, f"{what} gives {name} twice")
-        given[name] = value
-    if missing := [name for name in required if name not in given]:
-        raise _fault(node, f"{what} is missing {' and '.join(missing)}")
+        name = key.value.strip(QUOTES).lower() if isinstance(key, yaml.ScalarNode) else "?"
+        line = lines[(*place, name)] = key.start_mark.line + 1
+        if name in given or name.isdecimal():
+            cause = "is given twice" if name in given else "follows a decimal comma; write a point"
+            raise InputError(f"line {line}: {_describe((*place, name))[0]} {cause}")
+        given[name] = _plain(value, (*place, name), lines)
     return given
 
 
-def _items(node: Any, what: str) -> list[Any]:
-    if node.tag.endswith(":null"):
-        return []
-    if not isinstance(node, yaml.SequenceNode):
-        raise _fault(node, f"{what} must be a list, with `- ` before each entry")
-    return [item for item in node.value if not item.tag.endswith(":null")]
-
-
-def _word(node: Any, what: str) -> str:
-    if not (isinstance(node, yaml.ScalarNode) and node.value.strip()):
-        raise _fault(node, f"{what} must be one value, and not be empty")
-    return ftfy.fixes.uncurl_quotes(node.value).strip(" \"'")
-
-
-def _number(node: Any, what: str) -> float:
-    text = _word(node, what)
-    try:
-        value = float(text.replace("\u2212", "-"))
-    except ValueError:
-        value = math.nan
-    if not abs(value) <= MAX_COORDINATE_M:
-        raise _fault(node, f"{what} must be a plain number such as 1.5, not {text!r}")
-    return value
-
-
-def _hint(word: str, known: Sequence[str]) -> str:
-    close = difflib.get_close_matches(word.lower(), known, n=1)
-    return "".join(f"Did you mean {one}? " for one in close) + f"Choose from {', '.join(known)}."
-
-
-def _fault(node: Any, message: str) -> InputError:
-    return InputError(f"line {node.start_mark.line + 1}: {message}")
+def _describe(place: tuple) -> tuple[str, list[str]]:
+    if len(place) == 1 or not isinstance(place[1], int):
+        return str(place[-1]), list(VenueDocument.model_fields)
+    entry = f"{place[0].removesuffix('s')} {place[1] + 1}"
+    parts = [f"point {part + 1}" if isinstance(part, int) else part for part in place[2:3]]
+    return ": ".join([entry, *parts]), list(VenueEntry.model_fields)

@@ -1,74 +1,47 @@
 """Settings of a training run: a preset's defaults, then a file's, then the command line's."""
 
-import difflib
-import math
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
 from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, VENUE_GRAPH
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import Sampling
+from edge_pred.core.validation import between, validated
 from edge_pred.models.registry import preset_architecture, sampling_for
 
 LED_ARCHITECTURE = ("denoising_steps", "first_step_weight", "last_step_weight")
 GRAPH_ARCHITECTURE = ("collision_weight",)
-RANGES = {
-    "steps": (1, 10**8),
-    "pretraining_steps": (0, 10**8),
-    "batch_size": (1, 65_536),
-    "learning_rate": (1e-9, 10),
-    "muon_learning_rate": (0, 10),
-    "weight_decay": (0, 1),
-    "warmup_steps": (0, 10**8),
-    "extra_share": (0, 0.95),
-    "seed": (0, 2**32 - 1),
-    "period_s": (0.02, 1),
-    "history_steps": (2, 100),
-    "future_steps": (3, 200),
-    "denoising_steps": (0, 5),
-    "first_step_weight": (0, 100),
-    "last_step_weight": (0, 100),
-    "collision_weight": (0, 1000),
-}
 
 
+@validated
 @dataclass(frozen=True)
 class Settings:
     model: str = DEFAULT_MODEL
     preset: str = "edge"
-    steps: int = 16_000
+    steps: Annotated[int, between(1, 10**8)] = 16_000
     # LED's stage 1, which trains its denoiser; or SPU-BERT's masked-trajectory pre-training.
-    pretraining_steps: int = 0
-    batch_size: int = 128  # over all processes
-    learning_rate: float = 2e-3
+    pretraining_steps: Annotated[int, between(0, 10**8)] = 0
+    batch_size: Annotated[int, between(1, 65_536)] = 128  # over all processes
+    learning_rate: Annotated[float, between(1e-9, 10)] = 2e-3
     # Above 0, the hidden layers' matrices learn by Muon at this rate, instead of by AdamW.
-    muon_learning_rate: float = 0.0
-    weight_decay: float = 0.05
-    warmup_steps: int = 200
+    muon_learning_rate: Annotated[float, between(0, 10)] = 0.0
+    weight_decay: Annotated[float, between(0, 1)] = 0.05
+    warmup_steps: Annotated[int, between(0, 10**8)] = 200
     # The share of each batch that comes from the extra recordings, if there are any.
-    extra_share: float = 0.5
+    extra_share: Annotated[float, between(0, 0.95)] = 0.5
     mixed_precision: bool = False
-    seed: int = 0
-    period_s: float = Sampling.period_s
-    history_steps: int = Sampling.history_steps
-    future_steps: int = Sampling.future_steps
+    seed: Annotated[int, between(0, 2**32 - 1)] = 0
+    period_s: Annotated[float, between(0.02, 1)] = Sampling.period_s
+    history_steps: Annotated[int, between(2, 100)] = Sampling.history_steps
+    future_steps: Annotated[int, between(3, 200)] = Sampling.future_steps
     # LED's alone. None keeps the architecture's.
-    denoising_steps: int | None = None
-    first_step_weight: float | None = None
-    last_step_weight: float | None = None
+    denoising_steps: Annotated[int, between(0, 5)] | None = None
+    first_step_weight: Annotated[float, between(0, 100)] | None = None
+    last_step_weight: Annotated[float, between(0, 100)] | None = None
     # The venue graph's alone.
-    collision_weight: float | None = None
+    collision_weight: Annotated[float, between(0, 1000)] | None = None
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            kinds: Any = field.type | int if issubclass(float, field.type) else field.type  # type: ignore[arg-type,operator]
-            if not isinstance(value, kinds) or isinstance(value, bool) != (field.type is bool):
-                kind = getattr(field.type, "__name__", field.type)
-                raise InputError(f"{field.name} must be of the type {kind}, not {value!r}")
-            low, high = RANGES.get(field.name, (-math.inf, math.inf))
-            if isinstance(value, int | float) and not low <= value <= high:
-                raise InputError(f"{field.name} must be from {low:g} to {high:g}, not {value!r}")
         given = self.architecture_changes
         if not self.is_led and (names := [name for name in given if name in LED_ARCHITECTURE]):
             raise InputError(f"{', '.join(names)}: only LED has this setting")
@@ -97,11 +70,6 @@ class Settings:
 
 def resolve_settings(given: dict[str, Any], weights: dict[str, Any] | None = None) -> Settings:
     """`weights` holds the settings that are fixed by the model being fine-tuned, if one is."""
-    names = [field.name for field in fields(Settings)]
-    for name in given.keys() - names:
-        close = difflib.get_close_matches(name.lower(), names, n=1)
-        hint = f"Did you mean {close[0]}?" if close else f"The settings are {', '.join(names)}."
-        raise InputError(f"no setting is called {name!r}. {hint}")
     for name, fixed in (weights or {}).items():
         if given.get(name, fixed) != fixed:
             raise InputError(f"{name} is {fixed!r} in the weights of --from, and cannot change")

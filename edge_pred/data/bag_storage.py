@@ -1,6 +1,5 @@
 """The decoded messages of an MCAP or sqlite3 bag, and what to say when it is damaged."""
 
-import logging
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -15,9 +14,10 @@ from edge_pred.core.errors import InputError
 from edge_pred.data.bag_files import METADATA_FILE, storage_files
 from edge_pred.intake.layouts import LAYOUTS
 
-REPAIR = "If the recorder was cut off, `mcap recover` or `ros2 bag reindex` may repair it"
-
-logger = logging.getLogger("edge_pred")
+REPAIR = (
+    "`mcap recover` may repair an MCAP file. Put the result in its place, or move the file away, "
+    f"and then delete {METADATA_FILE} or run `ros2 bag reindex`"
+)
 
 
 @cache
@@ -32,7 +32,6 @@ class Bag:
     """A damaged file can raise nearly anything in its reader, so all errors are caught here."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
         self.unreadable = 0  # messages, in the latest pass
         self.failure = ""
         self._reader = _open(path.parent if path.name == METADATA_FILE else path)
@@ -66,14 +65,10 @@ class Bag:
             # No connections would mean all of them.
             yield from self._reader.messages(chosen) if chosen else ()
         except Exception as error:
-            damage = f"the bag is cut short or damaged ({error}). {REPAIR}"
-            if damage != self.failure:
-                logger.warning("%s: %s. Only what comes before is used.", self._path, damage)
-            self.failure = damage
+            raise InputError(f"the bag is cut short or damaged ({error}). {REPAIR}") from None
 
 
 def _open(path: Path) -> AnyReader:
-    """Without usable metadata, or with a damaged part, the parts that open by themselves."""
     folder, files = (path, storage_files(path)) if path.is_dir() else (path.parent, [path])
     for file in files:
         # rosbags would leave out what is in there, and say nothing.
@@ -82,31 +77,17 @@ def _open(path: Path) -> AnyReader:
                 f"the recorder was cut off, and its last messages are in {log.name}. Run "
                 f"`sqlite3 {file} 'PRAGMA wal_checkpoint(TRUNCATE)'` to move them into the bag"
             )
-    whole_failed = ""
-    if (metadata := folder / METADATA_FILE).is_file() and path == folder:
-        try:
-            return _opened([folder])
-        except InputError as error:
-            whole_failed = str(error)
+    metadata = folder / METADATA_FILE
+    # A recorder that was killed leaves no metadata, or an empty file.
     described = metadata.read_bytes() if metadata.is_file() else b""
-    if re.search(rb"compression_format: *.?zstd", described) or files[0].suffix == ".zstd":
-        alone = f"it is compressed, so give the bag's whole folder, with its {METADATA_FILE}"
-        raise InputError(whole_failed or alone)
-    whole, problems = [], []
-    for file in files:
-        try:
+    whole = path == folder and bool(described)
+    if not (re.search(rb"compression_format: *.?zstd", described) or files[0].suffix == ".zstd"):
+        # One at a time first, to name the one that is damaged.
+        for file in files:
             _opened([file]).close()
-            whole.append(file)
-        except InputError as error:
-            problems.append(str(error))
-    if not whole:
-        raise InputError(problems[0])
-    listed = set(re.findall(rb"[^\s/'\"]+\.(?:mcap|db3)", described)) if path == folder else set()
-    if missing := sorted(name.decode() for name in listed - {f.name.encode() for f in files}):
-        problems.append(f"{', '.join(missing)} is missing")
-    for problem in problems:
-        logger.warning("%s: %s. The bag's other files are used.", path, problem)
-    return _opened(whole)
+    elif not whole:
+        raise InputError(f"it is compressed, so give the bag's whole folder, with {METADATA_FILE}")
+    return _opened([folder] if whole else files)
 
 
 def _opened(paths: list[Path]) -> AnyReader:

@@ -133,20 +133,25 @@ def test_time_that_starts_again_makes_another_run(tmp_path, sent):
 
 @pytest.mark.parametrize("share", [0, 0.1, 0.6, 0.98])
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
-def test_a_truncated_bag_is_named_as_such(tmp_path, sent, storage, share, caplog):
+def test_a_truncated_bag_is_refused_as_such(tmp_path, sent, storage, share):
     bag = write_bag(tmp_path / "run", sent, storage)
     (file,) = (path for path in bag.iterdir() if path.suffix != ".yaml")
     file.write_bytes(file.read_bytes()[: int(file.stat().st_size * share)])
-    try:
+    with pytest.raises(InputError, match=r"cut short or damaged.*mcap recover"):
         read_recording(bag)
-        said = caplog.text
-    except InputError as error:
-        said = str(error)
-    assert "cut short or damaged" in said and "mcap recover" in said
+
+
+def test_damage_in_a_bags_middle_is_refused(tmp_path, sent):
+    (file,) = write_bag(tmp_path / "run", sent, "mcap").glob("*.mcap")
+    content = file.read_bytes()
+    middle = len(content) // 2
+    file.write_bytes(content[: middle - 1000] + b"\xff" * 2000 + content[middle + 1000 :])
+    with pytest.raises(InputError, match=r"the bag is cut short or damaged.*mcap recover"):
+        read_recording(file.parent)
 
 
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
-def test_a_killed_recorders_split_bag_gives_its_whole_parts(tmp_path, sent, storage, caplog):
+def test_a_killed_recorders_split_bag_is_read_without_its_cut_part(tmp_path, sent, storage):
     (bag := tmp_path / "renamed").mkdir()
     (bag / "metadata.yaml").touch()
     for number, part in enumerate([sent[:60], sent[60:], sent[-1:]]):
@@ -154,10 +159,21 @@ def test_a_killed_recorders_split_bag_gives_its_whole_parts(tmp_path, sent, stor
         (file,) = (path for path in written.iterdir() if path.suffix != ".yaml")
         last = file.rename(bag / f"run_{number}{file.suffix}")
     last.write_bytes(last.read_bytes()[:100])
+    with pytest.raises(InputError, match=f"{last.name} is cut short"):
+        read_recording(bag)
+    last.unlink()
     assert_is_the_walkers(read_recording(bag))
-    assert f"{last.name} is cut short" in caplog.text
     (bag / "metadata.yaml").unlink()
     assert_is_the_walkers(read_recording(bag))
+
+
+def test_a_part_that_the_metadata_lists_is_not_left_out(tmp_path, sent):
+    (file,) = write_bag(tmp_path / "run", sent, "mcap").glob("*.mcap")
+    metadata = file.with_name("metadata.yaml")
+    listed = f"- {file.name}\n"
+    metadata.write_text(metadata.read_text().replace(listed, f"{listed}  - gone.mcap\n"))
+    with pytest.raises(InputError, match=r"missing.*gone\.mcap"):
+        read_recording(file.parent)
 
 
 def test_messages_left_in_sqlites_log_are_not_lost_unseen(tmp_path, sent):

@@ -6,9 +6,12 @@ import numpy as np
 
 from edge_pred.core.errors import InputError
 from edge_pred.data.recording import Recording, seen_from_robot
-from edge_pred.data.text import named_cells, numbers, read_lines, seconds_from_frames
+from edge_pred.data.rows import matches, read_rows, recording_of, stacked, where
+from edge_pred.data.table import with_header
+from edge_pred.data.text import Text, read_text
 
 SIGN = "x_est"
+COLUMNS = {"id": "id", "frame": "frame", "x": SIGN, "y": "y_est"}
 FPS = 29.97
 
 
@@ -16,28 +19,22 @@ def is_cart_file(path: Path) -> bool:
     return "_veh_" in path.name and path.with_name(path.name.replace("_veh_", "_ped_")).is_file()
 
 
-def read_citr(path: Path, lines: list[str], fps: float | None) -> Recording:
+def read_citr(text: Text, fps: float | None) -> Recording:
     """With the cart's file beside it, positions are the cart's view and carry its pose."""
-    cells = named_cells(path, lines, ("id", "frame", "label", "x_est", "y_est"))
-    labels = cells["label"].str.lower()
-    for line in cells.index[~labels.isin(["ped", "veh"])][:1]:
-        raise InputError(f"{path}, line {line}: label must be ped or veh, not {labels[line]!r}")
-    cells = cells[labels == "ped"]
-    if cells.empty:
+    path, fps = text.path, fps or FPS
+    rows = read_rows(text, COLUMNS | {"kind": "label"})
+    for row in np.flatnonzero(~matches(rows["kind"], "ped|veh"))[:1]:
+        line, label = rows["line"][row], rows["kind"][row]
+        raise InputError(f"{path}, line {line}: label must be ped or veh, not {label!r}")
+    if not (is_person := matches(rows["kind"], "ped")).any():
         raise InputError(f"{path} holds no pedestrians. Name the clip's _ped_ file instead.")
-    people = numbers(path, cells[["frame", "x_est", "y_est"]], may_be_missing=("x_est", "y_est"))
-    stamps_s = seconds_from_frames(path, people["frame"], fps or FPS)
-    xy = np.column_stack([people["x_est"], people["y_est"]])
-    recording = Recording.from_rows(str(path), stamps_s, cells["id"].tolist(), xy)
+    recording = recording_of(path, where(rows, is_person), fps)
 
     cart_path = path.with_name(path.name.replace("_ped_", "_veh_"))
     if cart_path == path or not cart_path.is_file():
         return recording
-    cells = named_cells(
-        cart_path, read_lines(cart_path), ("id", "frame", "x_est", "y_est", "psi_est")
-    )
-    if cells["id"].nunique() > 1:
+    text = with_header(read_text(cart_path))
+    cart = read_rows(text, COLUMNS | {"yaw": "psi_est"}, may_be_missing=())
+    if len(set(cart["id"])) > 1:
         raise InputError(f"{cart_path} holds several vehicles, so the robot's pose is ambiguous")
-    cart = numbers(cart_path, cells.drop(columns="id"), may_be_missing=())
-    poses = np.column_stack([cart["x_est"], cart["y_est"], cart["psi_est"]])
-    return seen_from_robot(recording, cart["frame"] / (fps or FPS), poses)
+    return seen_from_robot(recording, cart["frame"] / fps, stacked(cart, "x", "y", "yaw"))

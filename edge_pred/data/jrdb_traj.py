@@ -1,19 +1,12 @@
 """JRDB's labels as JRDB-Traj writes them: `frame,id,x,y` and eight more values, with no header."""
 
-from pathlib import Path
-
-import numpy as np
-
 from edge_pred.data.kitti import JRDB_FPS
 from edge_pred.data.recording import Recording
-from edge_pred.data.text import bare_cells, numbers, seconds_from_frames
+from edge_pred.data.rows import read_rows, recording_of
+from edge_pred.data.text import Text
 
-WIDTHS = (12,)
+COLUMNS = {"frame": 0, "id": 1, "x": 2, "y": 3}
 
 
-def read_jrdb_traj(path: Path, lines: list[str], fps: float | None) -> Recording:
-    cells = bare_cells(path, lines, WIDTHS).iloc[:, :4].set_axis(["frame", "id", "x", "y"], axis=1)
-    values = numbers(path, cells, may_be_missing=("x", "y"))
-    stamps_s = seconds_from_frames(path, values["frame"], fps or JRDB_FPS)
-    xy = np.column_stack([values["x"], values["y"]])
-    return Recording.from_rows(str(path), stamps_s, cells["id"].tolist(), xy)
+def read_jrdb_traj(text: Text, fps: float | None) -> Recording:
+    return recording_of(text.path, read_rows(text, COLUMNS), fps or JRDB_FPS)

@@ -1,6 +1,7 @@
 """Finding track files, telling their formats apart, and refusing ones in the wrong units."""
 
 from collections.abc import Iterable
+from itertools import islice, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -22,17 +23,20 @@ from edge_pred.data import (
 from edge_pred.data.bag_files import METADATA_FILE, is_bag
 from edge_pred.data.reading import Reading
 from edge_pred.data.recording import Recording
-from edge_pred.data.text import (
-    HEADER_WITHIN_LINES,
-    header_with,
-    is_data,
-    is_number,
-    read_lines,
-    split_bare,
-)
+from edge_pred.data.rows import number
+from edge_pred.data.text import Text, read_text, with_spaces
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".ndjson")
 NESTED = ("*/annotations.txt", "*/*/annotations.txt", "*/trajectory.txt", "*/*/trajectory.txt")
+# Formats with no header, by how many values a row has and where its first word is.
+HEADERLESS = {
+    (4, None): eth_ucy.read_eth_ucy,
+    (6, 1): sit.read_sit,
+    (10, 9): stanford_drone.read_stanford_drone,
+    (12, None): jrdb_traj.read_jrdb_traj,
+    (17, 2): kitti.read_kitti,
+    (18, 2): kitti.read_kitti,  # with a score
+}
 MAX_BRISK_SPEED_M_S = 5.0
 ENOUGH_SPEEDS = 200
 MAX_TYPICAL_INTERVAL_S = 2.0
@@ -93,62 +97,52 @@ def _read_file(path: Path, reading: Reading) -> list[Recording]:
     elif path.suffix.lower() == ".json":
         recordings = [jrdb.read_jrdb(path, reading.odometry)]
     else:
-        recordings = _read_text(path, reading.fps)
+        recordings = _read_text(read_text(path), reading.fps)
     for recording in recordings:
         _check_units(recording)
     return recordings
 
 
-def _read_text(path: Path, fps: float | None) -> list[Recording]:
-    lines = read_lines(path)
-    start = next((number for number, line in enumerate(lines) if is_data(line)), None)
-    if start is None:
-        raise InputError(f"{path} is empty")
-    first, comments = lines[start].strip(), "\n".join(lines[:start])
+def _read_text(text: Text, fps: float | None) -> list[Recording]:
+    above = list(takewhile(lambda line: not _is_data(line), text.lines()))
+    first = next(islice(text.lines(), len(above), None), "").strip()
+    if not first:
+        raise InputError(f"{text.path} is empty")
     if first.startswith("{"):
-        return [trajnetpp.read_trajnetpp(path, lines, fps)]
-    if petrack.is_petrack(comments) and first[0].isdigit():
-        return [petrack.read_petrack(path, lines, comments, fps)]
-    header = table.find_header(lines)
-    is_plain = header is not None and table.is_complete(header)
-    if not is_plain and header_with(lines, citr.SIGN):
-        return [citr.read_citr(path, lines, fps)]
-    if not is_plain and header_with(lines, thor_magni.SIGN):
-        return thor_magni.read_thor_magni(path, lines)
-    if header:
-        return [table.read_table(path, lines, header, fps)]
-    if recording := _read_headerless(path, lines, fps):
-        return [recording]
+        return [trajnetpp.read_trajnetpp(text, fps)]
+    if petrack.SIGNS.search(comments := "\n".join(above)) and first[0].isdigit():
+        return [petrack.read_petrack(_headerless(text, len(above), first), comments, fps)]
+    text = table.with_header(text)
+    if citr.SIGN in text.names and not table.is_complete(text):
+        return [citr.read_citr(text, fps)]
+    if thor_magni.SIGN in text.names and not table.is_complete(text):
+        return thor_magni.read_thor_magni(text)
+    if text.names:
+        return [table.read_table(text, fps)]
+    title_widths = set()
+    for titles, line in enumerate(islice(text.lines(), table.HEADER_WITHIN_LINES)):
+        cells = with_spaces(line, line).split() if _is_data(line) else []
+        if cells and cells[0][0].isdigit():
+            word = next((n for n, cell in enumerate(cells) if number(cell) is None), None)
+            # A title may stand above the rows, but a header of other names may mean another order.
+            if len(cells) not in title_widths and (read := HEADERLESS.get((len(cells), word))):
+                return [read(_headerless(text, titles, line), fps)]
+            break
+        title_widths.add(len(cells))
     raise InputError(
-        f"{path} is in no known format; it starts with {first[:60]!r}. A table needs a header "
-        "that names time (or frame), id, x and y. In the formats without one, listed in "
-        "docs/data.md, every row must have all of its numbers."
+        f"{text.path} is in no known format; it starts with {first[:60]!r}. A table needs a "
+        "header that names time (or frame), id, x and y. In the formats without one, listed "
+        "in docs/data.md, every row must have all of its numbers."
     )
 
 
-def _read_headerless(path: Path, lines: list[str], fps: float | None) -> Recording | None:
-    """These formats are told apart by how many values a row has, and which of them are words."""
-    early = [split_bare(line) if is_data(line) else [] for line in lines[:HEADER_WITHIN_LINES]]
-    start = next((row for row, cells in enumerate(early) if cells and cells[0][0].isdigit()), None)
-    if start is None:
-        return None
-    cells = early[start]
-    # A title may stand above the rows, but a header of other names may mean another order.
-    if any(len(title) == len(cells) for title in early[:start]):
-        return None
-    words = [position for position, cell in enumerate(cells) if not is_number(cell)]
-    rows, shape = [""] * start + lines[start:], (len(cells), words[:1])
-    if shape in [(width, [2]) for width in kitti.WIDTHS]:
-        return kitti.read_kitti(path, rows, fps)
-    if shape == (*stanford_drone.WIDTHS, [9]):
-        return stanford_drone.read_stanford_drone(path, rows, fps)
-    if shape == (*sit.WIDTHS, [1]):
-        return sit.read_sit(path, rows, fps)
-    if shape == (*jrdb_traj.WIDTHS, []):
-        return jrdb_traj.read_jrdb_traj(path, rows, fps)
-    if shape == (*eth_ucy.WIDTHS, []):
-        return eth_ucy.read_eth_ucy(path, rows, fps)
-    return None
+def _is_data(line: str) -> bool:
+    return bool(line.strip().strip(" \t,;")) and not line.lstrip().startswith("#")
+
+
+def _headerless(text: Text, titles: int, first_row: str) -> Text:
+    cells = with_spaces(first_row, first_row).split()
+    return Text(text.path, with_spaces(text.content, first_row), titles, names=cells)
 
 
 def _check_units(recording: Recording) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from edge_pred.core.errors import InputError
-from edge_pred.data.text import read_lines
+from edge_pred.data.text import read_text
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -16,7 +16,7 @@ else:
 def read_settings(path: Path) -> dict[str, Any]:
     """Names may be in any case, and have hyphens as on the command line."""
     try:
-        stored = tomllib.loads("\n".join(read_lines(path)))
+        stored = tomllib.loads(read_text(path).content)
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path} is not TOML (name = value, with text in quotes): {error}"

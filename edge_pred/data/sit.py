@@ -1,31 +1,20 @@
 """SiT's `trajectory.txt`: `frame class id x y yaw` in the world frame, robot included."""
 
-from pathlib import Path
-
-import numpy as np
-
 from edge_pred.data.recording import Recording, seen_from_robot
-from edge_pred.data.text import bare_cells, numbers, seconds_from_frames
+from edge_pred.data.rows import read_rows, recording_of, stacked
+from edge_pred.data.text import Text
 
-WIDTHS = (6,)
+COLUMNS = {"frame": 0, "kind": 1, "id": 2, "x": 3, "y": 4, "yaw": 5}
 FPS = 10.0
 ROBOT = "husky"
 # The second is the data set's own spelling.
-PEOPLE = ("pedestrian", "pedestrain_sitting", "pedestrian_sitting")
+PEOPLE = "pedestrian|pedestrain_sitting|pedestrian_sitting"
 
 
-def read_sit(path: Path, lines: list[str], fps: float | None) -> Recording:
-    cells = bare_cells(path, lines, WIDTHS).set_axis(
-        ["frame", "kind", "id", "x", "y", "yaw"], axis=1
+def read_sit(text: Text, fps: float | None) -> Recording:
+    people = read_rows(text, COLUMNS, PEOPLE, ("x", "y", "yaw"))
+    robot = read_rows(text, COLUMNS, ROBOT, may_be_missing=())
+    recording = recording_of(text.path, people, fps or FPS)
+    return seen_from_robot(
+        recording, robot["frame"] / (fps or FPS), stacked(robot, "x", "y", "yaw")
     )
-    kinds = cells["kind"].str.lower()
-    people = numbers(path, cells[kinds.isin(PEOPLE)][["frame", "x", "y"]], ("x", "y"))
-    robot = numbers(path, cells[kinds == ROBOT][["frame", "x", "y", "yaw"]], ())
-    recording = Recording.from_rows(
-        str(path),
-        seconds_from_frames(path, people["frame"], fps or FPS),
-        cells["id"][kinds.isin(PEOPLE)].tolist(),
-        np.column_stack([people["x"], people["y"]]),
-    )
-    poses = np.column_stack([robot["x"], robot["y"], robot["yaw"]])
-    return seen_from_robot(recording, robot["frame"] / (fps or FPS), poses)

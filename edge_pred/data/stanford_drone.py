@@ -7,26 +7,22 @@ import yaml
 
 from edge_pred.core.errors import InputError
 from edge_pred.data.recording import Recording
-from edge_pred.data.text import bare_cells, numbers, read_lines, seconds_from_frames
+from edge_pred.data.rows import read_rows, recording_of, where
+from edge_pred.data.text import Text, read_text
 
-WIDTHS = (10,)
 FPS = 30.0
 SCALES_FILE = "estimated_scales.yaml"
-COLUMNS = ["id", "left", "top", "right", "bottom", "frame", "lost"]
+COLUMNS = {"id": 0, "left": 1, "top": 2, "right": 3, "bottom": 4, "frame": 5, "lost": 6, "kind": 9}
 
 
-def read_stanford_drone(path: Path, lines: list[str], fps: float | None) -> Recording:
+def read_stanford_drone(text: Text, fps: float | None) -> Recording:
     """Box centres, in the image's axes: x right and y down."""
-    cells = bare_cells(path, lines, WIDTHS)
-    cells = cells[cells[9].str.lower() == "pedestrian"]
-    named = cells.iloc[:, : len(COLUMNS)].set_axis(COLUMNS, axis=1)
-    values = numbers(path, named, may_be_missing=())
+    rows = read_rows(text, COLUMNS, "pedestrian")
+    scale_m = _metres_per_pixel(text.path)
+    rows["x"] = (rows["left"] + rows["right"]) / 2 * scale_m
+    rows["y"] = (rows["top"] + rows["bottom"]) / 2 * scale_m
     # A lost person is outside the picture, and the box stays where it was.
-    seen = values["lost"] == 0
-    centres_px = [(values["left"] + values["right"]) / 2, (values["top"] + values["bottom"]) / 2]
-    xy = np.column_stack(centres_px)[seen] * _metres_per_pixel(path)
-    stamps_s = seconds_from_frames(path, values["frame"][seen], fps or FPS)
-    return Recording.from_rows(str(path), stamps_s, named["id"][seen].tolist(), xy)
+    return recording_of(text.path, where(rows, rows["lost"] == 0), fps or FPS)
 
 
 def _metres_per_pixel(path: Path) -> float:
@@ -40,9 +36,8 @@ def _metres_per_pixel(path: Path) -> float:
             "`edge-pred data download sdd` fetches it."
         )
     try:
-        scale = float(
-            yaml.safe_load("\n".join(read_lines(found[0])))[video.parent.name][video.name]["scale"]
-        )
+        scales = yaml.safe_load(read_text(found[0]).content)
+        scale = float(scales[video.parent.name][video.name]["scale"])
     except (yaml.YAMLError, KeyError, TypeError, ValueError):
         scale = 0.0
     if not 0 < scale < np.inf:

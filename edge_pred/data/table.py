@@ -1,22 +1,23 @@
 """The plain table: `time` or `frame`, `id`, `x`, `y`, and optionally the robot's pose."""
 
 import csv
-import io
 import math
 import re
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from edge_pred.core.errors import InputError
-from edge_pred.core.files import write_whole
+from edge_pred.core.files import replacing
 from edge_pred.core.types import PersonId
 from edge_pred.data.recording import Recording
-from edge_pred.data.text import Header, cells_under, header_candidates, numbers, seconds_from_frames
+from edge_pred.data.rows import each_word, read_rows, recording_of
+from edge_pred.data.text import Text, split
 
+SEPARATORS = ",;\t| "
+HEADER_WITHIN_LINES = 100
 FORMULA = r"\s*[=+\-@']|[\t\r]"
 POSE = ("robot_x", "robot_y", "robot_yaw")
 METRES = {"": 1.0, "m": 1.0, "metres": 1.0, "meters": 1.0, "cm": 0.01, "mm": 0.001}
@@ -37,76 +38,51 @@ COLUMN = re.compile(
 )
 
 
-class Column(NamedTuple):
-    position: int
-    name: str
-    unit: str
+def with_header(text: Text) -> Text:
+    """Under the line and separator that name the most of our columns, if any names two."""
+    best, most = text, (1, True)
+    for number, line in enumerate(islice(text.lines(), HEADER_WITHIN_LINES), 1):
+        # A unit in brackets belongs to the name before it, also where spaces separate.
+        bare = re.sub(r"(?<! ) +(?=[(\[])", "", line.lstrip("#%")[: csv.field_size_limit()]).lower()
+        for separator in SEPARATORS:
+            names = [cell.strip() for cell in next(split([bare], separator))]
+            headed = text._replace(header_line=number, separator=separator, names=names)
+            # A comment that lists the columns gives way to a real header that names as many.
+            if (rank := (len(_columns(headed)), not line.startswith(("#", "%")))) > most:
+                best, most = headed, rank
+    return best
 
 
-def find_header(lines: list[str]) -> Header | None:
-    """The line and separator that name the most of our columns, if any names two."""
-
-    def rank(header: Header) -> tuple[int, bool]:
-        # A comment that lists the columns gives way to a real header that names as many.
-        return len({column.name for column in _columns(header)}), not header.commented
-
-    best = max(header_candidates(lines), key=rank)
-    return best if rank(best)[0] >= 2 else None
-
-
-def is_complete(header: Header) -> bool:
-    names = {column.name for column in _columns(header)}
+def is_complete(text: Text) -> bool:
+    names = _columns(text).keys()
     return {"id", "x", "y"} <= names and bool({"time", "frame"} & names)
 
 
-def _columns(header: Header) -> list[Column]:
-    return [
-        Column(
-            position,
-            re.sub(r"robot[ _.-]?", "robot_", match[1]),
-            (match[2] or match[3] or "").strip(),
-        )
-        for position, name in enumerate(header.names)
-        if (match := COLUMN.fullmatch(name))
-    ]
+def _columns(text: Text) -> dict[str, list[re.Match]]:
+    """The header's cells for each of our columns that it names."""
+    found: dict[str, list[re.Match]] = {}
+    for cell in filter(None, map(COLUMN.fullmatch, text.names)):
+        found.setdefault(re.sub(r"robot[ _.-]?", "robot_", cell[1]), []).append(cell)
+    return found
 
 
-def read_table(path: Path, lines: list[str], header: Header, fps: float | None) -> Recording:
-    columns = _wanted_columns(path, header, fps)
-    cells = cells_under(path, lines, header, {column.name: column.position for column in columns})
-    # A row that gives only the time, or the pose too, says that nobody was seen.
-    cells = cells[(cells[["id", "x", "y"]] != "").any(axis=1)]
-    if cells.empty:
-        raise InputError(f"{path} has a header but no rows with people")
-    for line in cells.index[cells["id"] == ""][:1]:
-        raise InputError(f"{path}, line {line}: the id is empty")
-    _refuse_grouped_digits(path, cells, columns)
-    parsed = numbers(path, cells.drop(columns="id"), may_be_missing=("x", "y"))
-    values = {c.name: parsed[c.name] * UNITS[c.name][c.unit] for c in columns if c.name != "id"}
-    if "time" in values:
-        stamps_s = values["time"]
-    else:
-        assert fps is not None
-        stamps_s = seconds_from_frames(path, values["frame"], fps)
-    poses = np.column_stack([values[name] for name in POSE]) if POSE[0] in values else None
-    xy = np.column_stack([values["x"], values["y"]])
-    ids = cells["id"].str.replace(rf"^'(?={FORMULA})", "", regex=True)
-    recording = Recording.from_rows(str(path), stamps_s, ids.tolist(), xy, poses)
-    if ("robot_yaw", "") in [column[1:] for column in columns]:
+def read_table(text: Text, fps: float | None) -> Recording:
+    cells, place = _wanted_columns(text, fps), f"{text.path}, line {text.header_line}"
+    units = {name: (cell[2] or cell[3] or "").strip() for name, cell in cells.items()}
+    for name, unit in units.items():
+        if unit not in UNITS[name]:
+            raise InputError(f"{place}: {name} is in {unit!r}. Use seconds, metres and radians.")
+    scales = {name: UNITS[name][unit] for name, unit in units.items() if unit}
+    counts = [n for n in cells if n == "frame" or (n != "robot_yaw" and scales.get(n, 1) < 1)]
+    rows = read_rows(text, {name: cell[0] for name, cell in cells.items()}, counts=counts)
+    if not len(rows["id"]):
+        raise InputError(f"{text.path} has a header but no rows with people")
+    rows |= {name: rows[name] * scale for name, scale in scales.items()}
+    rows["id"] = each_word(rows["id"], lambda person: re.sub(rf"^'(?={FORMULA})", "", person))
+    recording = recording_of(text.path, rows, fps or 1.0)
+    if "robot_yaw" not in scales:
         _refuse_degrees(recording)
     return recording
-
-
-def _refuse_grouped_digits(path: Path, cells: pd.DataFrame, columns: list[Column]) -> None:
-    """In a count of frames or of small units, 13,870 may well be a whole number."""
-    for _, name, unit in columns:
-        if name == "frame" or (name != "robot_yaw" and UNITS[name][unit] < 1):
-            marked = cells[name][cells[name].str.contains("[,.]")]
-            if len(marked) and marked.str.fullmatch(r"-?[1-9]\d{0,2}([,.]\d{3})+").all():
-                raise InputError(
-                    f"{path}, line {marked.index[0]}: {name} is {marked.iloc[0]!r}, which could "
-                    "have a decimal mark or a thousands separator. Save it without the separator."
-                )
 
 
 def _refuse_degrees(recording: Recording) -> None:
@@ -125,43 +101,35 @@ def _refuse_degrees(recording: Recording) -> None:
         )
 
 
-def _wanted_columns(path: Path, header: Header, fps: float | None) -> list[Column]:
-    found = _columns(header)
-    names = [column.name for column in found]
-    clock = "frame" if "frame" in names and "time" not in names else "time"
-    wanted = [clock, "id", "x", "y", *(POSE if set(POSE) & set(names) else ())]
-    where = f"{path}, line {header.line}"
-    if {"stamp_s", "mode", "probability"} <= set(header.names):
+def _wanted_columns(text: Text, fps: float | None) -> dict[str, re.Match]:
+    path, found = text.path, _columns(text)
+    clock = "frame" if "frame" in found and "time" not in found else "time"
+    wanted = [clock, "id", "x", "y", *(POSE if found.keys() & POSE else ())]
+    header = f"{path}, line {text.header_line}: the header"
+    if {"stamp_s", "mode", "probability"} <= set(text.names):
         raise InputError(f"{path} holds forecasts, not tracks. Keep it out of the tracks' folder.")
-    if missing := [name for name in wanted if name not in names]:
+    if missing := [name for name in wanted if name not in found]:
         raise InputError(
-            f"{where}: the header has no column {', '.join(missing)}. A table needs time (or "
+            f"{header} has no column {', '.join(missing)}. A table needs time (or "
             "frame), id, x and y, and either all or none of robot_x, robot_y and robot_yaw."
         )
     if clock == "frame" and fps is None:
         raise InputError(f"{path} counts frames, not seconds. Give their rate with --fps.")
-    columns = [column for column in found if column.name in wanted]
-    for column in columns:
-        if names.count(column.name) > 1:
-            raise InputError(f"{where}: the header has more than one column {column.name}")
-        if column.unit not in UNITS[column.name]:
-            raise InputError(
-                f"{where}: {column.name} is in {column.unit!r}. Use seconds, metres and radians."
-            )
-    return columns
+    if repeated := [name for name in wanted if len(found[name]) > 1]:
+        raise InputError(f"{header} has more than one column {repeated[0]}")
+    return {name: found[name][0] for name in wanted}
 
 
 def write_table(path: Path, recording: Recording) -> None:
     """Write a recording as a plain table, with every digit."""
-    columns = {
-        "time": recording.stamps_s.tolist(),
-        "id": np.array([text_cell(person) for person in recording.ids], object)[recording.tracks],
-        **dict(zip("xy", recording.xy.T.tolist(), strict=True)),
-    }
+    names, numbers = ["time", "id", "x", "y"], recording.xy
     if recording.robot_poses is not None:
-        columns |= dict(zip(POSE, recording.robot_poses.T.tolist(), strict=True))
-    rows = [columns.keys(), *zip(*columns.values(), strict=True)]
-    write_whole(path, "".join(",".join(map(str, row)) + "\n" for row in rows).encode())
+        names, numbers = [*names, *POSE], np.hstack([numbers, recording.robot_poses])
+    ids = [text_cell(person) for person in recording.ids]
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        file.write(",".join(names) + "\n")
+        for stamp_s, track, row in zip(recording.stamps_s, recording.tracks, numbers, strict=True):
+            file.write(",".join(map(str, [float(stamp_s), ids[track], *row.tolist()])) + "\n")
 
 
 def text_cell(person: PersonId) -> str:
@@ -172,7 +140,4 @@ def text_cell(person: PersonId) -> str:
     if re.match(FORMULA, text) and not re.fullmatch(r"-\d+", text):
         text = "'" + text
     # Quotes also keep an id in one cell where a spreadsheet splits at semicolons or tabs.
-    quoting: Any = csv.QUOTE_MINIMAL if re.fullmatch(r"[\w:.'-]+", text) else csv.QUOTE_ALL
-    cell = io.StringIO()
-    csv.writer(cell, quoting=quoting, lineterminator="").writerow([text])
-    return cell.getvalue()
+    return text if re.fullmatch(r"[\w:.'-]+", text) else '"' + text.replace('"', '""') + '"'

@@ -1,32 +1,27 @@
 """THÖR-MAGNI's tracklet table, which stacks several runs and has no column for them."""
 
-from pathlib import Path
-
-import numpy as np
+import math
 
 from edge_pred.data.recording import Recording
-from edge_pred.data.text import named_cells, numbers
+from edge_pred.data.rows import read_rows, recording_of, where
+from edge_pred.data.text import Text
 
 SIGN = "ag_id"
+COLUMNS = {"time": "time", "id": SIGN, "kind": SIGN, "x": "x", "y": "y"}
 
 
-def read_thor_magni(path: Path, lines: list[str]) -> list[Recording]:
+def read_thor_magni(text: Text) -> list[Recording]:
     """One recording a run. A run ends where some helmet's clock starts again."""
-    cells = named_cells(path, lines, ("time", "ag_id", "x", "y"))
     # People wear the helmets. The other rigid bodies are robots and carried objects.
-    cells = cells[cells["ag_id"].str.lower().str.startswith("helmet")]
-    values = numbers(path, cells[["time", "x", "y"]], may_be_missing=("x", "y"))
-    ids, xy = cells["ag_id"].tolist(), np.column_stack([values["x"], values["y"]])
+    rows = read_rows(text, COLUMNS, "helmet.*")
     starts = [0]
     last_seen_s: dict[str, float] = {}
-    for row, (person, stamp_s) in enumerate(zip(ids, values["time"].tolist(), strict=True)):
-        if stamp_s < last_seen_s.get(person, -np.inf):
+    for row, (person, stamp_s) in enumerate(zip(rows["id"], rows["time"], strict=True)):
+        if stamp_s < last_seen_s.get(person, -math.inf):
             starts.append(row)
             last_seen_s.clear()
         last_seen_s[person] = stamp_s
-    runs = [slice(*ends) for ends in zip(starts, [*starts[1:], len(ids)], strict=True)]
-    names = [f"{path}#{number}" for number in range(1, len(runs) + 1)] if runs[1:] else [str(path)]
-    return [
-        Recording.from_rows(name, values["time"][run], ids[run], xy[run])
-        for name, run in zip(names, runs, strict=True)
-    ]
+    runs = [where(rows, slice(*ends)) for ends in zip(starts, [*starts[1:], None], strict=True)]
+    if len(runs) == 1:
+        return [recording_of(text.path, rows)]
+    return [recording_of(f"{text.path}#{number}", run) for number, run in enumerate(runs, 1)]

@@ -1,27 +1,29 @@
 """TrajNet++ ndjson: a line for each sighting, and for each scene one that states the rate."""
 
 import json
+import sys
+from array import array
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from edge_pred.core.errors import InputError
 from edge_pred.data.recording import Recording
+from edge_pred.data.text import Text
 
 
-def read_trajnetpp(path: Path, lines: list[str], fps: float | None) -> Recording:
-    rows, ids, sample_rates_hz = [], [], set()
-    for number, line in enumerate(lines, 1):
+def read_trajnetpp(text: Text, fps: float | None) -> Recording:
+    path, rows, ids, sample_rates_hz = text.path, array("d"), [], set()
+    for number, line in enumerate(text.lines(), 1):
         try:
             entry = json.loads(line) if line.strip() else {}
             if "scene" in entry and entry["scene"].get("fps"):
                 sample_rates_hz.add(float(entry["scene"]["fps"]))
             # A file of results also holds forecasts, which are not sightings.
             if "track" in entry and entry["track"].get("prediction_number") is None:
-                rows.append([float(entry["track"][key]) for key in "fxy"])
-                ids.append(str(entry["track"]["p"]))
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+                rows.extend([float(entry["track"][key]) for key in "fxy"])
+                ids.append(sys.intern(str(entry["track"]["p"])))
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise InputError(f"{path}, line {number}: not a TrajNet++ row ({error!r})") from None
     table = np.array(rows).reshape(-1, 3)
     by_frame = Recording.from_rows(str(path), table[:, 0], ids, table[:, 1:])

@@ -131,6 +131,12 @@ def test_trajnets_drone_pieces_are_joined_where_they_carry_on(tmp_path):
     assert recording.interval_s == pytest.approx(0.4)
 
 
+def test_a_drone_piece_with_a_missing_end_is_left_apart(tmp_path):
+    rows = [f"{12 * step} {step // 20} {step / 2} 0" for step in range(80)]
+    rows[39] = "468 1 nan 0"
+    assert read(tmp_path, "\n".join(rows)).ids == ["0", "2"]
+
+
 def test_raw_drone_boxes_become_metres_for_pedestrians_in_view(tmp_path):
     video = tmp_path / "gates" / "video2"
     video.mkdir(parents=True)
@@ -170,6 +176,16 @@ def test_petrack_takes_its_unit_and_rate_from_the_file(tmp_path):
 def test_petrack_with_a_wrong_or_missing_header_is_refused(tmp_path, old, new, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, PETRACK.replace(old, new))
+
+
+def test_sit_without_its_robot_stays_in_the_world_frame(tmp_path):
+    recording = read(tmp_path, "5 Pedestrian 2 4 1 0\n")
+    assert recording.robot_poses is None and recording.xy.tolist() == [[4, 1]]
+
+
+def test_a_file_with_other_classes_only_is_refused(tmp_path):
+    with pytest.raises(InputError, match="holds no pedestrians"):
+        read(tmp_path, kitti_row(0, "Car"))
 
 
 def test_citr_is_seen_from_the_cart_and_aligns_back(tmp_path):

@@ -15,8 +15,8 @@ from edge_pred.data.bag_files import METADATA_FILE, storage_files
 from edge_pred.intake.layouts import LAYOUTS
 
 REPAIR = (
-    "`mcap recover` may repair an MCAP file. Put the result in its place, or move the file away, "
-    f"and then delete {METADATA_FILE} or run `ros2 bag reindex`"
+    "Repair the file with `mcap recover`, if it is MCAP, or move it out of the bag. Then run "
+    f"`ros2 bag reindex`, or move {METADATA_FILE} out too"
 )
 
 

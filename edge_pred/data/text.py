@@ -67,10 +67,12 @@ def table_body(text: Text) -> bytes:
     top, separator = list(islice(text.lines(), text.header_line)), text.separator
     # An id may start with # too, but then no space follows, and the next cells hold numbers.
     comment = rf" *#(?: .*|[^{separator}\t\n]*(?:[{separator}\t][^\d\n]*)?)"
-    skipped = "|".join([comment, r'(?:[ \t\xa0,;|]|"")+', *map(re.escape, top[-1:])])
-    body = separator.join(map(str, range(len(text.names))))
-    body += "\n" + text.content[sum(map(len, top)) + len(top) :]
-    return re.sub(rf"\n(?:{skipped})(?=\n|\Z)", "\n", body).encode(errors="replace")
+    skipped = "|".join([comment, '(?:[ \t,;|]|\xa0|"")+', *map(re.escape, top[-1:])])
+    names = separator.join(map(str, range(len(text.names))))
+    # As bytes at once, since one emoji makes every copy of the text four times as large.
+    below = text.content[sum(map(len, top)) + len(top) :].encode(errors="replace")
+    pattern = rf"\n(?:{skipped})(?=\n|\Z)".encode(errors="ignore")
+    return re.sub(pattern, b"\n", f"{names}\n".encode() + below)
 
 
 def checked_lines(text: Text, body: bytes, needed: int) -> Indices:

@@ -63,5 +63,5 @@ class Parameters:
         labels = given.get("labels", cls.labels)
         if isinstance(labels, str | int | float):
             labels = str(labels).split(",")
-        labels = tuple(str(label).strip("[]'\" ") for label in labels or ())
-        return cls(**given | {"labels": labels})
+        given = given | {"labels": tuple(str(label).strip("[]'\" ") for label in labels or ())}
+        return cls(**given)

@@ -55,12 +55,12 @@ class VenueEntry(BaseModel, extra="forbid", allow_inf_nan=False, defer_build=Tru
     x: Number
     y: Number
     radius: Annotated[float, Field(gt=0, le=site.MAX_RADIUS_M)]
-    axis_deg: Number | None = None
+    axis_deg: Number = math.nan
     name: Any = None
     note: Any = None
 
     def venue(self) -> Venue:
-        axis = 0j if self.axis_deg is None else cmath.rect(1, math.radians(self.axis_deg))
+        axis = 0j if math.isnan(self.axis_deg) else cmath.rect(1, math.radians(self.axis_deg))
         return Venue(self.type, complex(self.x, self.y), self.radius, axis)
 
 

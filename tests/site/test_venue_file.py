@@ -58,6 +58,7 @@ def test_a_file_as_people_save_it_reads_the_same(tmp_path, content):
         ("radius: 2", "radius: .nan", "line 7: venue 2: radius must be a valid number"),
         ("x: 3", "x: nan", "line 5: venue 2: x must be"),
         ("x: 3", "x: true", "line 5: venue 2: x must be a valid number, not 'true'"),
+        ("x: 3", "x: 3\n    axis_deg:", "line 6: venue 2: axis_deg must be a valid number"),
         ("radius: 2", "radius: 2,5", "line 7: .* not '2,5'"),
         ("0.5}", "0,5}", "line 3: venue 1: 5 follows a decimal comma"),
         ("x: 3", "x: 3\n    X: 5", "line 6: venue 2: x is given twice"),

@@ -92,6 +92,6 @@ def _without_padding(values: Floats32, tracks: Floats32) -> Floats32:
     """Where a tensor has a row for each agent or neighbour, drop those of the empty slots."""
     present = tracks[:, :, -1, 2] > 0
     for slots in (present, present[:, 1:]):
-        if values.ndim == 3 and values.shape[:2] == slots.shape:
-            return values[slots]
+        if values.size == slots.size * values.shape[-1] and len(values) in (len(slots), slots.size):
+            return values.reshape(slots.size, -1)[slots.ravel()]
     return values

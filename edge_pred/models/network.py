@@ -68,7 +68,7 @@ def best_first(ends: Tensor, probabilities: Tensor) -> Tensor:
 def hold_unknown_people(paths: Tensor, tracks: Tensor) -> Tensor:
     """Path 0 stands still for anyone with a single sample, whose direction is unknown."""
     _, count, steps, _ = paths.shape
-    has_past = tracks[:, 0, :-1, 2].amax(dim=1, keepdim=True)
+    has_past = tracks.flatten(1)[:, 2 : 3 * (tracks.shape[2] - 1) : 3].amax(dim=1, keepdim=True)
     not_first = torch.arange(count, device=paths.device).clamp(max=1).to(paths.dtype)
-    moves = torch.maximum(has_past, not_first)[..., None]
-    return (paths.reshape(-1, count, steps * 2) * moves).reshape(-1, count, steps, 2)
+    moves = torch.maximum(has_past, not_first).reshape(-1, 1)
+    return (paths.reshape(-1, steps * 2) * moves).reshape(-1, count, steps, 2)

@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 # Finite, so that a batch slot that is all padding gives numbers and not NaN, also in FP16.
 MASKED_LOGIT = -1e4
 NORM_EPSILON = 1e-4
-ALL = slice(None)
+ALL, FIRST = slice(None), slice(0, 1)
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -26,6 +26,26 @@ class EncoderSize:
 def key_bias(present: Tensor) -> Tensor:
     """(batch, keys) ones and zeros into a term for the attention logits."""
     return ((1 - present) * MASKED_LOGIT).reshape(-1, 1, 1, present.shape[1])
+
+
+def by_head(layer: nn.Linear, heads: int) -> Tensor:
+    """(outputs, heads * inputs): the matrix once for each head, with the others' rows zeroed.
+
+    With it, a key's matrix can be applied to the query, and a value's to the weighted sum. That
+    gives the same result without a product for every key. The keys' biases raise all of a query's
+    logits alike, so they are then never read.
+    """
+    weight = layer.weight
+    masks = torch.eye(heads, dtype=weight.dtype, device=weight.device)
+    return (masks.repeat_interleave(len(weight) // heads, 0)[..., None] * weight[:, None]).flatten(
+        1
+    )
+
+
+def key_queries(query: nn.Linear, key: nn.Linear, heads: int, tokens: Tensor) -> Tensor:
+    """For (rows, width) tokens, each head's vector whose product with a key's input is a logit."""
+    keys = by_head(key, heads) * (query.out_features // heads) ** -0.5
+    return torch.addmm(query.bias @ keys, tokens, query.weight.T @ keys)
 
 
 class EncoderLayer(nn.Module):
@@ -49,15 +69,15 @@ class EncoderLayer(nn.Module):
         _, count, width = tokens.shape
         head_width = width // self.heads
 
-        def by_head(values: Tensor) -> Tensor:
+        def in_heads(values: Tensor) -> Tensor:
             return values.reshape(-1, values.shape[1], self.heads, head_width)
 
         # TensorRT fuses attention when the scale comes before the first product.
-        keys = by_head(self.key(context) * head_width**-0.5).permute(0, 2, 3, 1)
-        logits = by_head(self.query(tokens)).transpose(1, 2) @ keys
+        keys = in_heads(self.key(context) * head_width**-0.5).permute(0, 2, 3, 1)
+        logits = in_heads(self.query(tokens)).transpose(1, 2) @ keys
         if bias is not None:
             logits = logits + bias
-        attended = torch.softmax(logits, dim=-1) @ by_head(self.value(context)).transpose(1, 2)
+        attended = torch.softmax(logits, dim=-1) @ in_heads(self.value(context)).transpose(1, 2)
         return self.mix(attended.transpose(1, 2).reshape(-1, count, width))
 
 
@@ -89,6 +109,26 @@ class Encoder(nn.Module):
             last = layer is self.layers[-1]
             tokens = layer(tokens[:, read] if last and read != ALL else tokens, context, bias)
         return tokens
+
+
+class FirstTokenEncoder(Encoder):
+    """With `read` as FIRST it gives (batch, width), in under half the work."""
+
+    def _encode(self, tokens: Tensor, bias: Tensor | None, read: slice) -> Tensor:
+        if read != FIRST or bias is None:
+            return super()._encode(tokens, bias, read)
+        layer: Any
+        *earlier, layer = self.layers
+        for one in earlier:
+            tokens = one(tokens, tokens, bias)
+        own, heads, width = tokens[:, 0], layer.heads, tokens.shape[2]
+        queries = key_queries(layer.query, layer.key, heads, own).reshape(-1, heads, width)
+        weights = torch.softmax(queries @ tokens.transpose(1, 2) + bias.flatten(1, 2), dim=-1)
+        values = by_head(layer.value, heads).T @ layer.mix.weight.T
+        constant = layer.mix.weight @ layer.value.bias + layer.mix.bias
+        attended = torch.addmm(constant, (weights @ tokens).flatten(1), values)
+        own = layer.attention_norm(own + layer.dropout(attended))
+        return layer.feed_norm(own + layer.dropout(layer.feed(own)))
 
 
 def with_half_encoders(model: Model) -> Model:

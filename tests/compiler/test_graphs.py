@@ -36,9 +36,14 @@ def test_fp16_covers_the_encoders_but_not_their_norms_or_the_goals(model):
     }
     in_half = [node for node in graph.node if node.output[0] in half and node.op_type != "Cast"]
     products = [
-        node for node in graph.node if node.op_type == "MatMul" and ".encoder." in node.name
+        node
+        for node in graph.node
+        if node.op_type in ("MatMul", "Gemm") and ".encoder." in node.name
     ]
-    assert len(products) >= 8 and all(node in in_half for node in products)
+    # One layer has six, once the keys' and values' matrices are folded into others.
+    assert len(products) >= (6 if "spu-bert" in model.source else 8) and all(
+        node in in_half for node in products
+    )
     assert not any(n.op_type == "LayerNormalization" or n.name.startswith("goals") for n in in_half)
 
 

@@ -51,7 +51,10 @@ def test_training_reaches_every_weight_and_overfits_a_small_batch(model, preset)
             loss_of(tracks=tracks, future=future, known=known).backward()
             optimiser.step()
         reached |= {name for name, weight in network.named_parameters() if weight.grad is not None}
-    assert reached == dict(network.named_parameters()).keys()
+    # The packed encoder never reads its key's bias, which cancels in the softmax.
+    unread = {name for name, _ in network.named_parameters()} - reached
+    folded = preset == "edge" and "spu-bert" in model
+    assert [name.partition(".encoder.")[2] for name in unread] == ["layers.0.key.bias"] * folded
     # The two futures are 2.5 m apart, so one path for both would not do.
     assert least_errors_m().max() < 0.25
 

@@ -98,21 +98,25 @@ class EdgeGoals(GoalCvae):
         self.head = nn.Linear(architecture.goal_encoder.width, sum(self.parts))
         self.from_latent = nn.Linear(architecture.latent_size, self.HIDDEN, bias=False)
         self.bend = nn.Linear(self.HIDDEN, 2)
-        off_centre = torch.arange(paths).clamp(max=1).float()[:, None].repeat(1, 2)
+        off_centre = torch.arange(paths).clamp(max=1).float().repeat_interleave(2)
         self.register_buffer("off_centre", off_centre, persistent=False)
         with torch.no_grad():
             self.head.weight[sum(self.parts[:3]) :] *= 0.1
 
-    def _cloud(self, hidden: Tensor, latents: Tensor) -> Tensor:
-        return self.bend(torch.relu(hidden + self.from_latent(latents))) + latents[..., :2]
+    def _bends(self, hidden: Tensor, latents: Tensor) -> Tensor:
+        """(batch * draws, 2)."""
+        return self.bend(torch.relu(hidden[:, None] + self.from_latent(latents)).flatten(0, 1))
 
     def decode(self, summary: Tensor, latents: Tensor) -> Tensor:
-        centre, spread, hidden, _, _ = self.head(summary)[:, None].split(self.parts, dim=-1)
-        return centre + self._cloud(hidden, latents) * nn.functional.softplus(spread)
+        centre, spread, hidden, _, _ = self.head(summary).split(self.parts, dim=-1)
+        cloud = self._bends(hidden, latents).reshape(len(summary), -1, 2) + latents[..., :2]
+        return centre[:, None] + cloud * nn.functional.softplus(spread)[:, None]
 
     def forward(self, summary: Tensor) -> Proposal:
+        """The goals lie side by side until the end, since a last axis of two runs slowly."""
         paths = self.architecture.paths
-        centre, spread, hidden, offsets, logits = self.head(summary)[:, None].split(self.parts, -1)
-        cloud = self._cloud(hidden, self.latents) + offsets.reshape(-1, paths, 2)
-        goals = centre + cloud * self.off_centre * nn.functional.softplus(spread)
-        return Proposal(goals, torch.softmax(logits.reshape(-1, paths), dim=-1))
+        centre, spread, hidden, offsets, logits = self.head(summary).split(self.parts, dim=-1)
+        cloud = self._bends(hidden, self.latents).reshape(-1, 2 * paths) + offsets
+        cloud = (cloud + self.latents[:, :2].flatten()) * self.off_centre
+        goals = centre.repeat(1, paths) + cloud * nn.functional.softplus(spread).repeat(1, paths)
+        return Proposal(goals.reshape(-1, paths, 2), torch.softmax(logits, dim=-1))

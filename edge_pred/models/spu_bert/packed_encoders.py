@@ -1,4 +1,7 @@
-"""SPU-BERT's encoders made cheap: one token a track, encoded once for all the goals."""
+"""SPU-BERT's encoders made cheap: one token a track, encoded once for all the goals.
+
+Tensors are matrices where they can be, so that a product, its bias and its ReLU are one operator.
+"""
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +15,7 @@ from edge_pred.models.track_features import (
     running_sum,
     track_features,
 )
-from edge_pred.models.transformer import Encoder, EncoderSize
+from edge_pred.models.transformer import FIRST, EncoderSize, FirstTokenEncoder
 
 
 class PackedSequence(nn.Module):
@@ -26,14 +29,16 @@ class PackedSequence(nn.Module):
         )
         # Neighbours get no slot number, so their order cannot matter.
         self.other = nn.Sequential(nn.Linear(features, size.width), nn.ReLU())
-        self.encoder = Encoder(size, dropout)
+        self.encoder = FirstTokenEncoder(size, dropout)
 
-    def tokens(self, features: Tensor) -> list[Tensor]:
-        return [self.own(features[:, :1]), self.other(features[:, 1:])]
-
-    def forward(self, features: Tensor, bias: Tensor) -> Tensor:
-        """(batch, 1, width): the person's own token."""
-        return self.encoder(torch.cat(self.tokens(features), dim=1), bias, slice(0, 1))
+    def forward(self, tracks: Tensor, read: slice) -> tuple[Tensor, Tensor]:
+        """The tokens that are read, and the person's own features."""
+        features = track_features(tracks)
+        _, agents, count = features.shape
+        own, others = features.flatten(1).split([count, (agents - 1) * count], dim=1)
+        others = self.other(others.reshape(-1, count)).reshape(-1, (agents - 1) * self.width)
+        tokens = torch.cat([self.own(own), others], dim=1).reshape(-1, agents, self.width)
+        return self.encoder(tokens, presence_bias(tracks), read), own
 
 
 class PackedGoalEncoder(nn.Module):
@@ -44,9 +49,8 @@ class PackedGoalEncoder(nn.Module):
         self.shortcut = nn.Linear(feature_count(sampling), size.width, bias=False)
 
     def forward(self, tracks: Tensor) -> Tensor:
-        features = track_features(tracks)
-        summary = self.sequence(features, presence_bias(tracks))
-        return (summary + self.shortcut(features[:, :1])).reshape(-1, summary.shape[-1])
+        summary, features = self.sequence(tracks, FIRST)
+        return torch.addmm(summary, features, self.shortcut.weight.T)
 
 
 class PackedPathEncoder(nn.Module):
@@ -71,9 +75,10 @@ class PackedPathEncoder(nn.Module):
 
     def forward(self, summary: Tensor, goals: Tensor) -> Tensor:
         """(batch, goals, steps, 2): each path is the straight line to its goal, plus a bend."""
-        tokens = self.goal(goals) + self.mode_embeddings + self.context(summary)[:, None]
-        tokens = torch.relu(tokens)
-        paths = goals @ self.straight + self.head(tokens)
+        ends, context = goals.reshape(-1, 2), self.context(summary)[:, None] + self.mode_embeddings
+        tokens = torch.addmm(context.flatten(0, 1), ends, self.goal.weight.T).relu()
+        lines = torch.addmm(self.head.bias, ends, self.straight)
+        paths = torch.addmm(lines, tokens, self.head.weight.T)
         return paths.reshape(-1, goals.shape[1], self.steps, 2)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from edge_pred.models.transformer import MASKED_LOGIT, NORM_EPSILON, Encoder
+from edge_pred.models.transformer import MASKED_LOGIT, NORM_EPSILON, Encoder, by_head, key_queries
 from edge_pred.models.venue_graph.architecture import Architecture, mlp
 from edge_pred.models.venue_graph.geometry import EDGE_FEATURES
 
@@ -14,12 +14,10 @@ EDGE_KINDS = 3
 
 
 class MessageLayer(nn.Module):
-    head_masks: Tensor
-
     def __init__(self, architecture: Architecture):
         super().__init__()
         size = architecture.global_encoder
-        width, self.scale = size.width, (size.width // size.heads) ** -0.5
+        width, self.heads = size.width, size.heads
         self.query, self.key, self.value = (nn.Linear(width, width) for _ in range(3))
         self.edge_key, self.edge_value = (nn.Linear(architecture.edge_width, width) for _ in "kv")
         self.gate_message, self.gate_own, self.own, self.mix = (
@@ -28,8 +26,6 @@ class MessageLayer(nn.Module):
         self.feed = mlp(width, size.hidden, width, normed=False)
         self.norm, self.feed_norm = (nn.LayerNorm(width, NORM_EPSILON) for _ in range(2))
         self.dropout = nn.Dropout(architecture.dropout)
-        masks = torch.eye(size.heads).repeat_interleave(width // size.heads, dim=1)
-        self.register_buffer("head_masks", masks, persistent=False)
 
     def forward(self, nodes: Tensor, rows: slice, edges: Tensor, linked: Tensor) -> Tensor:
         """New values for `rows`, given their (batch, rows, senders, ...) edges."""
@@ -43,23 +39,13 @@ class MessageLayer(nn.Module):
         return new.reshape(-1, edges.shape[1], nodes.shape[2])
 
     def attend(self, own: Tensor, senders: Tensor, edges: Tensor, linked: Tensor) -> Tensor:
-        """Attention whose keys and values are a sender's plus its edge's.
-
-        The keys' and values' matrices are applied to the queries and to the weighted sums, which
-        gives the same result without a product for every sender or edge. The keys' biases raise
-        all of a row's logits alike, so they are never read.
-        """
-        (_, rows, count, edge_width), (heads, width) = edges.shape, self.head_masks.shape
-
-        def by_head(layer: nn.Linear) -> Tensor:
-            return (self.head_masks.T[..., None] * layer.weight[:, None]).flatten(1)
-
-        def asking(key: nn.Linear) -> Tensor:
-            keys = by_head(key) * self.scale
-            return torch.addmm(self.query.bias @ keys, own, self.query.weight.T @ keys)
-
-        logits = asking(self.key).reshape(-1, rows * heads, width) @ senders.transpose(1, 2)
-        along = asking(self.edge_key).reshape(-1, rows, heads, edge_width) @ edges.transpose(2, 3)
+        """Attention whose keys and values are a sender's plus its edge's."""
+        (_, rows, count, edge_width), heads, width = edges.shape, self.heads, own.shape[1]
+        queries, edge_queries = (
+            key_queries(self.query, key, heads, own) for key in (self.key, self.edge_key)
+        )
+        logits = queries.reshape(-1, rows * heads, width) @ senders.transpose(1, 2)
+        along = edge_queries.reshape(-1, rows, heads, edge_width) @ edges.transpose(2, 3)
         logits = logits.reshape(-1, rows, heads, count) + along + (1 - linked) * MASKED_LOGIT
         weights = torch.softmax(logits, dim=-1)
         from_senders = (weights.reshape(-1, rows * heads, count) @ senders).reshape(
@@ -67,8 +53,8 @@ class MessageLayer(nn.Module):
         )
         from_edges = (weights @ edges).reshape(-1, heads * edge_width)
         bias = self.value.bias + self.edge_value.bias
-        message = torch.addmm(bias, from_senders, by_head(self.value).T)
-        message = message + from_edges @ by_head(self.edge_value).T
+        message = torch.addmm(bias, from_senders, by_head(self.value, heads).T)
+        message = message + from_edges @ by_head(self.edge_value, heads).T
         # A node with no edges gets no message.
         return message * linked.reshape(-1, count).amax(dim=1, keepdim=True)
 

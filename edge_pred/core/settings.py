@@ -67,11 +67,6 @@ class Sampling:
     def future_offsets_s(self) -> Floats:
         return (np.arange(1, self.future_steps + 1, dtype=np.float64) * self.period_s).round(9)
 
-    @property
-    def track_shape(self) -> tuple[int, int, int]:
-        """One person's network input: (self, neighbours and venues; history steps; x y seen)."""
-        return (1 + self.neighbours + self.venues, self.history_steps, 3)
-
 
 @dataclass(frozen=True)
 class Tracking:

@@ -1,5 +1,6 @@
 """Changes of frame in the plane."""
 
+import cmath
 from typing import NamedTuple
 
 import numpy as np
@@ -27,12 +28,18 @@ def as_xy(points: Points) -> Floats:
 
 def world_from_robot(points_robot: Points, poses: Floats | Pose) -> Points:
     """Align to the odometry frame, with one pose for all points or one row of poses each."""
-    x_m, y_m, yaw_rad = np.asarray(poses).T
+    turn, shift = _turn_and_shift(poses)
     # An infinite position comes out as NaN, which the caller drops.
     with np.errstate(invalid="ignore", over="ignore"):
-        return points_robot * np.exp(1j * yaw_rad) + (x_m + 1j * y_m)
+        return points_robot * turn + shift
 
 
 def robot_from_world(points_world: Points, poses: Floats | Pose) -> Points:
-    x_m, y_m, yaw_rad = np.asarray(poses).T
-    return (points_world - (x_m + 1j * y_m)) * np.exp(-1j * yaw_rad)
+    turn, shift = _turn_and_shift(poses)
+    return (points_world - shift) * turn.conjugate()
+
+
+def _turn_and_shift(poses: Floats | Pose) -> tuple[Points | complex, Points | complex]:
+    if isinstance(poses, tuple):
+        return cmath.rect(1, poses[2]), complex(*poses[:2])
+    return np.exp(1j * poses[..., 2]), poses[..., 0] + 1j * poses[..., 1]

@@ -13,6 +13,7 @@ import ftfy
 import numpy as np
 
 from edge_pred.core.errors import InputError
+from edge_pred.core.files import protect
 from edge_pred.core.types import Indices
 
 MAX_FILE_BYTES = 500_000_000
@@ -37,6 +38,7 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(
             f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB a file. Split it by time."
         )
+    protect(path)
     return path.read_bytes()
 
 

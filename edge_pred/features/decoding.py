@@ -26,8 +26,10 @@ def decode(
         paths[aged] = shifted(paths[aged], age_steps[aged])
     # Single precision will do until the origin is added.
     paths *= encoded.headings_world.astype(np.complex64)[:, None, None]
+    paths = paths.astype(np.complex128)
+    paths += encoded.origins_world[:, None, None]
     ordered = probabilities.take(order).astype(np.float64)
-    return as_xy(paths + encoded.origins_world[:, None, None]), ordered / ordered.sum(1)[:, None]
+    return as_xy(paths), ordered / ordered.sum(axis=1, keepdims=True)
 
 
 def shifted(series: np.ndarray, by_steps: Floats) -> np.ndarray:

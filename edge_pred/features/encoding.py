@@ -45,8 +45,8 @@ def encode(people: People, sampling: Sampling, venues: Venues | None = None) -> 
     own -= origins[:, None, None]
     own *= headings.conj()[:, None, None]
     seen = np.abs(own) < RANGE_M
-    seen[:, 0], seen[agents < 0] = True, False
-    seen &= people.seen.take(agents, axis=0)
+    seen[:, 0] = True
+    seen &= people.seen.take(agents, axis=0) & (agents >= 0)[..., None]
     samples = np.empty(seen.shape, SAMPLE)
     samples["xy"], samples["seen"] = np.where(seen, own, 0), seen
     inputs = {TRACKS: samples.view(np.float32).reshape(*seen.shape, 3)}

@@ -14,7 +14,7 @@ def venue_slots(origins: Points, headings: Points, venues: Venues | None, count:
         return np.zeros((len(origins), count, len(COLUMNS[VENUES])), np.float32)
     viewpoints = origins + RANKING_POINT_M * headings
     to_rim_m = np.abs(venues.centres - viewpoints[:, None]) - venues.radii_m
-    chosen = least(np.where(to_rim_m <= EDGE_RANGE_M, to_rim_m, np.inf), count)
+    chosen = least(to_rim_m, count, EDGE_RANGE_M)
     present = chosen >= 0
     turn = headings.conj()[:, None] * present
     centres, axes = (venues.centres[chosen] - origins[:, None]) * turn, venues.axes[chosen] * turn

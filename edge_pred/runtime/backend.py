@@ -1,11 +1,12 @@
 """What every backend offers, and batching people for one."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 
-from edge_pred.artifacts.manifest import PATHS, PROBABILITIES, Manifest
+from edge_pred.artifacts.manifest import OUTPUTS, PATHS, PROBABILITIES, Manifest
 from edge_pred.core.errors import BackendError
 from edge_pred.core.types import Floats32
 from edge_pred.features.inputs import TRACKS, Tensors, rows_of
@@ -17,7 +18,7 @@ class Backend(Protocol):
     batch_sizes: Sequence[int]  # rising
 
     def run(self, inputs: Tensors) -> Tensors:
-        """Run one batch. The backend owns what it returns, and may reuse it in the next call."""
+        """Run one batch. The caller owns what it returns."""
 
     def close(self) -> None:
         """Free what the backend holds. It cannot run afterwards."""
@@ -25,19 +26,17 @@ class Backend(Protocol):
 
 def run_people(backend: Backend, manifest: Manifest, inputs: Tensors) -> tuple[Floats32, Floats32]:
     """Paths and probabilities for everyone, each call at the smallest size that fits."""
-    people = len(inputs[TRACKS])
-    shapes = manifest.shapes(people)
-    paths = np.empty(shapes[PATHS], np.float32)
-    probabilities = np.empty(shapes[PROBABILITIES], np.float32)
-    largest = backend.batch_sizes[-1]
-    for start in range(0, people, largest):
-        rows, count = slice(start, start + largest), min(largest, people - start)
-        batch = rows_of(inputs, rows)
-        size = next(size for size in backend.batch_sizes if size >= count)
-        if size > count:
-            batch = {name: _padded(values, size) for name, values in batch.items()}
-        outputs = backend.run(batch)
-        paths[rows], probabilities[rows] = outputs[PATHS][:count], outputs[PROBABILITIES][:count]
+    people, sizes = len(inputs[TRACKS]), backend.batch_sizes
+    if not 0 < people <= sizes[-1]:
+        shapes = manifest.shapes(people)
+        paths, probabilities = (np.empty(shapes[name], np.float32) for name in OUTPUTS)
+        for rows in (slice(at, at + sizes[-1]) for at in range(0, people, sizes[-1])):
+            paths[rows], probabilities[rows] = run_people(backend, manifest, rows_of(inputs, rows))
+        return paths, probabilities
+    if (size := sizes[bisect_left(sizes, people)]) > people:
+        inputs = {name: _padded(values, size) for name, values in inputs.items()}
+    outputs = backend.run(inputs)
+    paths, probabilities = outputs[PATHS][:people], outputs[PROBABILITIES][:people]
     if not (np.isfinite(paths).all() and np.isfinite(probabilities).all()):
         raise BackendError(
             f"{backend.name} in {backend.precision} returned numbers that are not finite. "

@@ -65,7 +65,7 @@ class TensorRtBackend:
             self._owes_work = True
             self._stream.launch(self._graphs[batch])
             self._wait()
-        return {name: self._buffers[name].host[:batch] for name in OUTPUTS}
+        return {name: self._buffers[name].host[:batch].copy() for name in OUTPUTS}
 
     def close(self) -> None:
         # The stream frees TensorRT's objects in order, so it must hold the last reference.

@@ -9,8 +9,8 @@ from edge_pred.artifacts.manifest import DEFAULT_MODEL
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import Tracking
 from edge_pred.core.validation import between, validated
-from edge_pred.intake.selection import PEOPLE_LABELS
 from edge_pred.intake.placement import ROBOT_FRAME
+from edge_pred.intake.selection import PEOPLE_LABELS
 
 MAX_GRID_SIDE_CELLS = 1000
 

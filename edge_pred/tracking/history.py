@@ -1,7 +1,7 @@
 """What has been seen of each id lately, and the rules for believing a measurement."""
 
 from collections.abc import Sequence
-from itertools import compress
+from itertools import compress, filterfalse
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,19 +76,21 @@ class History:
         step_s, dropped = stamp_s - self.continuity.newest_stamp_s, self.counts.dropped
         self.continuity.advance(stamp_s, pose)
 
-        identities, ids = self._identities, list[Any](given)
+        identities = self._identities
+        ids: Any = given
         if identities.replaced:
             refuted = identities.refuted(stamp_s, *self._usable(ids, points, Counts()))
             self._sightings = identities.undo(refuted, self._sightings)
         tracks = identities.tracks(ids)
         # Most measurements need none of the rules, which cost more than all the rest.
-        plain = self._all_continue(tracks, stamp_s, points)
-        if plain and step_s >= THINNING_SPAN_S:
+        steady = self._are_steady(tracks, stamp_s, points)
+        if not steady or NEW in tracks.tolist():
+            ids, points = self._usable(ids, points, self.counts)
+            ids, tracks = self._identified(stamp_s, ids, points, steady, is_newest=step_s >= 0)
+            steady = self._are_steady(tracks, stamp_s, points)
+        if steady and (step_s >= THINNING_SPAN_S or not len(self._sightings)):
             self._accept(self._sightings, tracks, stamp_s, points)
         else:
-            if not plain:
-                ids, points = self._usable(ids, points, self.counts)
-                ids, tracks = self._identified(stamp_s, ids, points, is_newest=step_s >= 0)
             self._insert(tracks, stamp_s, points)
         self._note_newest(step_s, ids if None in given else given)
         self.health.observed(stamp_s, not unusable and self.counts.dropped == dropped)
@@ -98,19 +100,17 @@ class History:
 
     def people(self, now_s: float) -> People:
         """Everyone seen within `keep_s`: the newest observation's ids first, then the hidden."""
-        table, id_of = self._sightings, self._identities.id_of
-        last = table[table.last_rows()]
-        from_s = now_s - self._tracking.keep_s - STAMP_TOLERANCE_S
-        recent = enumerate(zip(last.tracks.tolist(), last.stamps_s.tolist(), strict=True))
-        hidden = {id_of[track]: row for row, (track, seen_s) in recent if seen_s >= from_s}
-        ids = [person for person in self._newest_ids if person in hidden]
-        rows = [hidden.pop(person) for person in ids] + list(hidden.values())
-        tracks, seen_s = last.tracks.take(rows), last.stamps_s.take(rows)
+        table, identities = self._sightings, self._identities
+        ids = [*dict.fromkeys([*self._newest_ids, *identities.id_of.values()])]
+        tracks = identities.tracks(ids)
+        _, seen_s = table.last_seen(tracks)
+        recent = seen_s >= now_s - self._tracking.keep_s - STAMP_TOLERANCE_S
+        tracks, seen_s = tracks[recent], seen_s[recent]
         points, seen, _ = table.resample(
             tracks, seen_s[:, None] + self._offsets_s, self._sampling.max_gap_s
         )
-        people = People(ids + list(hidden), seen_s, points, seen)
-        if not seen[:, -2].all():
+        people = People([*compress(ids, recent.tolist())], seen_s, points, seen)
+        if not all(seen[:, -2].tolist()):
             self._stretch(people, tracks)
         return people
 
@@ -154,22 +154,28 @@ class History:
         counts.dropped_impossible += int((~usable).sum()) - non_finite
         return list(compress(ids, usable)), points[usable]
 
-    def _all_continue(self, tracks: Indices, stamp_s: float, points: Points) -> bool:
-        """Whether every id is known, and a small step from its sighting before."""
+    def _are_steady(self, tracks: Indices, stamp_s: float, points: Points) -> bool:
+        """Whether each is a small step from its sighting before, or has none."""
         table = self._sightings
-        if not len(table) or tracks.min(initial=0) == NEW:
-            return False
-        before = table.points.take(table.rows_from(tracks, stamp_s) - 1, mode="clip")
-        return bool(np.abs(points - before).max(initial=0) <= self._plain_step_m)
+        if not len(table):
+            return True
+        before = table.rows_from(tracks, stamp_s) - 1
+        near = np.abs(points - table.points.take(before, mode="clip")) <= self._plain_step_m
+        if all(near.tolist()):
+            return True
+        is_first = table.stamps_at(before, tracks) == -np.inf
+        return all((near | (is_first & (np.abs(points) <= MAX_COORDINATE_M))).tolist())
 
     def _identified(
-        self, stamp_s: float, ids: list[Any], points: Points, is_newest: bool
+        self, stamp_s: float, ids: list[Any], points: Points, steady: bool, is_newest: bool
     ) -> tuple[list[PersonId], Indices]:
         """Each row's id and track: its own, another's that it clearly continues, or a new one."""
         identities, repair = self._identities, self._tracking.repair_ids and is_newest
         if repair or None in ids:
-            ids = identities.resolve(self._sightings, stamp_s, ids, points, repair)
-        new = [person for person in ids if person not in identities.track_of]
+            # While the known ids are steady, none of them has been swapped.
+            rows = (identities.tracks(ids) == NEW).nonzero()[0] if steady else np.arange(len(ids))
+            ids = identities.resolve(self._sightings, stamp_s, ids, points, rows, repair)
+        new = [*filterfalse(identities.track_of.__contains__, ids)]
         # A lost id that is back, but not where its replacement was going, was never that person.
         back = [person for person in new if person in identities.replaced]
         self._sightings = identities.undo(back, self._sightings)
@@ -180,9 +186,6 @@ class History:
 
     def _insert(self, tracks: Indices, stamp_s: float, points: Points) -> None:
         table = self._sightings
-        if not len(table):
-            self._accept(table, tracks, stamp_s, points)
-            return
         at = table.rows_from(tracks, stamp_s)
         same_stamp = table.seconds_to(at, tracks, stamp_s) == 0
         # The sightings before and after in time, then the one before those.

@@ -3,18 +3,19 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from edge_pred.core.settings import EPSILON, STAMP_TOLERANCE_S
 from edge_pred.core.transforms import as_xy
-from edge_pred.core.types import Indices, Mask, PersonId, Points
+from edge_pred.core.types import Floats, Indices, Mask, PersonId, Points
 from edge_pred.tracking.continuity import MAX_LATE_S
 from edge_pred.tracking.health import Counts
 from edge_pred.tracking.matching import Gate, States, kd_tree, match
 from edge_pred.tracking.sightings import Sightings
 
-NEW = -1
+NEW = 2**36  # No track is ever numbered so high.
 LOST_FOR_S = 1.0
 VELOCITY_OVER_S, SHORTEST_VELOCITY_S = 0.5, 0.1
 # The gate is the detector's noise, plus the way that a person's velocity may have gone wrong.
@@ -62,7 +63,8 @@ class Identities:
 
     def tracks(self, ids: Sequence[PersonId | None]) -> Indices:
         """NEW for an id that has none."""
-        return np.array([self.track_of.get(person, NEW) for person in ids], np.int64)  # type: ignore[arg-type]
+        found = map(self.track_of.get, ids, itertools.repeat(NEW))  # type: ignore[arg-type]
+        return np.fromiter(found, np.int64, len(ids))
 
     def add(self, person: PersonId) -> int:
         self._name(track := next(self._new_tracks), person)
@@ -112,46 +114,49 @@ class Identities:
         self,
         table: Sightings,
         stamp_s: float,
-        given: Sequence[PersonId | None],
+        given: list[Any],
         points: Points,
+        rows: Indices,
         repair: bool,
     ) -> list[PersonId]:
-        """Name the detections that have no id, and give ids the tracks they clearly continue."""
-        known, states, growth_m_s = self._states(table, stamp_s)
+        """Name the detections that have no id, and give `rows` the tracks they clearly continue."""
+        known, states, growth_m_s = self._states(table, stamp_s, None in given)
         gate = Gate(GATE_M, growth_m_s, (-MAX_LATE_S, LOST_FOR_S))
-        rows, matched = match(states, stamp_s, points, gate)
-        nearest = dict(
-            zip(rows.tolist(), map(self.id_of.get, known[matched].tolist()), strict=True)
-        )
-        ids = [
-            self._auto_id(nearest.get(row)) if person is None else person
-            for row, person in enumerate(given)
-        ]
-        other = known[matched] != self.tracks(ids)[rows]
-        if repair and other.any():
+        chosen, matched = match(states, stamp_s, points[rows], gate)
+        rows, ids = rows[chosen], given
+        if None in given:
+            nearest = dict(zip(rows.tolist(), known[matched].tolist(), strict=True))
+            ids = [
+                self._auto_id(nearest.get(row, NEW)) if person is None else person
+                for row, person in enumerate(given)
+            ]
+        if repair and len(rows) and (other := known[matched] != self.tracks(ids)[rows]).any():
             rows, matched = rows[other], matched[other]
             clear = _is_clear(states, stamp_s, points, rows, matched)
             claims = dict(sorted(zip(rows[clear].tolist(), matched[clear].tolist(), strict=True)))
             self._repair(claims, known.tolist(), states, stamp_s, ids, points)
         return ids
 
-    def _states(self, table: Sightings, stamp_s: float) -> tuple[Indices, States, np.ndarray]:
+    def _states(
+        self, table: Sightings, stamp_s: float, lacks_ids: bool
+    ) -> tuple[Indices, States, Floats]:
         """The tracks seen lately, their states, and how quickly their gates grow."""
-        last = table.last_rows()
-        last = last[table.stamps_s[last] >= stamp_s - LOST_FOR_S - STAMP_TOLERANCE_S]
-        tracks, seen_s = table.tracks[last], table.stamps_s[last]
-        first = table.rows_from(tracks, seen_s - VELOCITY_OVER_S - STAMP_TOLERANCE_S)
-        # With no id to go by, even an old velocity is better than none.
-        auto = np.array([isinstance(self.id_of[track], AutoId) for track in tracks.tolist()], bool)
-        first -= auto & (first == last) & (table.seconds_to(last - 1, tracks, seen_s) <= LOST_FOR_S)
-        span_s = np.maximum(seen_s - table.stamps_s[first], SHORTEST_VELOCITY_S)
-        states = States(
-            seen_s, table.points[last], (table.points[last] - table.points[first]) / span_s
-        )
+        tracks = np.fromiter(self.id_of, np.int64, len(self.id_of))
+        last, seen_s = table.last_seen(tracks)
+        recent = seen_s >= stamp_s - LOST_FOR_S - STAMP_TOLERANCE_S
+        tracks, last, seen_s = tracks[recent], last[recent], seen_s[recent]
+        first = table.rows_from(tracks, seen_s - (VELOCITY_OVER_S + STAMP_TOLERANCE_S))
+        if lacks_ids:
+            # With no id to go by, even an old velocity is better than none.
+            first -= (first == last) & (table.seconds_to(last - 1, tracks, seen_s) <= LOST_FOR_S)
+        span_s = np.maximum(seen_s - table.stamps_at(first, tracks), SHORTEST_VELOCITY_S)
+        ends = table.points[last]
+        states = States(seen_s, ends, (ends - table.points[first]) / span_s)
         return tracks, states, np.where(first < last, KNOWN_SPEED_M_S, UNKNOWN_SPEED_M_S)
 
-    def _auto_id(self, nearest: PersonId | None) -> PersonId:
-        return nearest if isinstance(nearest, AutoId) else AutoId(f"auto-{next(self._new_names)}")
+    def _auto_id(self, track: int) -> PersonId:
+        name = self.id_of.get(track)
+        return name if isinstance(name, AutoId) else AutoId(f"auto-{next(self._new_names)}")
 
     def _repair(
         self,

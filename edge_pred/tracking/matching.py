@@ -1,6 +1,6 @@
 """Telling by position alone which track a detection continues: gated, global nearest neighbour."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,24 +51,30 @@ def match(
 
     `allowed` may veto candidates, which it is given in the same form.
     """
-    stamps_s = np.broadcast_to(stamps_s, points.shape)
-    by_stamp, by_age = stamps_s.argsort(kind="stable"), states.stamps_s.argsort(kind="stable")
-    distinct_s, starts = np.unique(stamps_s[by_stamp], return_index=True)
-    seen_s, growth_m_s = states.stamps_s[by_age], np.broadcast_to(gate.growth_m_s, by_age.shape)
-    oldest = seen_s.searchsorted(distinct_s - gate.gaps_s[1] - STAMP_TOLERANCE_S)
-    newest = seen_s.searchsorted(distinct_s - gate.gaps_s[0] + STAMP_TOLERANCE_S)
-    found = [(by_stamp[:0], by_age[:0], seen_s[:0])]
-    for stamp_s, rows, *ends in zip(
-        distinct_s, np.split(by_stamp, starts[1:]), oldest, newest, strict=False
-    ):
-        tracks = by_age[slice(*ends)]
-        expected = States(*(column[tracks] for column in states)).at(stamp_s)  # type: ignore[arg-type]
-        gaps_s = np.abs(stamp_s - states.stamps_s[tracks])
-        off_m, nearest = kd_tree(points[rows]).query(as_xy(expected), MAX_CANDIDATES)
-        own, rank = (gate.radius_m + EPSILON + growth_m_s[tracks] * gaps_s > off_m.T).T.nonzero()
+    growth_m_s = gate.growth_m_s + np.zeros(len(states.points))
+
+    def candidates(
+        stamp_s: float, rows: Indices, tracks: Indices
+    ) -> tuple[Indices, Indices, Floats]:
+        gaps_s = stamp_s - states.stamps_s[tracks]
+        expected = states.points[tracks] + states.velocities_m_s[tracks] * gaps_s
+        gaps_s, nearest = np.abs(gaps_s), None
+        if len(rows) <= MAX_CANDIDATES:
+            off_m = np.abs(points[rows] - expected[:, None])
+        else:
+            off_m, nearest = kd_tree(points[rows]).query(as_xy(expected), MAX_CANDIDATES)
+        own, rank = (
+            off_m < (gate.radius_m + EPSILON + growth_m_s[tracks] * gaps_s)[:, None]
+        ).nonzero()
         costs_m = off_m[own, rank] + GAP_COST_M_S * gaps_s[own]
-        found.append((rows[nearest[own, rank]], tracks[own], costs_m))
-    rows, tracks, costs_m = map(np.concatenate, zip(*found, strict=True))
+        return rows[rank if nearest is None else nearest[own, rank]], tracks[own], costs_m
+
+    groups = [
+        candidates(*group) for group in _by_stamp(states.stamps_s, stamps_s, len(points), gate)
+    ]
+    if not any(len(rows) for rows, _, _ in groups):
+        return np.empty(0, np.int64), np.empty(0, np.int64)
+    rows, tracks, costs_m = map(np.concatenate, zip(*groups, strict=True))
     # Rounded, so that floating-point noise breaks no tie.
     order = np.lexsort((rows, tracks, costs_m.round(5)))
     if allowed:
@@ -80,3 +86,17 @@ def match(
             track_of[row] = track
             taken.add(track)
     return np.array(list(track_of), np.int64), np.array(list(track_of.values()), np.int64)
+
+
+def _by_stamp(
+    seen_s: Floats, stamps_s: Floats | float, count: int, gate: Gate
+) -> Iterator[tuple[float, Indices, Indices]]:
+    """Each stamp with its detections, and the tracks that may be continued then."""
+    rows_at: dict[float, list[int]] = {}
+    for row, stamp_s in enumerate((stamps_s + np.zeros(count)).tolist()):
+        rows_at.setdefault(stamp_s, []).append(row)
+    by_age = seen_s.argsort(kind="stable")
+    seen_s, (least_s, most_s) = seen_s[by_age], gate.gaps_s
+    for stamp_s, rows in rows_at.items():
+        ends_s = [stamp_s - most_s - STAMP_TOLERANCE_S, stamp_s - least_s + STAMP_TOLERANCE_S]
+        yield stamp_s, np.array(rows), by_age[slice(*seen_s.searchsorted(ends_s))]

@@ -73,6 +73,8 @@ def checked_stamp(value: float, name: str) -> float:
 
 
 def _numbers(value: Any, name: str) -> Floats:
+    if type(value) is np.ndarray and value.dtype == np.float64:
+        return value
     try:
         if np.ma.isMaskedArray(value):
             value = np.ma.filled(value.astype(np.float64), np.nan)
@@ -87,21 +89,25 @@ def _numbers(value: Any, name: str) -> Floats:
 def _checked_pose(robot_pose: ArrayLike | None) -> Pose | None:
     if robot_pose is None:
         return None
-    pose = _numbers(robot_pose, "robot_pose")
-    if pose.shape != (3,):
-        raise InputError(f"robot_pose must be (x, y, yaw), but has shape {pose.shape}")
-    if not np.abs(pose).max() <= MAX_COORDINATE_M:
-        raise InputError(
-            f"robot_pose must be finite and within {MAX_COORDINATE_M:g}, not {pose.tolist()}"
-        )
-    return Pose(*pose.tolist())
+    pose: Any = robot_pose
+    if not (isinstance(pose, tuple) and [*map(type, pose)] == [float] * 3):
+        pose = _numbers(robot_pose, "robot_pose")
+        if pose.shape != (3,):
+            raise InputError(f"robot_pose must be (x, y, yaw), but has shape {pose.shape}")
+        pose = pose.tolist()
+    if not all(abs(value) <= MAX_COORDINATE_M for value in pose):
+        raise InputError(f"robot_pose must be finite and within {MAX_COORDINATE_M:g}, not {pose}")
+    return Pose(*pose)
 
 
 def _checked_ids(ids: Iterable[PersonId]) -> list[PersonId]:
     given = ids.tolist() if isinstance(ids, np.ndarray) else ids
     # A set has no order to match xy's rows, unless it is a dict's keys.
-    unordered = isinstance(given, Set) and not hasattr(given, "mapping")
-    if isinstance(given, str | bytes | Mapping) or unordered or not isinstance(given, Iterable):
+    if type(given) is not list and (
+        isinstance(given, str | bytes | Mapping)
+        or (isinstance(given, Set) and not hasattr(given, "mapping"))
+        or not isinstance(given, Iterable)
+    ):
         raise InputError(f"ids must be a sequence, one id a row of xy, not {type(ids).__name__}")
     id_list = list(given)
     if len(id_list) > MAX_PEOPLE_PER_OBSERVATION:

@@ -11,6 +11,7 @@ from edge_pred.core.types import Floats, Indices, Mask, Points
 
 # More than there can be distinct stamps in one table.
 TRACK_STRIDE = 2**26
+STAMP_BITS = TRACK_STRIDE - 1
 # Stamps whose rows are gone stay in the timeline, up to this many.
 SPARE_STAMPS = 500
 BEFORE_AND_AFTER = np.array([1, 0])[:, None, None]
@@ -57,7 +58,7 @@ class Sightings:
 
     @cached_property
     def stamps_s(self) -> Floats:
-        return self.timeline_s[self.keys % TRACK_STRIDE]
+        return self.timeline_s[self.keys & STAMP_BITS]
 
     def merged(self, tracks: Indices, stamp_s: float, points: Points) -> "Sightings":
         if len(self.timeline_s) > len(self) + SPARE_STAMPS:
@@ -66,7 +67,7 @@ class Sightings:
         at = int(timeline_s.searchsorted(stamp_s))
         if timeline_s[at] != stamp_s:
             if at < len(timeline_s) - 1:
-                keys = keys + (keys % TRACK_STRIDE >= at)
+                keys = keys + (keys & STAMP_BITS >= at)
             timeline_s = np.concatenate([timeline_s[:at], [stamp_s], timeline_s[at:]])
         keys = np.concatenate([keys, tracks * TRACK_STRIDE + at])
         # The stable sort merges runs that are already in order in linear time.
@@ -76,7 +77,7 @@ class Sightings:
 
     def since(self, stamp_s: float) -> "Sightings":
         passed = int(self.timeline_s.searchsorted(stamp_s)) - 1
-        kept = self.keys % TRACK_STRIDE > passed
+        kept = self.keys & STAMP_BITS > passed
         timeline_s = np.concatenate([[-np.inf], self.timeline_s[passed + 1 :]])
         return Sightings(self.keys[kept] - passed, self.points[kept], timeline_s)
 
@@ -92,6 +93,13 @@ class Sightings:
             tracks * TRACK_STRIDE + self.timeline_s.searchsorted(stamps_s)
         )
 
+    def last_seen(self, tracks: Indices) -> tuple[Indices, Floats]:
+        """The row and stamp of each track's newest sighting. The stamp is -inf if it has none."""
+        rows = self.keys.searchsorted(tracks * TRACK_STRIDE + STAMP_BITS) - 1
+        seen_s = self.stamps_at(rows, tracks) if len(self) else np.empty(len(rows))
+        seen_s[rows < 0] = -np.inf
+        return rows, seen_s
+
     def stamps_at(self, rows: Indices, tracks: Indices) -> Floats:
         """-inf or inf where the row belongs to an earlier or a later track. Rows are clipped."""
         own = self.keys.take(rows, mode="clip") - tracks * TRACK_STRIDE
@@ -106,11 +114,11 @@ class Sightings:
         """Positions of (N,) tracks at (N, steps) times. Nothing is extrapolated."""
         tracks = tracks[:, None]
         around = self.rows_from(tracks, stamps_s) - BEFORE_AND_AFTER
-        lag_s, lead_s = np.abs(self.stamps_at(around, tracks) - stamps_s)
+        around_s = self.stamps_at(around, tracks)
+        lag_s, lead_s = np.abs(around_s - stamps_s)
         gap_s = lead_s + lag_s
         # Beyond the table's ends, both rows are clipped to one.
-        bridged = (gap_s <= max_gap_s + STAMP_TOLERANCE_S) & (around[0] >= 0)
-        bridged &= around[1] < len(self)
+        bridged = (gap_s <= max_gap_s + STAMP_TOLERANCE_S) & (around_s[0] < around_s[1])
         share = np.divide(lag_s, gap_s, out=(lead_s < lag_s).astype(np.float64), where=bridged)
         start, end = self.points.take(around, mode="clip")
         nearest_s = np.minimum(lead_s, lag_s)

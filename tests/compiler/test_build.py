@@ -202,8 +202,8 @@ def test_only_an_early_tensorrt_falls_back_to_the_fp16_flag(
     ("arguments", "cause"),
     [
         (["constant-velocity"], "needs no engines"),
-        (["--precision", "fp8"], "precisions must be among"),
-        (["--batch-size", 7], "batch_sizes must be among"),
+        (["--precision", "fp8"], "precisions is 'fp8'"),
+        (["--batch-size", 7], "batch_sizes is 7"),
     ],
 )
 def test_a_request_that_makes_no_sense_is_explained(cli, arguments, cause):
@@ -217,4 +217,4 @@ def test_a_request_that_makes_no_sense_is_explained(cli, arguments, cause):
 def test_a_bad_recipe_is_refused(cli, tmp_path, text):
     (tmp_path / "recipe.toml").write_text(text)
     status, printed = cli("build", "--recipe", tmp_path / "recipe.toml")
-    assert status == 1 and ("recipe" in printed or "batch_sizes must" in printed)
+    assert status == 1 and ("is not TOML" in printed or f"error: {text.split()[0]} " in printed)

@@ -1,7 +1,5 @@
 """Array aliases. A point in the plane is the complex number x + iy, so a rotation is a product."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,4 +8,4 @@ Floats = NDArray[np.float64]
 Floats32 = NDArray[np.float32]
 Points = NDArray[np.complex128]
 Mask = NDArray[np.bool_]
-Indices = NDArray[np.integer[Any]]
+Indices = NDArray[np.integer]

@@ -23,8 +23,8 @@ class States(NamedTuple):
     points: Points
     velocities_m_s: Points
 
-    def at(self, stamp_s: float) -> Points:
-        return self.points + self.velocities_m_s * (stamp_s - self.stamps_s)
+    def at(self, stamp_s: float, rows: Indices | slice = slice(None)) -> Points:
+        return self.points[rows] + self.velocities_m_s[rows] * (stamp_s - self.stamps_s[rows])
 
 
 class Gate(NamedTuple):
@@ -36,7 +36,7 @@ class Gate(NamedTuple):
 
 
 def kd_tree(points: Points) -> Any:
-    # These defaults would take longer to build than they save in one search.
+    # Balancing and compacting would take longer than they save in one search.
     return cKDTree(as_xy(points), balanced_tree=False, compact_nodes=False)
 
 
@@ -51,30 +51,21 @@ def match(
 
     `allowed` may veto candidates, which it is given in the same form.
     """
-    growth_m_s = gate.growth_m_s + np.zeros(len(states.points))
-
-    def candidates(
-        stamp_s: float, rows: Indices, tracks: Indices
-    ) -> tuple[Indices, Indices, Floats]:
-        gaps_s = stamp_s - states.stamps_s[tracks]
-        expected = states.points[tracks] + states.velocities_m_s[tracks] * gaps_s
-        gaps_s, nearest = np.abs(gaps_s), None
+    growth_m_s, found = gate.growth_m_s + np.zeros(len(states.points)), []
+    for stamp_s, rows, tracks in _by_stamp(states.stamps_s, stamps_s + np.zeros(len(points)), gate):
+        expected, gaps_s = states.at(stamp_s, tracks), np.abs(stamp_s - states.stamps_s[tracks])
         if len(rows) <= MAX_CANDIDATES:
-            off_m = np.abs(points[rows] - expected[:, None])
+            off_m, nearest = np.abs(points[rows] - expected[:, None]), None
         else:
             off_m, nearest = kd_tree(points[rows]).query(as_xy(expected), MAX_CANDIDATES)
-        own, rank = (
-            off_m < (gate.radius_m + EPSILON + growth_m_s[tracks] * gaps_s)[:, None]
-        ).nonzero()
-        costs_m = off_m[own, rank] + GAP_COST_M_S * gaps_s[own]
-        return rows[rank if nearest is None else nearest[own, rank]], tracks[own], costs_m
-
-    groups = [
-        candidates(*group) for group in _by_stamp(states.stamps_s, stamps_s, len(points), gate)
-    ]
-    if not any(len(rows) for rows, _, _ in groups):
+        reach_m = gate.radius_m + EPSILON + growth_m_s[tracks] * gaps_s
+        own, rank = (off_m < reach_m[:, None]).nonzero()
+        if len(own):
+            rows = rows[rank if nearest is None else nearest[own, rank]]
+            found.append((rows, tracks[own], off_m[own, rank] + GAP_COST_M_S * gaps_s[own]))
+    if not found:
         return np.empty(0, np.int64), np.empty(0, np.int64)
-    rows, tracks, costs_m = map(np.concatenate, zip(*groups, strict=True))
+    rows, tracks, costs_m = map(np.concatenate, zip(*found, strict=True))
     # Rounded, so that floating-point noise breaks no tie.
     order = np.lexsort((rows, tracks, costs_m.round(5)))
     if allowed:
@@ -88,12 +79,10 @@ def match(
     return np.array(list(track_of), np.int64), np.array(list(track_of.values()), np.int64)
 
 
-def _by_stamp(
-    seen_s: Floats, stamps_s: Floats | float, count: int, gate: Gate
-) -> Iterator[tuple[float, Indices, Indices]]:
+def _by_stamp(seen_s: Floats, stamps_s: Floats, gate: Gate) -> Iterator[tuple[float, Any, Any]]:
     """Each stamp with its detections, and the tracks that may be continued then."""
     rows_at: dict[float, list[int]] = {}
-    for row, stamp_s in enumerate((stamps_s + np.zeros(count)).tolist()):
+    for row, stamp_s in enumerate(stamps_s.tolist()):
         rows_at.setdefault(stamp_s, []).append(row)
     by_age = seen_s.argsort(kind="stable")
     seen_s, (least_s, most_s) = seen_s[by_age], gate.gaps_s

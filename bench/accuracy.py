@@ -11,7 +11,7 @@ from edge_pred import Predictor
 from edge_pred.artifacts.manifest import DEFAULT_MODEL
 from edge_pred.data.read import read_recordings
 from edge_pred.evaluation.protocol import baseline_for, score
-from edge_pred.evaluation.stress import Course, Served
+from edge_pred.evaluation.stress import PredictorAdapter, StressTest
 
 ONE_PATH_M = (0.45, 0.99)
 COVERAGE = (0.85, 0.95)
@@ -41,19 +41,23 @@ def main() -> bool:
         text = f"{motion} {one.one_path_text} m; under constant velocity's {other.one_path_text}"
         targets[text] = one.ade_m < other.ade_m and one.fde_m < other.fde_m
 
-    course = Course(recordings, sampling)
-    run = partial(course.run, arguments.model, partial(Served, predictor))
+    stress = StressTest(recordings, sampling)
+    run = partial(stress.run, partial(PredictorAdapter, predictor))
     clean = run()
     for (fault, level), most in MAX_RISES.items():
         faulty = run(fault, level)
         for name, error in ERRORS.items():
-            rise = getattr(faulty, error) / getattr(clean, error) - 1
+            rise = faulty[error] / clean[error] - 1
             targets[f"{fault} at {level:g}, {name}: {rise:+.1%}; at most {most:.0%}"] = rise <= most
-    literal = course.run("", partial(Served, Predictor.load(arguments.model, repair_ids=False)))
+    literal = stress.run(
+        partial(PredictorAdapter, Predictor.load(arguments.model, repair_ids=False))
+    )
     for name, error in ERRORS.items():
-        with_m, without_m = getattr(clean, error), getattr(literal, error)
+        with_m, without_m = clean[error], literal[error]
         print(f"unchanged tracks, {name}: {with_m:.4f} m with repair, {without_m:.4f} m without")
-    targets["repair costs one path nothing on unchanged tracks"] = clean.ade_m <= literal.ade_m
+    targets["repair costs one path nothing on unchanged tracks"] = (
+        clean["ade_m"] <= literal["ade_m"]
+    )
     print(f"{found.windows:,} windows, on {predictor.backend} in {predictor.precision}")
     print(f"best of {predictor.manifest.paths}: {found.best_path_text} m")
     return all_met(targets)

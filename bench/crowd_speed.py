@@ -9,7 +9,7 @@ from edge_pred import Predictor
 from edge_pred.artifacts.manifest import DEFAULT_MODEL, VENUE_GRAPH
 from edge_pred.data.generated import generated_venues
 from edge_pred.evaluation.tables import markdown_table
-from edge_pred.evaluation.timing import Stopwatch
+from edge_pred.evaluation.timing import time_crowd
 from edge_pred.simulation.crowd import Simulation
 from edge_pred.simulation.routes import EXIT
 from edge_pred.site.venues import Venue, Venues
@@ -41,11 +41,11 @@ def main() -> None:
     parser.add_argument("--model", default=VENUE_GRAPH)
     parser.add_argument("--ticks", type=int, default=40)
     arguments = parser.parse_args()
-    watches = [Stopwatch(Predictor.load(model)) for model in (DEFAULT_MODEL, arguments.model)]
+    predictors = [Predictor.load(model) for model in (DEFAULT_MODEL, arguments.model)]
     simulated = Predictor.load(arguments.model, keep_s=0, repair_ids=False)
     # In turns, so that a slow spell of the machine falls on both sides of each ratio.
     rounds_ms = [
-        [watch.time_crowd(TICK_PEOPLE, arguments.ticks).p50_ms for watch in watches]
+        [time_crowd(one, TICK_PEOPLE, arguments.ticks).p50_ms for one in predictors]
         + [step_ms(simulated, people, arguments.ticks) for people in CROWDS]
         for _ in range(ROUNDS)
     ]

@@ -8,7 +8,7 @@ from edge_pred import Predictor
 from edge_pred.data.read import read_recordings
 from edge_pred.evaluation.protocol import score
 from edge_pred.evaluation.tables import markdown_table
-from edge_pred.evaluation.timing import Stopwatch
+from edge_pred.evaluation.timing import time_crowd
 from edge_pred.training.checkpoint import Checkpoint
 from edge_pred.training.export import export
 
@@ -26,15 +26,15 @@ def main() -> None:
     for steps in sorted({0, 1, 2, 3, 5, shipped}):
         with tempfile.TemporaryDirectory() as folder:
             export(checkpoint.changed(denoising_steps=steps), Path(folder))
-            stopwatch = Stopwatch(Predictor.load(folder, "onnxruntime"))
-        found = score(stopwatch.predictor, recordings)["all"]
+            predictor = Predictor.load(folder, "onnxruntime")
+        found = score(predictor, recordings)["all"]
         rows.append(
             [
                 f"{steps}, as trained" if steps == shipped else steps,
                 f"{found.ade_m:.4f} / {found.fde_m:.4f}",
                 f"{found.min_ade_m:.4f} / {found.min_fde_m:.4f}",
                 f"{found.acceleration_m_s2:.2f}",
-                f"{stopwatch.time_crowd(32, ticks=50).p50_ms:.2f}",
+                f"{time_crowd(predictor, 32, ticks=50).p50_ms:.2f}",
             ]
         )
     headers = ["steps", "one path, m", "best of 20, m", "m/s²", "ms, 32 people"]

@@ -7,18 +7,18 @@ from pathlib import Path
 from edge_pred.core.settings import Sampling
 from edge_pred.data.read import read_recordings
 from edge_pred.evaluation.kalman import KalmanFilter, Tuning
-from edge_pred.evaluation.stress import Course
+from edge_pred.evaluation.stress import StressTest
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?", default=Path("data", "jrdb-tracks"))
     folder, sampling = parser.parse_args().folder, Sampling()
-    course = Course(read_recordings([folder / "train", folder / "val"]), sampling)
+    stress = StressTest(read_recordings([folder / "train", folder / "val"]), sampling)
 
     @cache
     def ade_m(tuning: Tuning) -> float:
-        return course.run("", partial(KalmanFilter, sampling.future_offsets_s, tuning)).ade_m
+        return stress.run(partial(KalmanFilter, sampling.future_offsets_s, tuning))["ade_m"]
 
     best, before = Tuning(), None
     while best != before:

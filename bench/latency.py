@@ -31,7 +31,7 @@ from edge_pred.device import machine
 from edge_pred.device.driver import Driver
 from edge_pred.evaluation.protocol import score
 from edge_pred.evaluation.tables import latency_table
-from edge_pred.evaluation.timing import CROWD_SIZES, Latency, Stopwatch, save_results
+from edge_pred.evaluation.timing import CROWD_SIZES, Latency, save_results, time_crowd
 from edge_pred.runtime.onnxruntime_backend import default_threads
 
 RESULTS = Path(__file__).resolve().parent / "results"
@@ -71,7 +71,7 @@ def measure(case: tuple[str, str, str], ticks: int, threads: int, tracks: Path) 
     started_s = time.perf_counter()
     predictor = Predictor.load(*case, threads=threads, gpu_deadline_s=10)
     more: dict[str, Any] = {"load_s": round(time.perf_counter() - started_s, 3)}
-    rows = [Stopwatch(predictor).time_crowd(people, ticks) for people in CROWD_SIZES]
+    rows = [time_crowd(predictor, people, ticks) for people in CROWD_SIZES]
     more["peak_mb"] = machine.resident_mb("VmHWM")
     if tracks.exists():
         from edge_pred.data.read import read_recordings
@@ -100,7 +100,7 @@ def contended(ticks: int, threads: int) -> list[Latency]:
     try:
         if not ready.wait(60):
             raise RuntimeError("the second process did not start")
-        rows = [Stopwatch(predictor).time_crowd(people, ticks) for people in BASELINE_SIZES]
+        rows = [time_crowd(predictor, people, ticks) for people in BASELINE_SIZES]
     finally:
         stop.set()
         other.join()
@@ -130,7 +130,7 @@ def baselines(model: str, threads: int) -> tuple[list[Latency], list[dict[str, A
                 predictors.append(compiled(exported, threads))
             for predictor in predictors:
                 ticks = SLOW_TICKS if slow else 20
-                rows += [Stopwatch(predictor).time_crowd(size, ticks) for size in BASELINE_SIZES]
+                rows += [time_crowd(predictor, size, ticks) for size in BASELINE_SIZES]
     return rows, graphs
 
 

@@ -15,7 +15,7 @@ from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, VENUE_GRAPH
 from edge_pred.data.read import read_recordings
 from edge_pred.data.recording import Recording
 from edge_pred.discovery.venues import venues_if_any
-from edge_pred.evaluation.crowd_measures import Compared, Tally
+from edge_pred.evaluation.crowd_measures import Comparison, CrowdMetrics
 from edge_pred.evaluation.protocol import baseline_for, score
 from edge_pred.evaluation.tables import markdown_table
 from edge_pred.site.venues import Venues
@@ -49,11 +49,12 @@ def cells(
             predictor.set_venues(sites[recording.name] if told else None)
             yield recording
 
-    def error(compared: Compared | None, decimals: int) -> str:
+    def error(compared: Comparison | None, decimals: int) -> str:
         return f"{compared.error:.{decimals}f}" if compared else ""
 
-    tally = Tally(sites, predictor.manifest.sampling.period_s)
-    found, crowd = score(predictor, with_their_venues(), watcher=tally)["all"], tally.score()
+    metrics = CrowdMetrics(sites, predictor.manifest.sampling.period_s)
+    found = score(predictor, with_their_venues(), on_forecast=metrics)["all"]
+    crowd = metrics.score()
     close = crowd["collision_rate"]
     return [
         f"{found.windows:,}",

@@ -14,7 +14,7 @@ import shapely
 
 from edge_pred.core.transforms import as_xy
 from edge_pred.data.read import read_recording
-from edge_pred.evaluation.crowd_measures import Tally, along_paths, mean_flow_s, over_time
+from edge_pred.evaluation.crowd_measures import CrowdMetrics, along_paths, mean_flow_s, over_time
 from edge_pred.evaluation.tables import markdown_table
 from edge_pred.site.venues import Venue, Venues
 
@@ -41,10 +41,11 @@ def main() -> None:
         traj_data=theirs, frame_step=5, speed_calculation=single_sided
     )
 
-    series, tally = over_time(recording, venues, step_s, bin_s=step_s), Tally({}, 10 * step_s)
+    series = over_time(recording, venues, step_s, bin_s=step_s)
+    metrics = CrowdMetrics({}, 10 * step_s)
     walks = np.split(table.points, table.last_rows()[:-1] + 1)
     for walk in walks:
-        tally(recording, walk[None, ::10], walk[None, ::10])
+        metrics(recording, walk[None, ::10], walk[None, ::10])
     # As `eval` would see one forecast that spans the recording.
     paths = np.full((len(walks), frames.max() + 1), np.nan + 0j)
     paths[table.tracks, frames] = table.points
@@ -53,8 +54,8 @@ def main() -> None:
     pairs = {
         "eval: density, people/m²": (eval_m2[0], density.mean()),
         "eval: flow, people/s": (eval_s[0], len(crossed_s) / (len(density) * step_s)),
-        "eval: velocity, m/s": (tally.score()["speed_m_s"].recorded, speeds["speed"].mean()),
-        "eval: path length, m (Shapely)": (tally.score()["path_m"].recorded, np.mean(lengths_m)),
+        "eval: velocity, m/s": (metrics.score()["speed_m_s"].recorded, speeds["speed"].mean()),
+        "eval: path length, m (Shapely)": (metrics.score()["path_m"].recorded, np.mean(lengths_m)),
         "simulate: peak density, people/m²": (series.density_m2.max(), density.max()),
         "simulate: flow, people/s": (
             mean_flow_s(series.entries_s[0]),

@@ -19,7 +19,7 @@ from edge_pred.data.recording import Recording
 from edge_pred.evaluation.metrics import Score
 from edge_pred.evaluation.protocol import score
 from edge_pred.evaluation.tables import markdown_table, score_table
-from edge_pred.evaluation.timing import Stopwatch
+from edge_pred.evaluation.timing import time_crowd
 from edge_pred.training.run import Sources
 
 SINGLE = ("spu-bert-single", "led-single")
@@ -64,12 +64,11 @@ def comparison_tables(folders: dict[str, Path], test: list[Recording], ticks: in
     rows: list[list[object]] = []
     for model, folder in folders.items():
         # As in `eval`, the baseline takes the tracker's ids as they are.
-        stopwatch = Stopwatch(Predictor.load(folder, repair_ids=model != CONSTANT_VELOCITY))
-        predictor = stopwatch.predictor
+        predictor = Predictor.load(folder, repair_ids=model != CONSTANT_VELOCITY)
         scores[model], paths[model] = score(predictor, test), predictor.manifest.paths
         found = scores[model]["all"]
         best = found.best_path_text if paths[model] > 1 else ""
-        times = [f"{stopwatch.time_crowd(people, ticks).p50_ms:.2f}" for people in (10, 32)]
+        times = [f"{time_crowd(predictor, people, ticks).p50_ms:.2f}" for people in (10, 32)]
         rows.append([model, predictor.backend, found.one_path_text, best, *times])
     headers = ["model", "backend", "one path, m", "best of 20, m", "ms, 10 people", "ms, 32 people"]
     return [markdown_table(rows, headers, text_columns=2), score_table(scores, paths)]

@@ -13,7 +13,7 @@ from targets import all_met
 
 from edge_pred import Predictor
 from edge_pred.evaluation.tables import latency_table
-from edge_pred.evaluation.timing import DEADLINE_MS, Latency, Stopwatch
+from edge_pred.evaluation.timing import DEADLINE_MS, Latency, time_crowd
 from edge_pred.runtime.onnxruntime_backend import default_threads
 from edge_pred.training.checkpoint import Checkpoint
 
@@ -40,7 +40,7 @@ def idle_share(predictor: Predictor) -> float:
 def in_turns(crowds: list[tuple[Predictor, int]]) -> list[Latency]:
     """Each one's median round. Taking turns keeps a machine's slow spells out of the ratios."""
     rounds = [
-        [Stopwatch(predictor).time_crowd(people, TICKS) for predictor, people in crowds]
+        [time_crowd(predictor, people, TICKS) for predictor, people in crowds]
         for _ in range(ROUNDS)
     ]
     return [
@@ -66,7 +66,7 @@ def main() -> bool:
     # Its time does not depend on its weights, and it has the same inputs and outputs.
     network = Checkpoint.untrained(model, "paper").network
     baseline = eager_predictor(network, replace(manifest, preset="paper"), "cpu", PEOPLE)
-    paper = Stopwatch(baseline).time_crowd(PEOPLE, ticks=3)
+    paper = time_crowd(baseline, PEOPLE, ticks=3)
 
     print(latency_table([edge, many, *same, paper]))
     print(f"\nThe paper preset is {baseline.backend_reason}. {threads} threads.")

@@ -13,7 +13,7 @@ import latency
 import pytest
 
 from edge_pred import BackendError, Predictor
-from edge_pred.evaluation.timing import Stopwatch
+from edge_pred.evaluation.timing import time_crowd
 
 ROOT = Path(__file__).parents[1]
 MODEL = "spu-bert-single"
@@ -100,7 +100,7 @@ def test_make_runs_it_in_the_current_python_too():
 
 @pytest.fixture
 def rows():
-    row = Stopwatch(Predictor.load("constant-velocity")).time_crowd(1, ticks=1)
+    row = time_crowd(Predictor.load("constant-velocity"), 1, ticks=1)
     return [replace(row, people=n, ticks=30, more={"scored_on": "tracks"}) for n in (8, 32)]
 
 

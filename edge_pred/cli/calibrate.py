@@ -17,13 +17,15 @@ from edge_pred.artifacts.manifest import (
 from edge_pred.artifacts.radii import Radii
 from edge_pred.artifacts.ranges import RANGES_FILE
 from edge_pred.cli import options
+from edge_pred.cli.guard import check_folder
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import write_together
-from edge_pred.data.reading import Reading
+
+SAMPLES_FILE, REPORT_FILE = "samples.csv", "report.md"
 
 
-@options.reads_recordings
 def calibrate(
+    reading: options.Reading,
     tracks: options.TrainingTracks,
     out: Annotated[
         Path | None,
@@ -38,8 +40,6 @@ def calibrate(
     keep_radii: Annotated[
         bool, typer.Option("--keep-radii", help="Measure only the INT8 ranges.")
     ] = False,
-    *,
-    reading: Reading,
 ) -> None:
     """Fit a model's radii and INT8 ranges to recordings, and write a folder ready to deploy."""
     from edge_pred.calibration.ranges import calibrate_ranges
@@ -54,6 +54,8 @@ def calibrate(
     if manifest.graph_sha256 is None and keep_radii:
         raise InputError(f"{model} has no network, so it has only radii to calibrate")
     out = out or Path("runs", f"{manifest.model}-int8")
+    check_folder(out, MANIFEST_FILE, GRAPH_FILE, CHECKPOINT_FILE, RANGES_FILE)
+    check_folder(report := report or out, RANGES_FILE, SAMPLES_FILE, REPORT_FILE)
     files = _copies(exported, out)
     main, held_out = (read_recordings(paths, reading) for paths in split_folders(tracks, val))
     unseen = held_out
@@ -62,11 +64,12 @@ def calibrate(
         # The shipped weights never learned from a user's tracks.
         unseen = whole if has_shipped_weights(exported) else held_out
 
-    notes, sections = {}, []
+    sections = []
     if manifest.graph_sha256 is not None:
         ranges, taken, text = calibrate_ranges(exported, main, held_out, samples)
-        files[out / RANGES_FILE] = ranges.to_bytes()
-        notes, sections = {RANGES_FILE: ranges.to_bytes(), "samples.csv": taken.as_csv()}, [text]
+        files[out / RANGES_FILE] = files[report / RANGES_FILE] = ranges.to_bytes()
+        files[report / SAMPLES_FILE] = taken.as_csv()
+        sections.append(text)
     # Untrained weights get no radii, which would make them pass for a model to rely on.
     if manifest.radii and not keep_radii:
         residuals = measure_residuals(exported, unseen)
@@ -74,8 +77,7 @@ def calibrate(
         sections.append(radii_report(manifest, radii, residuals, unseen))
         manifest = replace(manifest, radii=radii)
     typer.echo("\n".join(sections))
-    notes["report.md"] = "\n".join(sections).encode()
-    files |= {(report or out) / name: content for name, content in notes.items()}
+    files[report / REPORT_FILE] = "\n".join(sections).encode()
     write_together(files | {out / MANIFEST_FILE: manifest.to_bytes()})
     build = f" Build its engines with `edge-pred build {out}`." if manifest.graph_sha256 else ""
     options.say(f"Wrote {out}.{build}")
@@ -83,8 +85,6 @@ def calibrate(
 
 def _copies(model: ExportedModel, out: Path) -> dict[Path, bytes]:
     """The files that calibration leaves as they are. They may replace only themselves."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; --out takes a folder")
     own = {
         out / name: path.read_bytes() if (path := model.folder / name).is_file() else None
         for name in (GRAPH_FILE, CHECKPOINT_FILE)

@@ -9,7 +9,6 @@ from tqdm import tqdm
 from edge_pred.cli import options
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import check_writable, write_whole
-from edge_pred.data.reading import Reading
 
 app = typer.Typer(no_args_is_help=True, help="List, fetch, summarise, plot and convert recordings.")
 
@@ -50,8 +49,7 @@ def download(
 
 
 @app.command()
-@options.reads_recordings
-def summary(tracks: options.Tracks, *, reading: Reading) -> None:
+def summary(reading: options.Reading, tracks: options.Tracks) -> None:
     """Show each recording's length, rate, crowd and speeds."""
     from edge_pred.data.read import read_recordings
     from edge_pred.evaluation.tables import summary_table
@@ -60,12 +58,10 @@ def summary(tracks: options.Tracks, *, reading: Reading) -> None:
 
 
 @app.command()
-@options.reads_recordings
 def plot(
+    reading: options.Reading,
     tracks: Annotated[Path, typer.Argument(help="A recording.")],
     out: Annotated[Path, typer.Option(help="The picture to write.")],
-    *,
-    reading: Reading,
 ) -> None:
     """Draw a recording's tracks from above, and its speeds."""
     from edge_pred.data.read import read_recording
@@ -78,12 +74,10 @@ def plot(
 
 
 @app.command()
-@options.reads_recordings
 def convert(
+    reading: options.Reading,
     tracks: options.Tracks,
     out: Annotated[Path, typer.Option(help="A .csv file, or a folder for several recordings.")],
-    *,
-    reading: Reading,
 ) -> None:
     """Write recordings as plain tables, in seconds and metres."""
     from edge_pred.data.read import read_recordings

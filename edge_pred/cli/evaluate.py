@@ -11,14 +11,13 @@ from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, VENUE
 from edge_pred.cli import options
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import check_writable, write_whole
-from edge_pred.data.reading import Reading
-from edge_pred.runtime.predictor import Predictor
 
 RESULT_FORMAT_VERSION = 1
 
 
-@options.reads_recordings
 def evaluate(
+    runtime: options.Runtime,
+    reading: options.Reading,
     tracks: options.Tracks,
     models: options.Models = None,
     out: Annotated[Path | None, typer.Option(help="Also write the scores as JSON.")] = None,
@@ -32,30 +31,30 @@ def evaluate(
         Path | None, typer.Option(help="The stress plot. By default --out's name, or stress.png.")
     ] = None,
     venue_file: options.VenueFile = None,
-    backend: options.Backend = "auto",
-    precision: options.Precision = "auto",
-    threads: options.Threads = None,
-    *,
-    reading: Reading,
 ) -> None:
     """Score models on recordings by motion class, beside constant velocity."""
     from edge_pred.data.read import read_recordings
     from edge_pred.discovery.venues import venues_if_any
-    from edge_pred.evaluation.crowd_measures import Tally
+    from edge_pred.evaluation.crowd_measures import CrowdMetrics
     from edge_pred.evaluation.protocol import baseline_for, score
     from edge_pred.evaluation.tables import crowd_table, probability_table, score_table
 
-    plot = _plot_path(plot, out) if stress or plot else None
+    if stress or plot:
+        from edge_pred.plots.files import picture_type
+
+        # Checked first, because the stress test takes minutes.
+        plot = plot or (out.with_suffix(".png") if out and out.suffix else Path("stress.png"))
+        kind = picture_type(plot)
+        if out and plot.resolve() == out.resolve():
+            raise InputError(f"{plot} is --out too. Give --plot another name.")
     check_writable(*filter(None, (out, plot)))
-    venues, reading = options.venues_and_reading(venue_file, reading)
+    venues, reading = options.read_site(venue_file, reading) if venue_file else (None, reading)
     recordings = read_recordings(tracks, reading)
     options.warn_if_far(venues, recordings)
     if breaks := sum(one.pieces[-1] + 1 - len(one.sightings.last_rows()) for one in recordings):
         options.say(f"Tracks or the robot jump impossibly {breaks} times. No window spans a jump.")
-    predictors = {
-        model: Predictor.load(model, backend, precision, threads=threads)
-        for model in models or [VENUE_GRAPH if venue_file else DEFAULT_MODEL]
-    }
+    models = models or [VENUE_GRAPH if venue_file else DEFAULT_MODEL]
+    predictors = {model: runtime.load(model) for model in models}
     sampling, *others = (predictor.manifest.sampling for predictor in predictors.values())
     if any(other.timing != sampling.timing for other in others):
         raise InputError("these models differ in history, horizon or period; score them separately")
@@ -64,13 +63,12 @@ def evaluate(
     sites = {one.name: venues if venue_file else venues_if_any(one) for one in recordings}
     scores, paths, crowds, results = {}, {}, {}, {}
     for model, predictor in predictors.items():
-        options.say_backend(predictor)
         if predictor.manifest.sampling.venues:
             predictor.set_venues(venues)
-        tally = Tally(sites, sampling.period_s)
+        crowd = CrowdMetrics(sites, sampling.period_s)
         progress = tqdm(recordings, model, disable=None, leave=False)
-        scores[model] = score(predictor, progress, whole_history, tally)
-        paths[model], crowds[model] = predictor.manifest.paths, tally.score()
+        scores[model] = score(predictor, progress, whole_history, crowd)
+        paths[model], crowds[model] = predictor.manifest.paths, crowd.score()
         results[model] = {
             "backend": predictor.backend,
             "precision": predictor.precision,
@@ -81,29 +79,16 @@ def evaluate(
     typer.echo(score_table(scores, paths))
     for table in filter(None, (probability_table(scores), crowd_table(crowds))):
         typer.echo(f"\n{table}")
-    more = {}
+    names = [recording.short_name for recording in recordings]
+    stored = {"format_version": RESULT_FORMAT_VERSION, "recordings": names, "models": results}
     if plot:
         from edge_pred.evaluation.stress_report import StressReport
-        from edge_pred.plots.files import picture_type
         from edge_pred.plots.stress import stress_picture
 
         report = StressReport(predictors, recordings, whole_history)
         typer.echo(f"\n{report.error_table()}\n\n{report.behaviour_table()}")
-        write_whole(plot, stress_picture(report, picture_type(plot)))
+        write_whole(plot, stress_picture(report, kind))
         options.say(f"Wrote {plot}.")
-        more["stress"] = report.as_json()
+        stored["stress"] = report.as_json()
     if out:
-        names = [recording.short_name for recording in recordings]
-        stored = {"format_version": RESULT_FORMAT_VERSION, "recordings": names, "models": results}
-        write_whole(out, (json.dumps(stored | more, indent=1) + "\n").encode())
-
-
-def _plot_path(plot: Path | None, out: Path | None) -> Path:
-    """Checked first, because the stress test takes minutes."""
-    from edge_pred.plots.files import picture_type
-
-    plot = plot or (out.with_suffix(".png") if out and out.suffix else Path("stress.png"))
-    picture_type(plot)
-    if out and plot.resolve() == out.resolve():
-        raise InputError(f"{plot} is --out too. Give --plot another name.")
-    return plot
+        write_whole(out, (json.dumps(stored, indent=1) + "\n").encode())

@@ -1,5 +1,6 @@
-"""What every verb passes through, so that no output takes the place of an input."""
+"""What every verb passes through, so that outputs can be written, and replace no input."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import wraps
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from edge_pred.core.errors import InputError
-from edge_pred.core.files import protecting
+from edge_pred.core.files import check_writable, protecting
 from edge_pred.data.bag_files import is_bag
 
 # Every other path that a verb takes is an input. `train` saves its settings as a file to use again.
@@ -25,10 +26,23 @@ def guarded(verb: Callable[..., None]) -> Callable[..., None]:
             elif value and ".." in value.parts:
                 # Or `missing/../site.yaml` would pass a verb's check that it does not exist yet.
                 arguments[name] = value.resolve()
+        for name in ("out", "plot", "picture"):
+            if (path := arguments.get(name)) and not path.exists():
+                check_folder(path.parent)
         with protecting(inputs):
             verb(**arguments)
 
     return run
+
+
+def check_folder(folder: Path, *names: str) -> None:
+    """Before slow work: the folder can be made, and these files written in it."""
+    nearest = next(one for one in (folder, *folder.parents) if one.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file, where the output needs a folder")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"{nearest} is read-only. Choose another folder, or make it writable.")
+    check_writable(*(folder / name for name in names))
 
 
 def _files(path: Path) -> Iterator[Path]:

@@ -11,56 +11,41 @@ from typing import Annotated
 
 import typer
 
-from edge_pred.cli import (
-    bench,
-    build,
-    calibrate,
-    data,
-    demo,
-    doctor,
-    evaluate,
-    predict,
-    simulate,
-    train,
-    venues,
-)
+from edge_pred.cli import data
+from edge_pred.cli.bench import bench
+from edge_pred.cli.build import build
+from edge_pred.cli.calibrate import calibrate
+from edge_pred.cli.demo import demo
+from edge_pred.cli.doctor import doctor
+from edge_pred.cli.evaluate import evaluate
 from edge_pred.cli.guard import guarded
-from edge_pred.cli.options import say
+from edge_pred.cli.options import say, with_groups
+from edge_pred.cli.predict import predict
+from edge_pred.cli.simulate import simulate
+from edge_pred.cli.train import export, train
+from edge_pred.cli.venues import venues
 from edge_pred.core.errors import EdgePredError
 
+VERBS = demo, predict, evaluate, bench, build, calibrate, doctor, train, export, venues, simulate
 EXTRA_OF = dict.fromkeys(("torch", "safetensors", "onnxscript", "tomli_w"), "train")
 EXTRA_OF["rosbags"] = "bags"
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(demo.demo)
-app.command()(predict.predict)
-app.command("eval")(evaluate.evaluate)
-app.command()(bench.bench)
-app.command()(build.build)
-app.command()(calibrate.calibrate)
-app.command()(doctor.doctor)
-app.command()(train.train)
-app.command()(train.export)
-app.command()(venues.venues)
-app.command()(simulate.simulate)
+for verb in VERBS:
+    app.command("eval" if verb is evaluate else None)(verb)
 app.add_typer(data.app, name="data")
 for command in (*app.registered_commands, *data.app.registered_commands):
-    command.callback = command.callback and guarded(command.callback)
+    command.callback = command.callback and guarded(with_groups(command.callback))
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        typer.echo(f"edge-pred {version('edge-pred')}")
-        raise typer.Exit
-
-
-@app.callback()
+@app.callback(invoke_without_command=True)
 def _options(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
+    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """Four-second forecasts for every pedestrian that a robot tracks."""
+    if show_version:
+        typer.echo(f"edge-pred {version('edge-pred')}")
+        raise typer.Exit
 
 
 def main() -> None:

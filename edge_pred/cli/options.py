@@ -1,9 +1,9 @@
 """Options and messages that several verbs share."""
 
-import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +12,7 @@ import typer
 
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import protect
-from edge_pred.data.reading import Reading
+from edge_pred.data.reading import Reading as Reading
 from edge_pred.data.recording import Recording
 from edge_pred.runtime.predictor import Predictor
 from edge_pred.site.venue_file import read_venues
@@ -32,8 +32,6 @@ Models = Annotated[
     list[str] | None,
     typer.Option("--model", help="A shipped model's name, or an exported folder. Repeatable."),
 ]
-Backend = Annotated[str, typer.Option(help="auto, tensorrt or onnxruntime.")]
-Precision = Annotated[str, typer.Option(help="auto, int8, fp16 or fp32.")]
 Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads for the network.")]
 VenueFile = Annotated[
     Path | None, typer.Option("--venues", help="The site's venue file, from `edge-pred venues`.")
@@ -51,35 +49,54 @@ READING_OPTIONS: dict[str, tuple[Any, str, str]] = {
 }
 
 
-def reads_recordings(verb: Callable[..., None]) -> Callable[..., None]:
-    """Give a verb the options for reading recordings, which it takes as one `reading`."""
-    own = [one for one in inspect.signature(verb).parameters.values() if one.name != "reading"]
-    for name, (kind, flag, text) in READING_OPTIONS.items():
-        option = typer.Option(flag, help=text, rich_help_panel="Reading recordings")
-        hint = Annotated[kind | None, option]  # type: ignore[valid-type]
-        own.append(
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint)
-        )
+@dataclass(frozen=True)
+class Runtime:
+    backend: Annotated[str, typer.Option(help="auto, tensorrt or onnxruntime.")] = "auto"
+    precision: Annotated[str, typer.Option(help="auto, int8, fp16 or fp32.")] = "auto"
+    threads: Threads = None
+
+    def load(self, model: str, **more: Any) -> Predictor:
+        loaded = Predictor.load(model, **vars(self), **more)
+        if loaded.manifest.graph_sha256:
+            say(f"{loaded.manifest.model} runs on {loaded.backend} in {loaded.precision}.")
+        return loaded
+
+
+def _reading_option(name: str, kind: Any, flag: str, text: str) -> Parameter:
+    option = typer.Option(flag, help=text, rich_help_panel="Reading recordings")
+    hint = Annotated[kind | None, option]  # type: ignore[valid-type]
+    return Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=None, annotation=hint)
+
+
+GROUPS = {
+    Runtime: list(signature(Runtime).parameters.values()),
+    Reading: [_reading_option(name, *option) for name, option in READING_OPTIONS.items()],
+}
+
+
+def with_groups(verb: Callable[..., None]) -> Callable[..., None]:
+    """A verb takes a `Runtime` or a `Reading` whole, and the user gives its fields as options."""
+    own = signature(verb).parameters.values()
+    groups = {one.name: one.annotation for one in own if one.annotation in list(GROUPS)}
+    shown = [one for one in own if one.name not in groups]
+    shown += [option for kind in groups.values() for option in GROUPS[kind]]
 
     @wraps(verb)
-    def with_reading(**arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in READING_OPTIONS}
-        given["labels"] = tuple(given["labels"]) if given["labels"] else None
-        verb(**arguments, reading=Reading(**{k: v for k, v in given.items() if v is not None}))
+    def run(**arguments: Any) -> None:
+        for name, kind in groups.items():
+            given = {option.name: arguments.pop(option.name) for option in GROUPS[kind]}
+            given["labels"] = tuple(given.get("labels") or ()) or None
+            arguments[name] = kind(**{k: v for k, v in given.items() if v is not None})
+        verb(**arguments)
 
-    with_reading.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
-    with_reading.__annotations__ = {one.name: one.annotation for one in own}
-    return with_reading
+    run.__signature__ = Signature(shown)  # type: ignore[attr-defined]
+    run.__annotations__ = {one.name: one.annotation for one in shown}
+    return run
 
 
 def say(message: str) -> None:
     """Remarks go to standard error, and leave standard output to results."""
     typer.echo(message, err=True)
-
-
-def say_backend(predictor: Predictor) -> None:
-    if predictor.manifest.graph_sha256:
-        say(f"{predictor.manifest.model} runs on {predictor.backend} in {predictor.precision}.")
 
 
 def say_counts(predictor: Predictor) -> None:
@@ -88,19 +105,13 @@ def say_counts(predictor: Predictor) -> None:
         say(f"Input faults: {', '.join(counts)}")
 
 
-def venues_and_reading(path: Path | None, reading: Reading) -> tuple[Venues | None, Reading]:
+def read_site(path: Path, reading: Reading) -> tuple[Venues, Reading]:
     """Bags are read in the venues' frame."""
-    if path is None:
-        return None, reading
     protect(path)
     venues = read_venues(path)
-    return venues, in_frame_of(venues, reading)
-
-
-def in_frame_of(venues: Venues, reading: Reading) -> Reading:
     if reading.frame not in (None, venues.frame):
         raise InputError(f"--frame is {reading.frame!r}, but the venues are in {venues.frame!r}")
-    return replace(reading, frame=venues.frame)
+    return venues, replace(reading, frame=venues.frame)
 
 
 def warn_if_far(venues: Venues | None, recordings: Sequence[Recording]) -> None:

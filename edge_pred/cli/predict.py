@@ -10,12 +10,11 @@ from edge_pred.artifacts.manifest import DEFAULT_MODEL, VENUE_GRAPH
 from edge_pred.cli import options
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import check_writable
-from edge_pred.data.reading import Reading
-from edge_pred.runtime.predictor import Predictor
 
 
-@options.reads_recordings
 def predict(
+    runtime: options.Runtime,
+    reading: options.Reading,
     tracks: Annotated[Path, typer.Argument(help="A recording.")],
     out: Annotated[Path, typer.Option(help="The CSV file to write.")],
     model: Annotated[
@@ -23,11 +22,6 @@ def predict(
     ] = None,
     venue_file: options.VenueFile = None,
     modes: Annotated[int, typer.Option(min=1, help="How many paths to write a person.")] = 1,
-    backend: options.Backend = "auto",
-    precision: options.Precision = "auto",
-    threads: options.Threads = None,
-    *,
-    reading: Reading,
 ) -> None:
     """Replay a recording at 10 Hz, and write every tick's forecasts."""
     from edge_pred.data.read import read_recording
@@ -36,13 +30,12 @@ def predict(
     from edge_pred.evaluation.protocol import replayed_forecasts
 
     check_writable(out)
-    venues, reading = options.venues_and_reading(venue_file, reading)
+    venues, reading = options.read_site(venue_file, reading) if venue_file else (None, reading)
     recording = read_recording(tracks, reading)
     model = model or (VENUE_GRAPH if venue_file else DEFAULT_MODEL)
-    predictor = Predictor.load(model, backend, precision, venues=venues, threads=threads)
+    predictor = runtime.load(model, venues=venues)
     if modes > predictor.manifest.paths:
         raise InputError(f"--modes is {modes}, but {model} gives {predictor.manifest.paths}")
-    options.say_backend(predictor)
     if recording.robot_poses is None and recording.frame is None:
         options.say("The recording has no robot pose, so its frame is taken to stand still.")
     schedule = Schedule.ticks(recording.stamps_s, predictor.tracking.keep_s)

@@ -7,17 +7,16 @@ import typer
 
 from edge_pred.artifacts.manifest import VENUE_GRAPH
 from edge_pred.cli import options
+from edge_pred.cli.guard import check_folder
 from edge_pred.core.errors import InputError
-from edge_pred.core.files import check_writable, write_together
-from edge_pred.data.reading import Reading
-from edge_pred.runtime.predictor import Predictor
-from edge_pred.site.venue_file import read_venues
+from edge_pred.core.files import write_together
 
 TRACKS, ANIMATION, SERIES, CHART = FILES = ("tracks.csv", "crowd.gif", "flow.csv", "flow.png")
 
 
-@options.reads_recordings
 def simulate(
+    runtime: options.Runtime,
+    reading: options.Reading,
     venue_file: Annotated[Path, typer.Option("--venues", help="The site, with at least one exit.")],
     out: Annotated[Path, typer.Option(help="The folder to write.")],
     tracks: Annotated[
@@ -35,14 +34,9 @@ def simulate(
         bool, typer.Option("--uncorrected", help="Steer only: no gaps kept, no bodies, no walls.")
     ] = False,
     model: options.Model = VENUE_GRAPH,
-    backend: options.Backend = "auto",
-    precision: options.Precision = "auto",
-    threads: options.Threads = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the results in that folder.")
     ] = False,
-    *,
-    reading: Reading,
 ) -> None:
     """Roll a crowd forward until it has left, and write its tracks, an animation and its flows."""
     from edge_pred.data.read import read_recording
@@ -53,35 +47,29 @@ def simulate(
     from edge_pred.simulation import run
     from edge_pred.simulation.rules import BODY_M, STEP_S
 
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; --out takes a folder")
+    check_folder(out, *FILES)
     for path in (out / name for name in FILES):
-        check_writable(path)
         if path.exists() and not overwrite:
             raise InputError(f"{path} exists. Choose another folder, or add --overwrite.")
-    venues, recording = read_venues(venue_file), None
-    if tracks:
-        recording = read_recording(tracks, options.in_frame_of(venues, reading))
+    venues, reading = options.read_site(venue_file, reading)
+    recording = read_recording(tracks, reading) if tracks else None
+    if recording is not None:
         options.warn_if_far(venues, [recording])
     rates_s = options.numbers(rate or [], "--rate")
     scenario = run.Scenario(
         venues, recording, start, rates_s, duration, limit, seed, not uncorrected
     )
-    predictor = Predictor.load(
-        model, backend, precision, threads=threads, keep_s=0, repair_ids=False
-    )
-    options.say_backend(predictor)
-    simulated = run.simulate(predictor, scenario)
+    simulated = run.simulate(runtime.load(model, keep_s=0, repair_ids=False), scenario)
 
     crowd = simulated.tracks
     series = measures.over_time(crowd, venues, STEP_S)
     files = {
-        ANIMATION: crowd_animation(crowd, venues, STEP_S, BODY_M),
-        SERIES: series.csv(venues),
-        CHART: series_picture(series, venues),
+        out / ANIMATION: crowd_animation(crowd, venues, STEP_S, BODY_M),
+        out / SERIES: series.csv(venues),
+        out / CHART: series_picture(series, venues),
     }
     write_table(out / TRACKS, crowd)
-    write_together({out / name: content for name, content in files.items()})
+    write_together(files)
     typer.echo(series_table(series, venues))
     typer.echo(
         f"\n{len(crowd.ids) - simulated.inside:,} of {len(crowd.ids):,} people left, in "

@@ -1,27 +1,24 @@
 """`edge-pred train` and `edge-pred export`, which need PyTorch."""
 
 import contextlib
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from edge_pred.artifacts.manifest import (
-    CHECKPOINT_FILE,
-    GRAPH_FILE,
-    MANIFEST_FILE,
-    Manifest,
-)
+from edge_pred.artifacts.manifest import CHECKPOINT_FILE, GRAPH_FILE, MANIFEST_FILE, Manifest
 from edge_pred.cli import options
+from edge_pred.cli.guard import check_folder
 from edge_pred.core.errors import InputError, ModelError
-from edge_pred.data.reading import Reading
 
-Out = Annotated[Path, typer.Option(help="The model folder to write.")]
+MODEL_FILES = (CHECKPOINT_FILE, MANIFEST_FILE, GRAPH_FILE)
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model in that folder.")]
 
 
-@options.reads_recordings
 def train(
+    context: typer.Context,
+    reading: options.Reading,
     tracks: options.TrainingTracks,
     out: Annotated[
         Path | None, typer.Option(help="The model folder to write. By default runs/MODEL.")
@@ -55,34 +52,25 @@ def train(
         bool, typer.Option("--restart", help="Throw away an unfinished run, do not resume it.")
     ] = False,
     overwrite: Overwrite = False,
-    *,
-    reading: Reading,
 ) -> None:
     """Train or fine-tune a model, keep its best weights on validation data, and export them."""
     from edge_pred.data.read import read_recordings
     from edge_pred.data.settings_file import read_settings
     from edge_pred.data.splits import split_folders
+    from edge_pred.plots.curves import CURVE_FILES
     from edge_pred.training import run
     from edge_pred.training.checkpoint import Checkpoint
     from edge_pred.training.processes import joined
-    from edge_pred.training.settings import resolve_settings
+    from edge_pred.training.settings import Settings, resolve_settings
 
-    flags = {
-        "model": model,
-        "preset": preset,
-        "steps": steps,
-        "pretraining_steps": pretraining_steps,
-        "batch_size": batch_size,
-        "learning_rate": learning_rate,
-        "mixed_precision": mixed_precision,
-        "seed": seed,
-    }
     given = read_settings(settings) if settings else {}
+    # An option that has the name of a setting overrides it.
+    flags = {field.name: context.params.get(field.name) for field in fields(Settings)}
     given |= {name: value for name, value in flags.items() if value is not None}
     trained = Checkpoint.open(start_from) if start_from else None
     resolved = resolve_settings(given, run.weights_settings(trained) if trained else None)
     out = out or Path("runs", resolved.model)
-    _check_free(out, overwrite)
+    _check_free(out, overwrite, "settings.toml", *CURVE_FILES)
     tracks, val = split_folders(tracks, val)
     sources = run.Sources(*(read_recordings(p or [], reading) for p in (tracks, extra, val)))
     with joined(device, threads) as processes:
@@ -93,7 +81,7 @@ def export(
     source: Annotated[
         str, typer.Argument(help="A checkpoint, its folder, or a shipped model's name.")
     ],
-    out: Out,
+    out: Annotated[Path, typer.Option(help="The model folder to write.")],
     untrained: Annotated[
         str | None,
         typer.Option(metavar="PRESET", help="Export this preset with random weights, to time it."),
@@ -119,9 +107,7 @@ def export(
     options.say(f"Wrote {out}: {manifest.flops_per_person / 1e9:.4f} GFLOP a person.")
 
 
-def _check_free(out: Path, overwrite: bool) -> None:
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; --out takes a folder")
-    taken = any((out / name).exists() for name in (CHECKPOINT_FILE, MANIFEST_FILE, GRAPH_FILE))
-    if taken and not overwrite:
+def _check_free(out: Path, overwrite: bool, *more_files: str) -> None:
+    check_folder(out, *MODEL_FILES, *more_files)
+    if not overwrite and any((out / name).exists() for name in MODEL_FILES):
         raise InputError(f"{out} already holds a model. Choose another folder, or add --overwrite.")

@@ -10,13 +10,12 @@ import typer
 from edge_pred.cli import options
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import check_writable, write_together
-from edge_pred.data.reading import Reading
 from edge_pred.site.venue_file import venue_text
 from edge_pred.site.venues import DEFAULT_FRAME
 
 
-@options.reads_recordings
 def venues(
+    reading: options.Reading,
     tracks: Annotated[Path, typer.Argument(help="A recording of the site.")],
     out: Annotated[Path, typer.Option(help="The YAML file to write.")],
     picture: Annotated[
@@ -35,13 +34,11 @@ def venues(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace OUT, and lose its corrections.")
     ] = False,
-    *,
-    reading: Reading,
 ) -> None:
     """Find a site's doors, bottlenecks and other venues. A bag is read in the map frame."""
     from edge_pred.data.read import read_recording
     from edge_pred.discovery.venues import survey
-    from edge_pred.plots.venues import Backdrop, survey_picture
+    from edge_pred.plots.venues import read_background, survey_picture
 
     picture = picture or out.with_name(out.name + ".png")
     if picture.suffix.lower() != ".png" or picture.resolve() == out.resolve():
@@ -53,8 +50,8 @@ def venues(
             "replace it, or add --redraw to draw it."
         )
     extent_m = options.numbers([image_extent] if image_extent else [], "--image-extent")
-    backdrop = Backdrop.open(image, metres_per_pixel, extent_m) if image else None
-    corrected, reading = options.venues_and_reading(out if redraw else None, reading)
+    background = read_background(image, metres_per_pixel, extent_m) if image else None
+    corrected, reading = options.read_site(out, reading) if redraw else (None, reading)
     # Odometry restarts at every boot, so venues in its frame would be wrong tomorrow.
     recording = read_recording(tracks, replace(reading, frame=reading.frame or DEFAULT_FRAME))
     unnamed = DEFAULT_FRAME if recording.robot_poses is None else "odom"
@@ -62,7 +59,7 @@ def venues(
     if corrected is not None:
         found = found._replace(venues=corrected)
         options.warn_if_far(corrected, [recording])
-    files = {picture: survey_picture(found, recording.short_name, backdrop)}
+    files = {picture: survey_picture(found, recording.short_name, background)}
     write_together(files if redraw else {out: venue_text(found.venues).encode(), **files})
 
     counts = Counter(one.type for one in found.venues)

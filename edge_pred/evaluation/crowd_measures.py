@@ -1,26 +1,31 @@
-"""Measures of a crowd, simulated or forecast: collisions, and each venue's density and flow."""
+"""A simulated or forecast crowd's collisions and diversity, and each venue's density and flow."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from edge_pred.core.settings import COLLISION_M, EPSILON
+from edge_pred.core.transforms import as_points
 from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.data.recording import Recording
+from edge_pred.evaluation.protocol import scored_forecasts
+from edge_pred.runtime.predictor import Predictor
 from edge_pred.site.venues import Venues
 
 CROWD_METRICS = ("collision_rate", "density_m2", "flow_s", "speed_m_s", "path_m")
 
 
-def space_time(points: Points, steps: Indices) -> Floats:
+def _xyt(points: Points, steps: Indices) -> Floats:
     """(points, 3), in which points at different steps are too far apart to collide."""
     return np.column_stack([points.real.ravel(), points.imag.ravel(), steps.ravel() * 1e3])
 
 
 def collisions(points: Points, steps: Indices) -> tuple[int, int]:
     """Of the pairs of points at one step, how many collide, and how many there are."""
-    tree = cKDTree(space_time(points, steps), balanced_tree=False, compact_nodes=False)
+    tree = cKDTree(_xyt(points, steps), balanced_tree=False, compact_nodes=False)
     one, other = points[tree.query_pairs(COLLISION_M + EPSILON, output_type="ndarray").T]
     sizes = np.bincount(steps)
     return int((np.abs(one - other) < COLLISION_M).sum()), int((sizes * (sizes - 1) // 2).sum())
@@ -32,15 +37,43 @@ def collision_rate(recording: Recording) -> float:
     return close / max(pairs, 1)
 
 
-def _areas_m2(venues: Venues) -> Floats:
-    return np.pi * venues.radii_m**2
+def diversity(
+    predictor: Predictor, recordings: Sequence[Recording], whole_history: bool = False
+) -> dict[str, float]:
+    """The mean distance between the ends of two of a person's paths, and the shares that collide.
+
+    Paths collide with another scored person's path 0. `any_collides` weighs each by probability.
+    """
+    windows, totals = 0, defaultdict[str, float](float)
+    for _, forecast, rows, due in scored_forecasts(predictor, recordings, whole_history):
+        paths = as_points(forecast.paths[rows])
+        ends, modes, collides = paths[..., -1], paths.shape[1], _collides(paths)
+        windows += len(rows)
+        apart_m = np.abs(ends[:, :, None] - ends[:, None])
+        totals["diversity_m"] += apart_m.sum() / max(modes**2 - modes, 1)
+        totals["first_collides"] += collides[:, 0].sum()
+        totals["any_collides"] += (collides * forecast.probabilities[rows]).sum()
+        totals["truth_collides"] += _collides(due.future_world[:, None]).sum()
+    return {name: float(total / windows) for name, total in totals.items()}
+
+
+def _collides(paths: Points) -> Mask:
+    """(people, modes): which of (people, modes, steps) paths meet another person's path 0."""
+    people, _, steps = np.meshgrid(*map(np.arange, paths.shape), indexing="ij")
+    tree = cKDTree(_xyt(paths[:, 0], steps[:, 0]))
+    # The nearest may be the person's own.
+    nearest = tree.query(_xyt(paths, steps), 2, distance_upper_bound=COLLISION_M + EPSILON)[1]
+    others = np.append(paths[:, 0], np.inf)[nearest]
+    close = np.abs(others - paths.reshape(-1, 1)) < COLLISION_M
+    close &= nearest // paths.shape[2] != people.reshape(-1, 1)
+    return close.reshape(*paths.shape[:2], -1).any(axis=2)
 
 
 def along_paths(paths: Points, venues: Venues, period_s: float) -> tuple[Floats, Floats]:
     """Each venue's mean density and its flow, over (people, steps) paths that start now."""
     inside: Mask = np.abs(paths[..., None] - venues.centres) <= venues.radii_m
     entering = (inside[:, 1:] & ~inside[:, :-1]).any(axis=1).sum(axis=0)
-    density_m2 = inside[:, 1:].sum(axis=0).mean(axis=0) / _areas_m2(venues)
+    density_m2 = inside[:, 1:].sum(axis=0).mean(axis=0) / (np.pi * venues.radii_m**2)
     return density_m2, entering / ((paths.shape[1] - 1) * period_s)
 
 
@@ -75,7 +108,7 @@ def over_time(recording: Recording, venues: Venues, step_s: float, bin_s: float 
         present[number] = np.bincount(bins, inside)
         np.add.at(entering[number], bins[rows], 1)
         entries_s.append(np.sort(table.stamps_s[rows]))
-    density_m2 = present / steps_in_bin / _areas_m2(venues)[:, None]
+    density_m2 = present / steps_in_bin / (np.pi * venues.radii_m**2)[:, None]
     times_s = np.arange(len(steps_in_bin), dtype=np.float64) * bin_s
     return Series(times_s, density_m2, entering / bin_s, entries_s)
 
@@ -85,23 +118,22 @@ def mean_flow_s(times_s: Floats) -> float:
     return (len(times_s) - 1) / span_s if len(times_s) and (span_s := np.ptp(times_s)) else 0.0
 
 
-class Compared(NamedTuple):
+class Comparison(NamedTuple):
     forecast: float
     recorded: float
     error: float  # the mean absolute difference, taken before any averaging
 
 
 # By metric. None where there was nothing to measure: no pair of people, or no venue.
-CrowdScore = dict[str, Compared | None]
+CrowdScore = dict[str, Comparison | None]
 
 
-class Tally:
-    """Watches `protocol.score`, and measures at each recording's venues, found by its name."""
+class CrowdMetrics:
+    """A callback for `protocol.score`. It measures at each recording's venues, by its name."""
 
     def __init__(self, venues: dict[str, Venues | None], period_s: float) -> None:
         self._venues, self._period_s = venues, period_s
-        self._sums = {name: np.zeros(len(Compared._fields)) for name in CROWD_METRICS}
-        self._counts = dict.fromkeys(CROWD_METRICS, 0)
+        self._sums = {name: np.zeros(4) for name in CROWD_METRICS}  # a Comparison, then its count
 
     def __call__(self, recording: Recording, forecast: Points, recorded: Points) -> None:
         """Both are (people, steps) paths that start at the people's positions now."""
@@ -120,11 +152,11 @@ class Tally:
             self._add("flow_s", ours_s, real_s)
 
     def _add(self, name: str, ours: Floats, real: Floats, count: int | None = None) -> None:
-        self._sums[name] += Compared(ours.sum(), real.sum(), np.abs(ours - real).sum())
-        self._counts[name] += ours.size if count is None else count
+        count = ours.size if count is None else count
+        self._sums[name] += (ours.sum(), real.sum(), np.abs(ours - real).sum(), count)
 
     def score(self) -> CrowdScore:
         return {
-            name: Compared(*(sums / self._counts[name]).tolist()) if self._counts[name] else None
+            name: Comparison(*(sums[:3] / sums[3]).tolist()) if sums[3] else None
             for name, sums in self._sums.items()
         }

@@ -8,16 +8,10 @@ import numpy as np
 
 from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.data.recording import Recording
+from edge_pred.data.replay import Schedule, replay
 
 SWAP_WITHIN_M = 1.5
 DRIFT_RAD_PER_M = np.radians(10)
-
-
-class Message(NamedTuple):
-    stamp_s: float
-    ids: Indices  # what the tracker calls them
-    points: Points
-    rows: slice  # of the feed
 
 
 @dataclass(frozen=True)
@@ -26,7 +20,7 @@ class Feed:
 
     frames: Indices  # (rows,), into the arrays below
     people: Indices  # the recording's own tracks
-    ids: Indices
+    ids: Indices  # what the tracker calls them
     points: Points
     true_s: Floats  # (frames,)
     stamps_s: Floats
@@ -51,16 +45,22 @@ class Feed:
         names = ("frames", "people", "ids", "points")
         return replace(self, **{name: getattr(self, name)[kept] for name in names})
 
-    def spans(self) -> list[slice]:
-        starts = self.frames.searchsorted(np.arange(len(self.true_s) + 1)).tolist()
-        return list(map(slice, starts[:-1], starts[1:]))
+    def by_frame(self) -> list[Indices]:
+        """Each frame's rows."""
+        starts = self.frames.searchsorted(np.arange(1, len(self.true_s)))
+        return np.split(np.arange(len(self.frames)), starts)
 
-    def messages(self) -> Iterator[Message]:
-        """In the order of their arrival."""
-        spans = self.spans()
-        for frame in self.arrivals_s.argsort(kind="stable").tolist():
-            rows = spans[frame]
-            yield Message(float(self.stamps_s[frame]), self.ids[rows], self.points[rows], rows)
+    def replayed(
+        self, observe: Callable[[float, Indices, Points], None], schedule: Schedule
+    ) -> Iterator[tuple[float, Indices]]:
+        """Frames are observed as they arrive. Yields each stop's time, and its new rows."""
+        rows, arrived = self.by_frame(), list[int]()
+        for now_s in replay(self.arrivals_s.argsort(kind="stable"), arrived.append, schedule):
+            new = [rows[frame] for frame in arrived]
+            for stamp_s, own in zip(self.stamps_s[arrived].tolist(), new, strict=True):
+                observe(stamp_s, self.ids[own], self.points[own])
+            yield now_s, np.concatenate([np.empty(0, np.int64), *new])
+            arrived.clear()
 
 
 def dropped(feed: Feed, share: float, rng: np.random.Generator) -> Feed:
@@ -79,7 +79,7 @@ def swapped(feed: Feed, per_s: float, rng: np.random.Generator) -> Feed:
     """At this rate each person trades ids for good with the nearest other, if one is near."""
     id_of, ids = np.arange(feed.people.max() + 1), feed.ids.copy()
     steps_s = np.diff(feed.true_s, prepend=feed.true_s[0])
-    for rows, step_s in zip(feed.spans(), steps_s, strict=True):
+    for rows, step_s in zip(feed.by_frame(), steps_s, strict=True):
         people, points = feed.people[rows], feed.points[rows]
         for row in np.flatnonzero(rng.random(len(people)) < per_s * step_s):
             apart_m = np.abs(points - points[row])

@@ -43,6 +43,7 @@ class KalmanFilter:
         self._states[ids[dt >= 0]] = new[dt >= 0]
 
     def paths(self, now_s: float, ids: Indices) -> tuple[Mask, Points]:
+        """Which of the ids it forecasts, and (those, modes, steps) points."""
         states, slowing_s = self._of(ids), self._tuning.slowing_s
         seen = ~np.isnan(states["stamp_s"])
         known = states[seen, None, None]

@@ -19,9 +19,6 @@ from edge_pred.runtime.failover import Failover
 from edge_pred.runtime.predictor import Predictor
 from edge_pred.tracking.observation import Observation
 
-# Sees each forecast's first paths and the real ones, as (people, steps) from the present on.
-Watcher = Callable[[Recording, Points, Points], None]
-
 
 def baseline_for(sampling: Sampling) -> Predictor:
     """Constant velocity on a model's own windows, and on the tracker's ids as they are.
@@ -39,8 +36,9 @@ def score(
     predictor: Predictor,
     recordings: Iterable[Recording],
     whole_history: bool = False,
-    watcher: Watcher | None = None,
+    on_forecast: Callable[[Recording, Points, Points], None] | None = None,
 ) -> dict[str, Score]:
+    """`on_forecast` gets the first paths and the real ones, as (people, steps) from now on."""
     sampling, has_radii = predictor.manifest.sampling, predictor.manifest.radii is not None
     errors, displacements_m = [], []
     for recording, forecast, rows, due in scored_forecasts(predictor, recordings, whole_history):
@@ -49,9 +47,9 @@ def score(
         future = as_xy(due.future_world)
         errors.append(window_errors(paths, future, sampling.period_s, radius_m, probabilities))
         displacements_m.append(np.abs(due.future_world[:, -1] - due.now_world))
-        if watcher:
+        if on_forecast:
             futures = (as_points(paths[:, 0]), due.future_world)
-            watcher(recording, *(np.column_stack([due.now_world, one]) for one in futures))
+            on_forecast(recording, *(np.column_stack([due.now_world, one]) for one in futures))
     if not errors:
         raise InputError(
             "found nothing to score: it needs a person who is seen at two history samples and "

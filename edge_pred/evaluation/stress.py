@@ -1,33 +1,26 @@
-"""Errors under faults. Every fault is scored on the same windows, against the clean futures."""
+"""Replaying a tracker's feed to a forecaster: its errors under faults, and how its paths jump."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from edge_pred.core.settings import STAMP_TOLERANCE_S, Sampling
+from edge_pred.core.settings import STAMP_TOLERANCE_S, TICK_S, Sampling, Tracking
 from edge_pred.core.transforms import as_points, as_xy
 from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.data.recording import Recording
-from edge_pred.data.replay import Schedule, replay
+from edge_pred.data.replay import Schedule
 from edge_pred.data.windows import Windows, protocol_windows
-from edge_pred.evaluation.faults import FAULTS, Feed, Message
+from edge_pred.evaluation.faults import FAULTS, Feed
+from edge_pred.evaluation.kalman import KalmanFilter
 from edge_pred.evaluation.metrics import displacement_errors
 from edge_pred.runtime.predictor import Predictor
 
 NO_FAULT = "none"
 
 
-class Forecaster(Protocol):
-    def observe(self, stamp_s: float, ids: Indices, points: Points) -> None: ...
-
-    def paths(self, now_s: float, ids: Indices) -> tuple[Mask, Points]:
-        """Which of the ids it forecasts, and (those, modes, steps) points."""
-
-
-class Served:
-    """A predictor that starts afresh."""
+class PredictorAdapter:
+    """A predictor that starts afresh, behind the Kalman filter's interface."""
 
     def __init__(self, predictor: Predictor) -> None:
         predictor.reset()
@@ -43,20 +36,11 @@ class Served:
         return rows >= 0, as_points(forecast.paths[rows[rows >= 0]])
 
 
-class Stressed(NamedTuple):
-    fault: str
-    level: float
-    model: str
-    windows: int
-    unforecast: int  # windows whose person had no forecast, and is scored as standing still
-    ade_m: float
-    fde_m: float
-    min_ade_m: float
-    min_fde_m: float
+Forecaster = PredictorAdapter | KalmanFilter
 
 
-class Course:
-    """Recordings with their windows, on which forecasters are tried."""
+class StressTest:
+    """Every fault is scored on the same windows, against the clean futures."""
 
     def __init__(
         self, recordings: Sequence[Recording], sampling: Sampling, whole_history: bool = False
@@ -65,8 +49,9 @@ class Course:
         self._parts = [(Feed.of(one), windows) for one, windows in found if len(windows.tracks)]
 
     def run(
-        self, model: str, start: Callable[[], Forecaster], fault: str = NO_FAULT, level: float = 0
-    ) -> Stressed:
+        self, start: Callable[[], Forecaster], fault: str = NO_FAULT, level: float = 0
+    ) -> dict[str, float]:
+        """Mean errors. The `unforecast` windows had no forecast, and score as standing still."""
         rng = np.random.default_rng(0)
         totals: dict[str, float] = defaultdict(float)
         windows = unforecast = 0
@@ -77,7 +62,7 @@ class Course:
                 for name, errors_m in displacement_errors(off_m).items():
                     totals[name] += float(errors_m.sum())
         means_m = {name: total / windows for name, total in totals.items()}
-        return Stressed(fault, level, model, windows, unforecast, **means_m)
+        return {"windows": windows, "unforecast": unforecast, **means_m}
 
 
 def _distances(
@@ -86,15 +71,10 @@ def _distances(
     """At each stamp: which windows have a forecast, and their (windows, modes, steps) errors."""
     # Each person's newest row among those that have arrived.
     newest = np.full(max(feed.people.max(initial=0), windows.tracks.max()) + 1, -1)
-
-    def observe(message: Message) -> None:
-        forecaster.observe(message.stamp_s, message.ids, message.points)
-        people, rows = feed.people[message.rows], np.arange(message.rows.start, message.rows.stop)
-        newest[people] = np.maximum(newest[people], rows)
-
     schedule = Schedule(np.sort(feed.arrivals_s) - STAMP_TOLERANCE_S, np.unique(windows.stamps_s))
-    stops_s = replay(feed.messages(), observe, schedule)
-    for now_s, due in zip(stops_s, windows.by_stamp(), strict=True):
+    stops = feed.replayed(forecaster.observe, schedule)
+    for (now_s, arrived), due in zip(stops, windows.by_stamp(), strict=True):
+        np.maximum.at(newest, feed.people[arrived], arrived)
         # A planner lives in the odometry frame as it is now, drifted or not.
         frame, rows = feed.true_s.searchsorted(now_s), newest[due.tracks]
         turn, shift, found = feed.turn[frame], feed.shift[frame], rows >= 0
@@ -105,3 +85,21 @@ def _distances(
         paths = np.tile(standing[:, None, None], (1, *forecast.shape[1:]))
         paths[found] = forecast
         yield found, np.abs(paths - (due.future_world * turn + shift)[:, None])
+
+
+def jumps_m(forecaster: Forecaster, recording: Recording, sampling: Sampling) -> Floats:
+    """How far path 0 moves between two ticks that both saw the person, at equal clock times."""
+    feed, times_s = Feed.of(recording), sampling.future_offsets_s
+    # As a product with this matrix, a path is interpolated at the next tick's times.
+    onward = np.array([np.interp(times_s[:-1] + TICK_S, times_s, y) for y in np.eye(len(times_s))])
+    found_m, schedule = [np.empty(0)], Schedule.ticks(feed.true_s, Tracking.keep_s)
+    old_s, old_ids, old_paths = -np.inf, feed.ids[:0], feed.points[:0]
+    for now_s, arrived in feed.replayed(forecaster.observe, schedule):
+        # A slow tracker's people are still there in the ticks between its frames.
+        ids = np.unique(feed.ids[arrived]) if len(arrived) else old_ids
+        known, paths = forecaster.paths(now_s, ids)
+        if now_s - old_s < 1.5 * TICK_S:
+            _, new, old = np.intersect1d(ids[known], old_ids, True, return_indices=True)
+            found_m.append(np.abs(paths[new, 0, :-1] - old_paths[old] @ onward).mean(axis=1))
+        old_s, old_ids, old_paths = now_s, ids[known], paths[:, 0]
+    return np.concatenate(found_m)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,14 @@ from tqdm import tqdm
 
 from edge_pred.core.settings import COLLISION_M
 from edge_pred.data.recording import Recording
-from edge_pred.evaluation.behaviour import jumps_m, variety
+from edge_pred.evaluation.crowd_measures import diversity
 from edge_pred.evaluation.faults import FAULTS
 from edge_pred.evaluation.kalman import KalmanFilter, Tuning
-from edge_pred.evaluation.stress import NO_FAULT, Course, Forecaster, Served
+from edge_pred.evaluation.stress import NO_FAULT, Forecaster, PredictorAdapter, StressTest, jumps_m
 from edge_pred.evaluation.tables import markdown_table
 from edge_pred.runtime.predictor import Predictor
+
+CLEAN = (NO_FAULT, 0.0)
 
 
 class StressReport:
@@ -26,28 +27,32 @@ class StressReport:
     ) -> None:
         sampling = next(iter(predictors.values())).manifest.sampling
         starts: dict[str, Callable[[], Forecaster]]
-        starts = {model: partial(Served, one) for model, one in predictors.items()}
+        starts = {model: partial(PredictorAdapter, one) for model, one in predictors.items()}
         starts["Kalman filter"] = partial(KalmanFilter, sampling.future_offsets_s, Tuning())
-        course = Course(recordings, sampling, whole_history)
+        stress = StressTest(recordings, sampling, whole_history)
         cases = [(name, level) for name, fault in FAULTS.items() for level in fault.levels]
-        self.errors = [
-            course.run(model, start, *case)
-            for case in tqdm([(NO_FAULT, 0.0), *cases], "Stress", disable=None, leave=False)
-            for model, start in starts.items()
-        ]
-        self.jumps_m, self.variety, self.paths = {}, {}, {}
+        # By fault and level, then by model.
+        self.errors = {
+            case: {model: stress.run(start, *case) for model, start in starts.items()}
+            for case in tqdm([CLEAN, *cases], "Stress", disable=None, leave=False)
+        }
+        self.jumps_m, self.diversity, self.paths = {}, {}, {}
         for model, start in starts.items():
             found_m = np.concatenate([jumps_m(start(), one, sampling) for one in recordings])
             self.jumps_m[model] = {"mean": found_m.mean(), "p95": np.quantile(found_m, 0.95)}
         for model, predictor in predictors.items():
-            self.variety[model] = variety(predictor, recordings, whole_history)
+            self.diversity[model] = diversity(predictor, recordings, whole_history)
             self.paths[model] = predictor.manifest.paths
 
     def as_json(self) -> dict[str, Any]:
         return {
-            "errors": [row._asdict() for row in self.errors],
+            "errors": [
+                {"fault": fault, "level": level, "model": model, **row}
+                for (fault, level), found in self.errors.items()
+                for model, row in found.items()
+            ],
             "jumps_m": self.jumps_m,
-            "variety": {name: found._asdict() for name, found in self.variety.items()},
+            "variety": self.diversity,
         }
 
     def columns(self) -> list[tuple[str, str, str]]:
@@ -57,27 +62,25 @@ class StressReport:
         return [*((model, model, "ade_m") for model in self.jumps_m), *best]
 
     def error_table(self) -> str:
-        clean = {row.model: row for row in self.errors if row.fault == NO_FAULT}
         rows: list[list[object]] = []
-        for (fault, level), group in groupby(self.errors, lambda row: (row.fault, row.level)):
-            found = {row.model: row for row in group}
+        for (fault, level), found in self.errors.items():
             rows.append([fault, f"{level:g} {FAULTS[fault].unit}" if level else ""])
             for _, model, error in self.columns():
-                now_m, clean_m = getattr(found[model], error), getattr(clean[model], error)
+                now_m, clean_m = found[model][error], self.errors[CLEAN][model][error]
                 rise = f" ({now_m / clean_m - 1:+.0%})" if level and clean_m else ""
                 rows[-1].append(f"{now_m:.3f}{rise}")
-            rows[-1].append(max(row.unforecast for row in found.values()))
+            rows[-1].append(max(row["unforecast"] for row in found.values()))
         labels = [label for label, _, _ in self.columns()]
         return markdown_table(rows, ["ADE, m, under", "level", *labels, "no forecast"], 2)
 
     def behaviour_table(self) -> str:
         rows: list[list[object]] = []
         for model, jump_m in self.jumps_m.items():
-            rows.append([model, "{mean:.3f} / {p95:.3f}".format(**jump_m), "", ""])
-            if found := self.variety.get(model):
-                spread = f"{found.diversity_m:.2f}" if self.paths[model] > 1 else ""
-                shares = (found.first_collides, found.any_collides, found.truth_collides)
-                rows[-1][2:] = spread, " / ".join(f"{share:.1%}" for share in shares)
+            found = self.diversity.get(model, {})
+            spread = f"{found['diversity_m']:.2f}" if self.paths.get(model, 1) > 1 else ""
+            shares = [f"{share:.1%}" for name, share in found.items() if name.endswith("collides")]
+            jumps = "{mean:.3f} / {p95:.3f}".format(**jump_m)
+            rows.append([model, jumps, spread, " / ".join(shares)])
         near = f"within {COLLISION_M} m of another: path 0 / all paths / real"
         headers = ["model", "jump a tick, m: mean / p95", "diversity, m", near]
         return markdown_table(rows, headers, text_columns=1)

@@ -74,30 +74,26 @@ def summary_table(recordings: Sequence[Recording]) -> str:
         table, speeds_m_s = recording.sightings, recording.speeds_m_s()
         last = table.last_rows()
         lengths_s = table.stamps_s[last] - table.stamps_s[np.append(0, last[:-1] + 1)]
-        rows.append(
-            [
-                recording.short_name,
-                "no" if recording.robot_poses is None else "yes",
-                f"{np.ptp(recording.stamps_s):.1f}",
-                f"{1 / recording.interval_s:.1f}" if recording.interval_s else "",
-                len(last),
-                np.unique(recording.stamps_s, return_counts=True)[1].max(),
-                f"{np.median(lengths_s):.1f}",
-                f"{np.median(speeds_m_s):.2f}" if len(speeds_m_s) else "",
-                f"{len(protocol_windows(recording, Sampling()).tracks):,}",
-            ]
-        )
-    headers = ["recording", "pose", "s", "Hz", "ids", "most at once", "median track s"]
-    return markdown_table(rows, [*headers, "median m/s", "windows"], text_columns=2)
+        row = {
+            "recording": recording.short_name,
+            "pose": "no" if recording.robot_poses is None else "yes",
+            "s": f"{np.ptp(recording.stamps_s):.1f}",
+            "Hz": f"{1 / recording.interval_s:.1f}" if recording.interval_s else "",
+            "ids": len(last),
+            "most at once": np.unique(recording.stamps_s, return_counts=True)[1].max(),
+            "median track s": f"{np.median(lengths_s):.1f}",
+            "median m/s": f"{np.median(speeds_m_s):.2f}" if len(speeds_m_s) else "",
+            "windows": f"{len(protocol_windows(recording, Sampling()).tracks):,}",
+        }
+        rows.append(list(row.values()))
+    return markdown_table(rows, list(row), text_columns=2)
 
 
 def series_table(series: Series, venues: Venues) -> str:
-    rows: list[list[object]] = [
-        [label, len(times_s), f"{mean_flow_s(times_s):.2f}", f"{m2.mean():.2f}", f"{m2.max():.2f}"]
-        for label, times_s, m2 in zip(
-            venues.labels, series.entries_s, series.density_m2, strict=True
-        )
-    ]
+    rows: list[list[object]] = []
+    for label, times_s, m2 in zip(venues.labels, series.entries_s, series.density_m2, strict=True):
+        figures = (mean_flow_s(times_s), m2.mean(), m2.max())
+        rows.append([label, len(times_s), *(f"{figure:.2f}" for figure in figures)])
     headers = ["venue", "people entering", "flow, people/s", "mean people/m²", "peak people/m²"]
     return markdown_table(rows, headers, text_columns=1)
 

@@ -2,11 +2,11 @@
 
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass, field
-from functools import partial
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field, replace
+from itertools import starmap
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -22,8 +22,6 @@ RESULT_FORMAT_VERSION = 1
 DEADLINE_MS = TICK_S * 1e3
 CROWD_SIZES = (1, 8, 10, 16, 32, 64, 128, 256)
 HISTORY_TICKS = 30
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -45,86 +43,65 @@ class Latency:
     more: dict[str, Any] = field(default_factory=dict)
 
 
-class Stopwatch:
-    """The time that each of a predictor's ticks took."""
-
-    def __init__(self, predictor: Predictor) -> None:
-        self.predictor = predictor
-        self._on_jetson = machine.jetpack() is not None
-        self._clear()
-
-    def _clear(self) -> None:
-        self._times_ms: list[dict[str, float]] = []
-        self._answered: dict[tuple[str, str], None] = {}
-        self._watts: list[float] = []
-
-    def time(self, tick: Callable[[], Forecast]) -> Forecast:
-        started_s = time.perf_counter()
-        forecast = tick()
-        whole_ms = (time.perf_counter() - started_s) * 1e3
-        self._times_ms.append(forecast.stage_ms | {"whole": whole_ms})
-        self._answered[forecast.backend, forecast.precision] = None
-        if self._on_jetson and (watts := machine.watts()):
-            self._watts.append(watts)
-        return forecast
-
-    def summary(self, people: int) -> Latency:
-        """Of the ticks since the last summary."""
-        stages_ms = {name: [tick[name] for tick in self._times_ms] for name in self._times_ms[0]}
-        whole_ms = np.array(stages_ms.pop("whole"))
-        p50_ms, p99_ms, worst_ms = np.percentile(whole_ms, [50, 99, 100]).round(3).tolist()
-        backends, precisions = (
-            "+".join(dict.fromkeys(part)) for part in zip(*self._answered, strict=True)
-        )
-        latency = Latency(
-            model=self.predictor.manifest.model,
-            preset=self.predictor.manifest.preset,
-            backend=backends,
-            precision=precisions,
-            people=people,
-            ticks=len(whole_ms),
-            p50_ms=p50_ms,
-            p99_ms=p99_ms,
-            worst_ms=worst_ms,
-            late_ticks=int((whole_ms > DEADLINE_MS).sum()),
-            outside_network_p50_ms=round(float(np.median(whole_ms - stages_ms["network"])), 3),
-            stage_p50_ms={name: round(float(np.median(ms)), 3) for name, ms in stages_ms.items()},
-            watts=round(float(np.mean(self._watts)), 2) if self._watts else None,
-            temperature_c=machine.temperature_c() if self._on_jetson else None,
-        )
-        self._clear()
-        return latency
-
-    def time_crowd(self, people: int, ticks: int) -> Latency:
-        """From `observe` to world-frame paths, for exactly `people` with full histories.
-
-        A model that takes venues is given sixteen, and has none afterwards.
-        """
-        crowd = generated_crowd(people, (HISTORY_TICKS + ticks - 1) * TICK_S)
-        observations, predictor = list(crowd.observations()), self.predictor
-        # People who have just left would stay in the forecast, and make the crowd larger.
-        usual, predictor.tracking = predictor.tracking, Tracking(keep_s=0.0)
-        predictor.reset()
-        if predictor.manifest.sampling.venues:
-            predictor.set_venues(generated_venues(people))
-        for observation in observations[:HISTORY_TICKS]:
-            predictor.observe(*observation)
-        predictor.predict()
-        for observation in paced(observations[HISTORY_TICKS:]):
-            self.time(partial(predictor.step, *observation))
-        predictor.tracking = usual
-        predictor.set_venues(None)
-        predictor.reset()
-        return self.summary(people)
-
-
-def paced(items: Iterable[Item]) -> Iterator[Item]:
-    """One item a tick. A late tick delays the next, and is not made up for by a burst."""
-    due_s = time.perf_counter()
-    for item in items:
+def time_ticks(predictor: Predictor, forecasts: Iterator[Forecast], ticks: Iterable) -> Latency:
+    """Ask for one of the predictor's `forecasts` at each of `ticks`, ten a second."""
+    on_jetson, due_s = machine.jetpack() is not None, time.perf_counter()
+    times_ms, answered, watts, people = [], [], [], 0
+    for _ in ticks:
+        # A late tick delays the next, and is not made up for by a burst.
         due_s = max(due_s + TICK_S, time.perf_counter())
         time.sleep(max(due_s - time.perf_counter(), 0))
-        yield item
+        started_s = time.perf_counter()
+        forecast = next(forecasts)
+        whole_ms = (time.perf_counter() - started_s) * 1e3
+        times_ms.append(forecast.stage_ms | {"whole": whole_ms})
+        answered.append((forecast.backend, forecast.precision))
+        people = max(people, len(forecast.ids))
+        if on_jetson and (now_watts := machine.watts()):
+            watts.append(now_watts)
+
+    stages_ms = {name: [tick[name] for tick in times_ms] for name in times_ms[0]}
+    ticks_ms = np.array(stages_ms.pop("whole"))
+    p50_ms, p99_ms, worst_ms = np.percentile(ticks_ms, [50, 99, 100]).round(3).tolist()
+    backend, precision = ("+".join(dict.fromkeys(part)) for part in zip(*answered, strict=True))
+    return Latency(
+        model=predictor.manifest.model,
+        preset=predictor.manifest.preset,
+        backend=backend,
+        precision=precision,
+        people=people,
+        ticks=len(ticks_ms),
+        p50_ms=p50_ms,
+        p99_ms=p99_ms,
+        worst_ms=worst_ms,
+        late_ticks=int((ticks_ms > DEADLINE_MS).sum()),
+        outside_network_p50_ms=round(float(np.median(ticks_ms - stages_ms["network"])), 3),
+        stage_p50_ms={name: round(float(np.median(ms)), 3) for name, ms in stages_ms.items()},
+        watts=round(float(np.mean(watts)), 2) if watts else None,
+        temperature_c=machine.temperature_c() if on_jetson else None,
+    )
+
+
+def time_crowd(predictor: Predictor, people: int, ticks: int) -> Latency:
+    """From `observe` to world-frame paths, for exactly `people` with full histories.
+
+    A model that takes venues is given sixteen, and has none afterwards.
+    """
+    crowd = list(generated_crowd(people, (HISTORY_TICKS + ticks - 1) * TICK_S).observations())
+    # People who have just left would stay in the forecast, and make the crowd larger.
+    usual, predictor.tracking = predictor.tracking, Tracking(keep_s=0.0)
+    predictor.reset()
+    if predictor.manifest.sampling.venues:
+        predictor.set_venues(generated_venues(people))
+    for observation in crowd[:HISTORY_TICKS]:
+        predictor.observe(*observation)
+    predictor.predict()
+    timed = crowd[HISTORY_TICKS:]
+    latency = time_ticks(predictor, starmap(predictor.step, timed), timed)
+    predictor.tracking = usual
+    predictor.set_venues(None)
+    predictor.reset()
+    return replace(latency, people=people)
 
 
 def save_results(path: Path, rows: list[Latency], threads: int | None, **more: Any) -> None:

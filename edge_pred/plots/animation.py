@@ -1,6 +1,6 @@
 """Forecasts as an animated GIF, seen from above."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -31,25 +31,22 @@ def forecast_animation(recording: Recording, forecasts: Sequence[Forecast], mode
     _lay_out(axes, recording, forecasts)
     track_of = {person: track for track, person in enumerate(recording.ids)}
 
-    def frames() -> Iterator[None]:
-        for forecast in forecasts:
-            tracks = np.array([track_of[person] for person in forecast.ids], np.int64)
-            elapsed_s = forecast.stamp_s - recording.stamps_s[0]
-            title = f"{model}: {elapsed_s:.1f} s, {len(tracks)} people, on {forecast.backend}"
-            axes.text(0.5, 1.02, title, ha="center", transform=axes.transAxes, parse_math=False)
-            _draw_people(axes, recording, forecast, tracks)
-            _draw_robot(axes, recording, forecast.stamp_s)
-            yield
+    def draw(forecast: Forecast) -> None:
+        tracks = np.array([track_of[person] for person in forecast.ids], np.int64)
+        elapsed_s = forecast.stamp_s - recording.stamps_s[0]
+        title = f"{model}: {elapsed_s:.1f} s, {len(tracks)} people, on {forecast.backend}"
+        axes.text(0.5, 1.02, title, ha="center", transform=axes.transAxes, parse_math=False)
+        _draw_people(axes, recording, forecast, tracks)
+        _draw_robot(axes, recording, forecast.stamp_s)
 
-    return gif(figure, frames(), 128, Image.Quantize.MAXCOVERAGE)
+    return gif(figure, map(draw, forecasts), 128, Image.Quantize.MAXCOVERAGE)
 
 
 def _lay_out(axes: Axes, recording: Recording, forecasts: Sequence[Forecast]) -> None:
     shown = [forecast.paths[:, 0, 0] for forecast in forecasts]
     if recording.robot_poses is not None:
-        during = (recording.stamps_s >= forecasts[0].stamp_s - TICK_S) & (
-            recording.stamps_s <= forecasts[-1].stamp_s + TICK_S
-        )
+        from_s, to_s = forecasts[0].stamp_s - TICK_S, forecasts[-1].stamp_s + TICK_S
+        during = (recording.stamps_s >= from_s) & (recording.stamps_s <= to_s)
         shown.append(recording.robot_poses[during, :2])
     xy = np.concatenate(shown)
     # Percentiles, so that one stray detection does not shrink the crowd to a dot.

@@ -1,7 +1,6 @@
 """A simulated crowd: its animation, and each venue's density and flow over time."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.collections import EllipseCollection
@@ -28,19 +27,16 @@ def crowd_animation(tracks: Recording, venues: Venues, step_s: float, body_m: fl
     size_m = max(body_m, np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1).max() / 130)
     steps = np.round(tracks.stamps_s / step_s)
 
-    def frames() -> Iterator[None]:
-        for step in range(0, int(steps[-1]) + 1, math.ceil((steps[-1] + 1) / MAX_FRAMES)):
-            xy = tracks.xy[slice(*steps.searchsorted([step, step + 1]))]
-            people = EllipseCollection(
-                size_m, size_m, 0, units="xy", offsets=xy, offset_transform=axes.transData
-            )
-            people.set(facecolor="#44546a", edgecolor="white", linewidth=0.4)
-            axes.add_collection(people, autolim=False)
-            title = f"{step * step_s:.1f} s, {len(xy)} people"
-            axes.text(0.5, 0.96, title, ha="center", transform=figure.transFigure)
-            yield
+    def draw(step: int) -> None:
+        xy = tracks.xy[slice(*steps.searchsorted([step, step + 1]))]
+        people = EllipseCollection(size_m, size_m, 0, units="xy", offset_transform=axes.transData)
+        people.set(offsets=xy, facecolor="#44546a", edgecolor="white", linewidth=0.4)
+        axes.add_collection(people, autolim=False)
+        title = f"{step * step_s:.1f} s, {len(xy)} people"
+        axes.text(0.5, 0.96, title, ha="center", transform=figure.transFigure)
 
-    return gif(figure, frames(), 64, Image.Quantize.FASTOCTREE)
+    shown = range(0, int(steps[-1]) + 1, math.ceil((steps[-1] + 1) / MAX_FRAMES))
+    return gif(figure, map(draw, shown), 64, Image.Quantize.FASTOCTREE)
 
 
 def series_picture(series: Series, venues: Venues) -> bytes:

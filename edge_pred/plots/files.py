@@ -1,7 +1,7 @@
 """Figures and animations as the bytes of a file."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +28,8 @@ def picture(figure: Figure, kind: str = "png", cropped: bool = False) -> bytes:
     return content.getvalue()
 
 
-def gif(figure: Figure, frames: Iterator[None], colours: int, method: Image.Quantize) -> bytes:
-    """`frames` draws on the figure's axes, and yields each time that a frame is complete."""
+def gif(figure: Figure, frames: Iterable[None], colours: int, method: Image.Quantize) -> bytes:
+    """Taking each item of `frames` draws one frame on the figure's axes."""
     # The axes and the legend take most of the drawing time, and never change.
     canvas, (axes,) = FigureCanvasAgg(figure), figure.axes
     canvas.draw()

@@ -3,8 +3,7 @@
 from matplotlib.figure import Figure
 
 from edge_pred.evaluation.faults import FAULTS
-from edge_pred.evaluation.stress import NO_FAULT
-from edge_pred.evaluation.stress_report import StressReport
+from edge_pred.evaluation.stress_report import CLEAN, StressReport
 from edge_pred.plots.files import picture
 
 
@@ -12,15 +11,11 @@ def stress_picture(report: StressReport, kind: str) -> bytes:
     figure = Figure(figsize=(12, 6), layout="constrained")
     *panels, spare = figure.subplots(2, 4, sharey=True).flat
     for panel, (name, fault) in zip(panels, FAULTS.items(), strict=True):
+        levels, cases = (0, *fault.levels), [CLEAN, *((name, level) for level in fault.levels)]
         for label, model, error in report.columns():
-            rows = [r for r in report.errors if r.model == model and r.fault in (NO_FAULT, name)]
-            panel.plot(
-                [row.level for row in rows],
-                [getattr(row, error) for row in rows],
-                "o-" if error == "ade_m" else "o--",
-                color=f"C{list(report.jumps_m).index(model)}",
-                label=label.replace("$", r"\$"),
-            )
+            errors_m = [report.errors[case][model][error] for case in cases]
+            style, colour = "o-" if error == "ade_m" else "o--", list(report.jumps_m).index(model)
+            panel.plot(levels, errors_m, style, color=f"C{colour}", label=label.replace("$", r"\$"))
         panel.set(title=name, xlabel=fault.unit)
         panel.grid(alpha=0.3)
     panels[0].set_ylim(bottom=0)

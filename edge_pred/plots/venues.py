@@ -1,7 +1,7 @@
 """A site from above: its density, flow and venues."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -31,27 +31,21 @@ ARROW_STYLE: dict[str, Any] = {"color": "#222222", "headwidth": 5, **IN_METRES}
 ARROWS_ACROSS, ARROW_PASSAGES = 45, 3
 
 
-class Backdrop(NamedTuple):
-    image: Image.Image
-    extent_m: tuple[float, ...]  # x at its left and right edges, y at its bottom and top
-
-    @classmethod
-    def open(cls, path: Path, metres_per_pixel: float | None, extent_m: list[float]) -> "Backdrop":
-        if (metres_per_pixel is None) == (not extent_m):
-            raise InputError("say where --image lies, with --metres-per-pixel or --image-extent")
-        try:
-            image = Image.open(path).convert("RGB")
-        except Image.DecompressionBombError as error:
-            raise InputError(f"{path}: {error}") from None
-        if metres_per_pixel is not None:
-            extent_m = [0, image.width * metres_per_pixel, image.height * metres_per_pixel, 0]
-        sized = len(extent_m) == 4 and extent_m[0] != extent_m[1] and extent_m[2] != extent_m[3]
-        if not (sized and np.isfinite(extent_m).all()):
-            raise InputError(
-                f"--image needs a size in metres: left,right,bottom,top, not {extent_m}"
-            )
-        image.thumbnail((1600, 1600))
-        return cls(image, tuple(extent_m))
+def read_background(path: Path, metres_per_pixel: float | None, extent_m: list[float]) -> dict:
+    """As `imshow` takes it. The extent is x at its left and right, then y at its bottom and top."""
+    if (metres_per_pixel is None) == (not extent_m):
+        raise InputError("say where --image lies, with --metres-per-pixel or --image-extent")
+    try:
+        image = Image.open(path).convert("RGB")
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{path}: {error}") from None
+    if metres_per_pixel is not None:
+        extent_m = [0, image.width * metres_per_pixel, image.height * metres_per_pixel, 0]
+    sized = len(extent_m) == 4 and extent_m[0] != extent_m[1] and extent_m[2] != extent_m[3]
+    if not (sized and np.isfinite(extent_m).all()):
+        raise InputError(f"--image needs a size in metres: left,right,bottom,top, not {extent_m}")
+    image.thumbnail((1600, 1600))
+    return {"X": image, "extent": tuple(extent_m)}
 
 
 def draw_site(axes: Axes, venues: Venues, points: Points) -> list[Line2D]:
@@ -76,12 +70,12 @@ def draw_site(axes: Axes, venues: Venues, points: Points) -> list[Line2D]:
     ]
 
 
-def survey_picture(found: Survey, title: str, backdrop: Backdrop | None) -> bytes:
+def survey_picture(found: Survey, title: str, background: dict | None) -> bytes:
     figure = Figure(figsize=(10, 9), dpi=120, layout="compressed")
     axes, maps, pose = figure.subplots(), found.maps, found.walks.pose
     axes.set_title(title, parse_math=False)
-    if backdrop:
-        axes.imshow(backdrop.image, extent=backdrop.extent_m, alpha=0.55)  # type: ignore[arg-type]
+    if background:
+        axes.imshow(**background, alpha=0.55)
     square = CELL_M / 2 * np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
     corners = as_xy(world_from_robot(maps.centres[:, None] + square, pose))
     scale = LogNorm(maps.density_m2.min(), maps.density_m2.max() * 1.01)
@@ -93,7 +87,7 @@ def survey_picture(found: Survey, title: str, backdrop: Backdrop | None) -> byte
     _draw_flow(axes, maps, centres, np.exp(1j * pose.yaw_rad))
     keys = draw_site(axes, found.venues, centres)
     keys.append(Line2D([], [], color="#222222", marker="$\u2192$", ms=11, ls="", label="flow"))
-    if backdrop and backdrop.extent_m[2] > backdrop.extent_m[3]:
+    if background and background["extent"][2] > background["extent"][3]:
         axes.invert_yaxis()
     figure.legend(handles=keys, loc="outside lower center", ncol=len(keys), frameon=False)
     return picture(figure, cropped=True)

@@ -95,6 +95,31 @@ def test_a_read_only_output(refused):
     refused("predict in.csv --out site.yaml", "is read-only")
 
 
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("train missing.csv --out site.yaml/model", "site.yaml is a file"),
+        ("train missing.csv --out s", "settings.toml is read-only"),
+        ("calibrate missing.csv --out site.yaml/model", "site.yaml is a file"),
+        ("calibrate missing.csv --out new --report site.yaml", "site.yaml is a file"),
+        ("calibrate missing.csv --out s", "report.md is read-only"),
+        ("eval missing.csv --out site.yaml/scores.json", "site.yaml is a file"),
+        ("bench --model missing --out s", "is a folder"),
+    ],
+)
+def test_outputs_are_checked_before_any_input_is_read(refused, command, cause):
+    for name in ("settings.toml", "report.md"):
+        Path("s", name).touch(0o444)
+    refused(command, cause)
+
+
+@pytest.mark.parametrize("verb", ["train", "calibrate"])
+def test_a_read_only_folder_is_found_before_any_input_is_read(refused, monkeypatch, verb):
+    # Root may write anywhere, so the folder's mode alone would not do.
+    monkeypatch.setattr("os.access", lambda path, mode, **_: Path(path) != Path("s"))
+    refused(f"{verb} missing.csv --out s/new/model", "s is read-only")
+
+
 def test_results_beside_the_recordings_can_be_written_again(cli, tmp_path):
     table_of(tmp_path / "in.csv", generated_crowd(2, 6.0))
     for _ in range(2):

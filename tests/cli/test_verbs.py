@@ -104,12 +104,15 @@ def test_ticks_are_paced_and_late_ones_counted(baseline, monkeypatch):
 
     monkeypatch.setattr(timing, "time", clock := Clock())
     forecast, started_s = baseline.predict(), []
-    stopwatch = timing.Stopwatch(baseline)
-    for work_s in timing.paced([0.01, 0.25, 0.02, 0.03]):
-        started_s.append(clock.now_s)
-        stopwatch.time(lambda work_s=work_s: clock.sleep(work_s) or forecast)
+
+    def forecasts():
+        for work_s in (0.01, 0.25, 0.02, 0.03):
+            started_s.append(clock.now_s)
+            clock.sleep(work_s)
+            yield forecast
+
+    row = timing.time_ticks(baseline, forecasts(), range(4))
     assert started_s == pytest.approx([0.1, 0.2, 0.45, 0.55])
-    row = stopwatch.summary(1)
     assert (row.p50_ms, row.worst_ms, row.late_ticks) == (25, 250, 1)
 
 

@@ -3,7 +3,7 @@ import pytest
 from edge_pred import Predictor
 from edge_pred.device import doctor as diagnosis
 from edge_pred.device import machine
-from edge_pred.evaluation.timing import Stopwatch
+from edge_pred.evaluation.timing import time_crowd
 
 RAILS = "sys/bus/i2c/drivers/ina3221/1-0040/hwmon/hwmon1"
 
@@ -68,6 +68,6 @@ def test_bindings_newer_than_the_driver_and_numpy_2_are_problems(cli, jetson, mo
 
 
 def test_a_jetsons_timings_carry_watts_and_temperature(jetson):
-    row = Stopwatch(Predictor.load("constant-velocity")).time_crowd(2, ticks=1)
+    row = time_crowd(Predictor.load("constant-velocity"), 2, ticks=1)
     assert (row.watts, row.temperature_c) == (7, 48.5)
     assert list(row.stage_p50_ms) == ["observe", "encode", "network", "decode"]

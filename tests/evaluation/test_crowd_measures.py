@@ -5,7 +5,7 @@ import pytest
 
 from edge_pred.core.transforms import as_xy
 from edge_pred.data.recording import Recording
-from edge_pred.evaluation.crowd_measures import Tally, collisions, mean_flow_s, over_time
+from edge_pred.evaluation.crowd_measures import CrowdMetrics, collisions, mean_flow_s, over_time
 from edge_pred.site.venues import Venue, Venues
 
 DISC = Venues.of([Venue("bottleneck", 0, 1)])
@@ -24,9 +24,9 @@ def test_each_metric_of_a_forecast_that_can_be_worked_out():
     # One stands in the disc. The other stops short of it, but is forecast to walk into them.
     recorded = np.array([[0, 0, 0, 0, 0], [-3, -2.5, -2, -2, -2]], complex)
     forecast = np.array([[0, 0, 0, 0, 0], [-3, -2.25, -1.5, -0.75, 0]], complex)
-    tally = Tally({"site": DISC}, period_s=0.5)
-    tally(SimpleNamespace(name="site"), forecast, recorded)
-    found = tally.score()
+    metrics = CrowdMetrics({"site": DISC}, period_s=0.5)
+    metrics(SimpleNamespace(name="site"), forecast, recorded)
+    found = metrics.score()
     assert found["collision_rate"] == (0.25, 0, 0.25)
     assert found["density_m2"] == pytest.approx((1.5 / np.pi, 1 / np.pi, 0.5 / np.pi))
     assert found["flow_s"] == (0.5, 0, 0.5)
@@ -35,9 +35,9 @@ def test_each_metric_of_a_forecast_that_can_be_worked_out():
 
 
 def test_what_cannot_be_measured_is_not_called_zero():
-    tally = Tally({}, 0.2)
-    tally(SimpleNamespace(name="site"), np.zeros((1, 5), complex), np.zeros((1, 5), complex))
-    assert tally.score()["collision_rate"] is tally.score()["flow_s"] is None
+    metrics = CrowdMetrics({}, 0.2)
+    metrics(SimpleNamespace(name="site"), np.zeros((1, 5), complex), np.zeros((1, 5), complex))
+    assert metrics.score()["collision_rate"] is metrics.score()["flow_s"] is None
 
 
 def test_over_time_a_person_enters_once_and_not_by_starting_inside():

@@ -7,12 +7,12 @@ from edge_pred import Predictor
 from edge_pred.core.settings import Sampling
 from edge_pred.data.generated import generated_crowd
 from edge_pred.data.recording import Recording
-from edge_pred.evaluation.behaviour import jumps_m, variety
+from edge_pred.evaluation.crowd_measures import diversity
 from edge_pred.evaluation.faults import FAULTS, Feed, broken, dropped, swapped
 from edge_pred.evaluation.kalman import KalmanFilter, Tuning
 from edge_pred.evaluation.metrics import scores_by_class, window_errors
 from edge_pred.evaluation.protocol import baseline_for, score
-from edge_pred.evaluation.stress import Course, Served
+from edge_pred.evaluation.stress import PredictorAdapter, StressTest, jumps_m
 from tests.scenes import table_of, walker
 
 CROWD = generated_crowd(12, 12.0)
@@ -34,30 +34,32 @@ def test_faults_are_as_large_as_their_levels():
     )
     mixed = swapped(clean, 1.0, rng)
     assert (mixed.ids != clean.ids).any()
-    assert all(len(set(message.ids)) == len(message.ids) for message in mixed.messages())
+    assert all(len(set(mixed.ids[rows])) == len(rows) for rows in mixed.by_frame())
 
 
 def test_without_a_fault_the_errors_are_the_protocols():
     predictor = Predictor.load()
-    found = Course([CROWD], Sampling()).run("", lambda: Served(predictor))
+    found = StressTest([CROWD], Sampling()).run(lambda: PredictorAdapter(predictor))
     expected = score(predictor, [CROWD])["all"]
-    assert (found.windows, found.unforecast) == (expected.windows, 0)
-    assert (found.ade_m, found.min_fde_m) == pytest.approx((expected.ade_m, expected.min_fde_m))
+    assert (found["windows"], found["unforecast"]) == (expected.windows, 0)
+    assert (found["ade_m"], found["min_fde_m"]) == pytest.approx(
+        (expected.ade_m, expected.min_fde_m)
+    )
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_each_fault_costs_the_baseline_something_on_the_same_windows(fault):
-    course, literal = Course([generated_crowd(30, 7.0)], Sampling()), baseline_for(Sampling())
-    clean = course.run("", lambda: Served(literal))
-    found = course.run("", lambda: Served(literal), fault, FAULTS[fault].levels[-1])
-    assert found.windows == clean.windows and found.ade_m > clean.ade_m
+    stress, literal = StressTest([generated_crowd(30, 7.0)], Sampling()), baseline_for(Sampling())
+    clean = stress.run(lambda: PredictorAdapter(literal))
+    found = stress.run(lambda: PredictorAdapter(literal), fault, FAULTS[fault].levels[-1])
+    assert found["windows"] == clean["windows"] and found["ade_m"] > clean["ade_m"]
 
 
 def test_a_person_who_is_never_reported_is_scored_as_standing_still(baseline):
-    course = Course([walking(walker)], Sampling())
-    found = course.run("", lambda: Served(baseline), "dropped detections", 1.0)
-    assert found.unforecast == found.windows > 0
-    assert found.fde_m == pytest.approx(np.linalg.norm(walker(4.0) - walker(0.0)))
+    stress = StressTest([walking(walker)], Sampling())
+    found = stress.run(lambda: PredictorAdapter(baseline), "dropped detections", 1.0)
+    assert found["unforecast"] == found["windows"] > 0
+    assert found["fde_m"] == pytest.approx(np.linalg.norm(walker(4.0) - walker(0.0)))
 
 
 def test_the_kalman_filter_finds_a_steady_walk_and_ignores_late_measurements():
@@ -71,15 +73,15 @@ def test_the_kalman_filter_finds_a_steady_walk_and_ignores_late_measurements():
 
 
 def test_a_steady_walkers_forecast_jumps_only_when_their_speed_is_first_known(baseline):
-    found_m = jumps_m(Served(baseline), walking(walker), Sampling())
+    found_m = jumps_m(PredictorAdapter(baseline), walking(walker), Sampling())
     assert len(found_m) == 80 and (found_m > 1e-3).nonzero()[0].tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(("apart_m", "collides"), [(0.2, 1.0), (0.4, 0.0)])
 def test_collisions_are_counted_for_the_paths_and_for_the_truth(baseline, apart_m, collides):
     pair = walking(walker, lambda stamps_s: walker(stamps_s) + np.array([apart_m, 0]))
-    assert variety(baseline, [pair]) == (0, collides, collides, collides)
-    assert variety(Predictor.load(), [pair]).diversity_m > 0.3
+    assert [*diversity(baseline, [pair]).values()] == [0, collides, collides, collides]
+    assert diversity(Predictor.load(), [pair])["diversity_m"] > 0.3
 
 
 def test_the_likeliest_paths_are_taken_by_probability():

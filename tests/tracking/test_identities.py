@@ -156,10 +156,11 @@ def test_nor_do_real_ones_in_a_corridor(baseline, real_data, name):
         stream.true_s[stream.frames]
         - (entered_s + rng.uniform(0, 3, len(entered_s)))[stream.people]
     )
-    messages = list(stream.rows((since_s >= 0) & (since_s < 3)).messages())[:1500:3]
-    for message in messages:
-        baseline.observe(message.stamp_s, message.ids, message.points.view(float).reshape(-1, 2))
-    strangers = len({person for message in messages for person in message.ids})
+    feed = stream.rows((since_s >= 0) & (since_s < 3))
+    frames = feed.by_frame()[:1500:3]
+    for stamp_s, rows in zip(feed.stamps_s[:1500:3], frames, strict=True):
+        baseline.observe(stamp_s, feed.ids[rows], feed.points[rows].view(float).reshape(-1, 2))
+    strangers = len(set(feed.ids[np.concatenate(frames)]))
     assert strangers > 100 and baseline.counts.repaired_swaps == 0
     assert baseline.counts.inherited_tracks <= 0.01 * strangers
 

@@ -35,8 +35,8 @@ def read_sealed_json(path: Path, format_version: int, remedy: str) -> dict[str, 
 
 def unseal(path: Path, stored: dict[str, Any], format_version: int, payload: bytes = b"") -> None:
     """Check the versions and the hash, and take the hash out. The caller migrates older formats."""
-    for name, known in (("format_version", format_version), ("feature_version", FEATURE_VERSION)):
-        oldest = 1 if name == "format_version" else known
+    readable = {"format_version": (1, format_version), "feature_version": (FEATURE_VERSION,) * 2}
+    for name, (oldest, known) in readable.items():
         if not oldest <= stored[name] <= known:
             raise ModelError(
                 f"{path} has {name} {stored[name]!r}, and this release reads {known}. "

@@ -75,10 +75,8 @@ def quantise(proto: onnx.ModelProto, limits: dict[str, float], for_cpu: bool) ->
         if (name := node.name) in limits:
             source, matrix = node.input
             values = numpy_helper.to_array(weights[matrix])
-            step, steps = (
-                _steps(np.array(limits[name], np.float32)),
-                _steps(np.abs(values).max(axis=0)),
-            )
+            step = _steps(np.array(limits[name], np.float32))
+            steps = _steps(np.abs(values).max(axis=0))
             if for_cpu:
                 # A CPU runs Q/DQ pairs as written, which is slower than FP32. Both sides are
                 # unsigned, because x86's signed product saturates on processors without VNNI.
@@ -89,10 +87,8 @@ def quantise(proto: onnx.ModelProto, limits: dict[str, float], for_cpu: bool) ->
                 right = constant(f"{matrix}_uint8", whole.astype(np.uint8))
                 sums = add("MatMulInteger", [left, right, zero, zero], f"{name}_int32")
                 real = add("Cast", [sums], f"{name}_float", to=TensorProto.FLOAT)
-                node.op_type, node.input[:] = (
-                    "Mul",
-                    [real, constant(f"{name}_scales", steps * step)],
-                )
+                node.op_type = "Mul"
+                node.input[:] = real, constant(f"{name}_scales", steps * step)
             else:
                 node.input[:] = rounded(source, step, name), rounded(matrix, steps, matrix, axis=1)
         nodes[node.output[0]] = node

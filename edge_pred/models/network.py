@@ -1,12 +1,14 @@
 """What every network offers, and the parts of a forecast that they all treat alike."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from edge_pred.core.settings import Sampling
+from edge_pred.models.transformer import NORM_EPSILON
 
 NLL_WEIGHT = 0.03
 
@@ -24,15 +26,17 @@ class Network(nn.Module):
     def __init__(self, architecture: Any, sampling: Sampling):
         super().__init__()
         self.architecture, self.sampling = architecture, sampling
+        self.paths: int = architecture.paths
+        # The published layouts choose among paths, so rounding can change one by a jump.
+        self.continuous: bool = architecture.packed or self.paths == 1
 
-    @property
-    def paths(self) -> int:
-        return self.architecture.paths
 
-    @property
-    def continuous(self) -> bool:
-        """The published layouts choose among paths, so rounding can change one by a jump."""
-        return self.architecture.packed or self.paths == 1
+def mlp(*widths: int, normed: bool = False, leading_relu: bool = False) -> nn.Sequential:
+    layers: list[nn.Module] = [nn.ReLU()] if leading_relu else []
+    for inputs, outputs in pairwise(widths[:-1]):
+        norm = [nn.LayerNorm(outputs, NORM_EPSILON)] if normed else []
+        layers += [nn.Linear(inputs, outputs), *norm, nn.ReLU()]
+    return nn.Sequential(*layers, nn.Linear(*widths[-2:]))
 
 
 def distance(offsets: Tensor) -> Tensor:
@@ -43,18 +47,6 @@ def distance(offsets: Tensor) -> Tensor:
 def step_errors(paths: Tensor, future: Tensor, known: Tensor) -> Tensor:
     """(batch, paths, steps) metres, and zero where the future is unknown."""
     return distance(paths - future[:, None]) * known[:, None]
-
-
-def forecast_loss(errors: Tensor, probabilities: Tensor, known: Tensor) -> Tensor:
-    """(batch,): what a forecast promises beyond one close path.
-
-    Some path ends at the right place, path 0 has the least expected error, and a path's
-    probability is that of its being the closest.
-    """
-    mean_errors = errors.mean(dim=-1)
-    closest = probabilities.gather(1, mean_errors.argmin(dim=1, keepdim=True))[:, 0]
-    nll = -(closest + 1e-9).log() * known.mean(dim=1)
-    return errors[..., -1].amin(dim=1) + mean_errors[:, 0] + NLL_WEIGHT * nll
 
 
 def best_first(ends: Tensor, probabilities: Tensor) -> Tensor:

@@ -25,9 +25,8 @@ def track_features(tracks: Tensor) -> Tensor:
     pick = torch.eye(steps * 3, dtype=tracks.dtype, device=tracks.device).reshape(-1, steps, 3)
     to_steps = (pick[:, 1:, :2] - pick[:, :-1, :2]).flatten(1) / STEP_SCALE_M
     to_both_seen = (pick[:, 1:, 2:] + pick[:, :-1, 2:]).expand(-1, -1, 2).flatten(1)
-    moves = (flat @ to_steps) * torch.addmm(
-        -torch.ones_like(to_steps[0]), flat, to_both_seen
-    ).relu()
+    moves = flat @ to_steps
+    moves = moves * torch.addmm(-torch.ones_like(to_steps[0]), flat, to_both_seen).relu()
     fine = torch.tanh(moves * (STEP_SCALE_M / FINE_STEP_SCALE_M))
     features = torch.cat([scaled, moves, fine], dim=-1)
     return features.reshape(-1, agents, features.shape[1])

@@ -1,8 +1,7 @@
 """The transformer encoder stack, written so that it exports to a few plain ONNX operators."""
 
-import copy
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,8 +10,6 @@ from torch import Tensor, nn
 MASKED_LOGIT = -1e4
 NORM_EPSILON = 1e-4
 ALL, FIRST = slice(None), slice(0, 1)
-
-Model = TypeVar("Model", bound=nn.Module)
 
 
 @dataclass(frozen=True)
@@ -36,10 +33,9 @@ def by_head(layer: nn.Linear, heads: int) -> Tensor:
     logits alike, so they are then never read.
     """
     weight = layer.weight
-    masks = torch.eye(heads, dtype=weight.dtype, device=weight.device)
-    return (masks.repeat_interleave(len(weight) // heads, 0)[..., None] * weight[:, None]).flatten(
-        1
-    )
+    identity = torch.eye(heads, dtype=weight.dtype, device=weight.device)
+    masks = identity.repeat_interleave(len(weight) // heads, 0)
+    return (masks[..., None] * weight[:, None]).flatten(1)
 
 
 def key_queries(query: nn.Linear, key: nn.Linear, heads: int, tokens: Tensor) -> Tensor:
@@ -62,7 +58,10 @@ class EncoderLayer(nn.Module):
 
     def forward(self, tokens: Tensor, context: Tensor, bias: Tensor | None) -> Tensor:
         """Update (batch, tokens, width) from (batch, keys, width)."""
-        tokens = self.attention_norm(tokens + self.dropout(self.attend(tokens, context, bias)))
+        return self.add_and_feed(tokens, self.attend(tokens, context, bias))
+
+    def add_and_feed(self, tokens: Tensor, attended: Tensor) -> Tensor:
+        tokens = self.attention_norm(tokens + self.dropout(attended))
         return self.feed_norm(tokens + self.dropout(self.feed(tokens)))
 
     def attend(self, tokens: Tensor, context: Tensor, bias: Tensor | None) -> Tensor:
@@ -91,23 +90,20 @@ class Encoder(nn.Module):
         # Training may set this. Like FP16 engines it stops at the encoders, because a position
         # of 5 m has steps of 3 cm in bfloat16.
         self.mixed_precision = False
-        self.half_weights = False
 
     def forward(self, tokens: Tensor, bias: Tensor | None, read: slice = ALL) -> Tensor:
-        """Only the leading tokens that `bias` covers are attended to; only `read` is returned."""
+        """Only the tokens in `read` are returned. The weights may have been turned to FP16."""
         if self.mixed_precision and torch.is_grad_enabled():
             with torch.autocast(tokens.device.type, torch.bfloat16):
                 return self._encode(tokens, bias, read).float()
-        if self.half_weights:
+        if next(self.parameters()).dtype == torch.float16:
             return self._encode(tokens.half(), None if bias is None else bias.half(), read).float()
         return self._encode(tokens, bias, read)
 
     def _encode(self, tokens: Tensor, bias: Tensor | None, read: slice) -> Tensor:
-        keys = tokens.shape[1] if bias is None else bias.shape[-1]
         for layer in self.layers:
-            context = tokens if keys == tokens.shape[1] else tokens[:, :keys]
             last = layer is self.layers[-1]
-            tokens = layer(tokens[:, read] if last and read != ALL else tokens, context, bias)
+            tokens = layer(tokens[:, read] if last and read != ALL else tokens, tokens, bias)
         return tokens
 
 
@@ -115,8 +111,9 @@ class FirstTokenEncoder(Encoder):
     """With `read` as FIRST it gives (batch, width), in under half the work."""
 
     def _encode(self, tokens: Tensor, bias: Tensor | None, read: slice) -> Tensor:
-        if read != FIRST or bias is None:
+        if read != FIRST:
             return super()._encode(tokens, bias, read)
+        assert bias is not None
         layer: Any
         *earlier, layer = self.layers
         for one in earlier:
@@ -127,14 +124,9 @@ class FirstTokenEncoder(Encoder):
         values = by_head(layer.value, heads).T @ layer.mix.weight.T
         constant = layer.mix.weight @ layer.value.bias + layer.mix.bias
         attended = torch.addmm(constant, (weights @ tokens).flatten(1), values)
-        own = layer.attention_norm(own + layer.dropout(attended))
-        return layer.feed_norm(own + layer.dropout(layer.feed(own)))
+        return layer.add_and_feed(own, attended)
 
 
-def with_half_encoders(model: Model) -> Model:
-    """A copy that computes in FP16 where the FP16 graph does."""
-    model = copy.deepcopy(model)
-    for module in model.modules():
-        if isinstance(module, Encoder):
-            module.half().half_weights = True
-    return model
+def encoders(model: nn.Module) -> list[Encoder]:
+    """The parts that may compute in 16 bits, as they do in the FP16 graph."""
+    return [module for module in model.modules() if isinstance(module, Encoder)]

@@ -5,6 +5,7 @@ import math
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,18 +23,15 @@ class CudaStream:
         self._context = self._call("cuDevicePrimaryCtxRetain", driver.device)
         # What was made, in order, each with the name of the call that frees it.
         self._made: list[tuple[str | None, Any]] = []
-        self._finalizer = weakref.finalize(self, _free, driver, self._context, self._made)
+        self.close = weakref.finalize(self, _free, driver, self._context, self._made)
         with self.current():
             non_blocking = int(driver.api.CUstream_flags.CU_STREAM_NON_BLOCKING)
             self._stream = self._make("cuStreamCreate", "cuStreamDestroy", non_blocking)
-
-    @property
-    def handle(self) -> int:
-        return int(self._stream)
+        self.handle = int(self._stream)
 
     @contextmanager
     def current(self) -> Iterator[None]:
-        if not self._finalizer.alive:
+        if not self.close.alive:
             raise BackendError("the CUDA stream is closed")
         self._call("cuCtxPushCurrent", self._context)
         try:
@@ -58,7 +56,7 @@ class CudaStream:
         addresses = (buffer.host.ctypes.data, buffer.device_address)
         self._call("cuMemcpyDtoHAsync", *addresses, buffer.host[:rows].nbytes, self._stream)
 
-    def capture(self, enqueue: Callable[[], None]) -> Any:
+    def capture(self, enqueue: Callable[[], None]) -> Callable[[], object]:
         # Thread-local, so that a detector on another thread may go on using CUDA meanwhile.
         mode = self._driver.api.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL
         self._call("cuStreamBeginCapture", self._stream, mode)
@@ -66,19 +64,14 @@ class CudaStream:
             enqueue()
         finally:
             graph = self._make("cuStreamEndCapture", "cuGraphDestroy", self._stream)
-        return self._make("cuGraphInstantiate", "cuGraphExecDestroy", graph, 0)
-
-    def launch(self, captured: Any) -> None:
-        self._call("cuGraphLaunch", captured, self._stream)
+        executable = self._make("cuGraphInstantiate", "cuGraphExecDestroy", graph, 0)
+        return partial(self._call, "cuGraphLaunch", executable, self._stream)
 
     def is_idle(self) -> bool:
         return _is_idle(self._driver, self._stream)
 
     def hold(self, thing: Any) -> None:
         self._made.append((None, thing))
-
-    def close(self) -> None:
-        self._finalizer()
 
     def _make(self, create: str, destroy: str, *arguments: Any) -> Any:
         self._made.append((destroy, self._call(create, *arguments)))
@@ -99,9 +92,8 @@ def _free(driver: Driver, context: Any, made: list[tuple[str | None, Any]]) -> N
         driver.call("cuCtxPushCurrent", context)
         stuck = False
         with suppress(BackendError):
-            stuck = bool(made) and not finishes_within(
-                lambda: _is_idle(driver, made[0][1]), CLOSE_DEADLINE_S
-            )
+            if made:
+                stuck = not finishes_within(partial(_is_idle, driver, made[0][1]), CLOSE_DEADLINE_S)
         while made and not stuck:
             destroy, thing = made.pop()
             if destroy:

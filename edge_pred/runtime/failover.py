@@ -37,14 +37,14 @@ class Failover:
         if len(paths):
             self._failed.append(bool(problems))
         if problems:
-            self._note("; ".join(problems), backend)
+            self._record_failure("; ".join(problems), backend)
         return paths, probabilities, backend
 
     def close(self) -> None:
         for backend in self.backends:
             backend.close()
 
-    def _note(self, problems: str, answered: Backend) -> None:
+    def _record_failure(self, problems: str, answered: Backend) -> None:
         self.failed_calls += 1
         if sum(self._failed) < MAX_FAILURES:
             logger.warning("%s. %s answered this tick.", problems, answered.name)

@@ -29,21 +29,18 @@ class PyCudaStream:
             # Not `pycuda.autoinit`, whose context is another than TensorRT's.
             self._context = device.retain_primary_context()
         self._held: list[Any] = []
-        self._finalizer = weakref.finalize(self, _free, self._api, self._context, self._held)
+        self.close = weakref.finalize(self, _free, self._api, self._context, self._held)
         with self.current():
             self.hold(self._api.Stream(NON_BLOCKING))
+        self.handle = int(self._stream.handle)
 
     @property
     def _stream(self) -> Any:
         return self._held[0]
 
-    @property
-    def handle(self) -> int:
-        return int(self._stream.handle)
-
     @contextmanager
     def current(self) -> Iterator[None]:
-        if not self._finalizer.alive:
+        if not self.close.alive:
             raise BackendError("the CUDA stream is closed")
         with _checked(self._api):
             self._context.push()
@@ -65,20 +62,14 @@ class PyCudaStream:
     def download(self, buffer: Buffer, rows: int) -> None:
         self._api.memcpy_dtoh_async(buffer.host[:rows], buffer.device_address, self._stream)
 
-    def capture(self, enqueue: Callable[[], None]) -> Any:
+    def capture(self, enqueue: Callable[[], None]) -> Callable[[], object]:
         return enqueue
-
-    def launch(self, captured: Any) -> None:
-        captured()
 
     def is_idle(self) -> bool:
         return bool(self._stream.is_done())
 
     def hold(self, thing: Any) -> None:
         self._held.append(thing)
-
-    def close(self) -> None:
-        self._finalizer()
 
 
 @contextmanager

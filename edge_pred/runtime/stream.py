@@ -2,6 +2,7 @@
 
 import ctypes
 import time
+import weakref
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Any, Protocol
 from edge_pred.core.types import Floats32
 from edge_pred.device.driver import Gpu
 
-FIRST_NAP_S, LONGEST_NAP_S = 5e-5, 1e-3
+FIRST_SLEEP_S, LONGEST_SLEEP_S = 5e-5, 1e-3
 # Closing may happen within a tick, so it waits only this long for unfinished work.
 CLOSE_DEADLINE_S = 0.01
 
@@ -27,9 +28,8 @@ class Stream(Protocol):
     """Call its methods inside `current()`."""
 
     gpu: Gpu
-
-    @property
-    def handle(self) -> int: ...
+    handle: int
+    close: weakref.finalize  # also runs when the stream is collected
 
     def current(self) -> AbstractContextManager[None]:
         """Make the context current on the calling thread, and restore the caller's after."""
@@ -40,10 +40,8 @@ class Stream(Protocol):
 
     def download(self, buffer: Buffer, rows: int) -> None: ...
 
-    def capture(self, enqueue: Callable[[], None]) -> Any:
-        """Turn what `enqueue` puts on the stream into something to launch, without running it."""
-
-    def launch(self, captured: Any) -> None: ...
+    def capture(self, enqueue: Callable[[], None]) -> Callable[[], object]:
+        """Turn what `enqueue` puts on the stream into a call that launches it. Nothing runs yet."""
 
     def is_idle(self) -> bool:
         """Whether all work has finished. It never waits."""
@@ -51,12 +49,10 @@ class Stream(Protocol):
     def hold(self, thing: Any) -> None:
         """Keep one of TensorRT's objects alive, and free it in the context before the buffers."""
 
-    def close(self) -> None: ...
-
 
 def finishes_within(is_idle: Callable[[], bool], deadline_s: float) -> bool:
     """Wait by sleeping. CUDA's own waits have no time limit, and by default they spin a core."""
-    end_s, nap_s = time.monotonic() + deadline_s, FIRST_NAP_S
+    end_s, sleep_s = time.monotonic() + deadline_s, FIRST_SLEEP_S
     while True:
         # Read the clock first: if this thread was held up, the GPU may long have finished.
         expired = time.monotonic() >= end_s
@@ -64,8 +60,8 @@ def finishes_within(is_idle: Callable[[], bool], deadline_s: float) -> bool:
             return True
         if expired:
             return False
-        time.sleep(nap_s)
-        nap_s = min(nap_s * 1.3, LONGEST_NAP_S)
+        time.sleep(sleep_s)
+        sleep_s = min(sleep_s * 1.3, LONGEST_SLEEP_S)
 
 
 def abandon(things: object) -> None:

@@ -1,7 +1,7 @@
 """The GPU backend: one captured CUDA graph for each batch size."""
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,7 @@ class TensorRtBackend:
     ) -> None:
         self.precision = precision
         self.deadline_s = LOAD_DEADLINE_S
-        self._owes_work = False
+        self._in_flight = False
         self._contexts: dict[int, Any] = {}
         # The driver comes first: without one, TensorRT's libraries need not be loaded at all.
         self._stream: Stream = STREAMS[cuda]()
@@ -49,7 +49,7 @@ class TensorRtBackend:
                 shapes = model.manifest.shapes(self.batch_sizes[-1])
                 self._buffers = {name: self._stream.allocate(shapes[name]) for name in shapes}
                 self._stream.hold(runtime := self._toolchain.make("Runtime"))
-                self._graphs = {file.batch: self._prepare(runtime, file) for file in files}
+                self._launches = {file.batch: self._prepare(runtime, file) for file in files}
         except BaseException:
             self.close()
             raise
@@ -58,12 +58,12 @@ class TensorRtBackend:
         batch = len(inputs[TRACKS])
         with self._stream.current():
             # A late call still reads and writes the buffers.
-            if self._owes_work and not self._stream.is_idle():
+            if self._in_flight and not self._stream.is_idle():
                 raise BackendError("the GPU has not finished an earlier call")
             for name, values in inputs.items():
                 self._buffers[name].host[:batch] = values
-            self._owes_work = True
-            self._stream.launch(self._graphs[batch])
+            self._in_flight = True
+            self._launches[batch]()
             self._wait()
         return {name: self._buffers[name].host[:batch].copy() for name in OUTPUTS}
 
@@ -75,9 +75,9 @@ class TensorRtBackend:
     def _wait(self) -> None:
         if not finishes_within(self._stream.is_idle, self.deadline_s):
             raise BackendError(f"the GPU did not answer within {self.deadline_s * 1e3:.0f} ms")
-        self._owes_work = False
+        self._in_flight = False
 
-    def _prepare(self, runtime: Any, file: EngineFile) -> Any:
+    def _prepare(self, runtime: Any, file: EngineFile) -> Callable[[], object]:
         self._contexts[file.batch] = self._load(runtime, file)
         own = weakref.proxy(self)
 
@@ -85,7 +85,7 @@ class TensorRtBackend:
             for name in file.model.manifest.inputs:
                 own._stream.upload(own._buffers[name], file.batch)
             if not own._contexts[file.batch].execute_async_v3(own._stream.handle):
-                raise own._refusal(file, "does not run")
+                raise own._error(file, "does not run")
             for name in OUTPUTS:
                 own._stream.download(own._buffers[name], file.batch)
 
@@ -97,24 +97,24 @@ class TensorRtBackend:
     def _load(self, runtime: Any, file: EngineFile) -> Any:
         engine = runtime.deserialize_cuda_engine(file.read())
         if engine is None:
-            raise self._refusal(file, "does not load")
+            raise self._error(file, "does not load")
         self._stream.hold(engine)
         names = [engine.get_tensor_name(index) for index in range(engine.num_io_tensors)]
         shapes = {OUR_NAMES.get(name, name): tuple(engine.get_tensor_shape(name)) for name in names}
         floats = all(engine.get_tensor_dtype(name) == self._toolchain.api.float32 for name in names)
         if shapes != file.model.manifest.shapes(file.batch) or not floats:
-            raise self._refusal(file, f"has other tensors than its model: {shapes}")
+            raise self._error(file, f"has other tensors than its model: {shapes}")
         context = engine.create_execution_context()
         if context is None:
-            raise self._refusal(file, "gets no execution context; the GPU may be out of memory")
+            raise self._error(file, "gets no execution context; the GPU may be out of memory")
         self._stream.hold(context)
         for name in names:
             buffer = self._buffers[OUR_NAMES.get(name, name)]
             if not context.set_tensor_address(name, buffer.device_address):
-                raise self._refusal(file, f"refuses the buffer for {name}")
+                raise self._error(file, f"refuses the buffer for {name}")
         return context
 
-    def _refusal(self, file: EngineFile, problem: str) -> BackendError:
+    def _error(self, file: EngineFile, problem: str) -> BackendError:
         rebuild = f"Run `{build_command(file.model, file.precision)} --force`"
         remedy = self._toolchain.caveat(self._stream.gpu.target) or rebuild
         return BackendError(f"{file.path} {problem} ({self._toolchain.take_errors()}). {remedy}")

@@ -49,9 +49,9 @@ def corrupted_examples(
         min(VERY_NOISY_SHARE, noisy_share), rng.uniform(0, MAX_JITTER_M, count)
     )
     drift_m = for_some_tracks(noisy_share, rng.exponential(0.025, count))
-    points = seen.points + jitter_m * _normal(len(seen), rng) + drift_m * _wander(seen, rng)
+    points = seen.points + jitter_m * _normal(len(seen), rng) + drift_m * _drift(seen, rng)
     missed = rng.random(len(seen)) < for_some_tracks(0.25, rng.uniform(0, 0.5, count))
-    hidden = _wander(seen, rng).real > 2.5 - for_some_tracks(0.15, np.full(count, 2.0))
+    hidden = _drift(seen, rng).real > 2.5 - for_some_tracks(0.15, np.full(count, 2.0))
     # A broken id starts a new history, whose true future is still known.
     step_s = np.diff(seen.stamps_s, prepend=0)
     breaks = rng.random(len(seen)) < step_s * for_some_tracks(0.3, rng.uniform(0, 0.5, count))
@@ -80,7 +80,7 @@ def _normal(count: int, rng: np.random.Generator) -> Points:
     return rng.normal(size=count) + 1j * rng.normal(size=count)
 
 
-def _wander(table: Sightings, rng: np.random.Generator) -> Points:
+def _drift(table: Sightings, rng: np.random.Generator) -> Points:
     """Noise of about unit size that changes slowly along each track."""
     steps = np.diff(table.stamps_s, prepend=0) / DRIFT_KNOTS_S
     clock = np.cumsum(np.where(steps > 0, np.minimum(steps, 2), 2))
@@ -88,7 +88,7 @@ def _wander(table: Sightings, rng: np.random.Generator) -> Points:
     return np.interp(clock, knots, _normal(len(knots), rng))
 
 
-def varied(batch: Examples, lone_share: float, rng: np.random.Generator) -> Examples:
+def augmented(batch: Examples, lone_share: float, rng: np.random.Generator) -> Examples:
     """Mirror and scale a batch in the people's own frames, and empty some of its slots."""
     count = len(batch.known)
     scale = MAX_STRETCH ** rng.uniform(-1, 1, count)

@@ -50,8 +50,7 @@ class Checkpoint:
     ) -> "Checkpoint":
         torch.manual_seed(seed)
         sampling = sampling_for(model, sampling or Sampling())
-        network = build_network(preset_architecture(model, preset), sampling)
-        return cls(model, preset, network)
+        return cls(model, preset, build_network(preset_architecture(model, preset), sampling))
 
     def changed(self, **architecture: Any) -> "Checkpoint":
         """The same weights, with settings that leave their shapes alone."""
@@ -62,16 +61,9 @@ class Checkpoint:
 
     def manifest(self) -> Manifest:
         """All that is known before there is a graph."""
-        network, inputs = self.network, input_shapes(self.network.sampling)
-        return Manifest(
-            self.model,
-            self.preset,
-            network.sampling,
-            inputs,
-            network.paths,
-            self.radii,
-            network.continuous,
-        )
+        network, sampling = self.network, self.network.sampling
+        shapes = sampling, input_shapes(sampling), network.paths
+        return Manifest(self.model, self.preset, *shapes, self.radii, network.continuous)
 
     def to_bytes(self) -> bytes:
         described = {

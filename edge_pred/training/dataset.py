@@ -14,7 +14,7 @@ from edge_pred.core.types import Indices
 from edge_pred.data.examples import Examples, examples
 from edge_pred.data.recording import Recording
 from edge_pred.discovery.venues import venues_to_learn
-from edge_pred.training.augment import corrupted_examples, varied
+from edge_pred.training.augment import augmented, corrupted_examples
 from edge_pred.training.settings import Settings
 
 # About 0.5 GB of examples from each source, unless one pass over it is more.
@@ -41,7 +41,7 @@ class Dataset:
         settings: Settings,
     ) -> "Dataset":
         sampling = settings.sampling
-        _check_apart([*main, *extra], validation)
+        _check_disjoint([*main, *extra], validation)
         as_recorded, held_out = (
             Examples.joined([examples(one.unbroken(), sampling) for one in recordings], sampling)
             for recordings in (main, validation)
@@ -71,10 +71,10 @@ class Dataset:
             for source, count in ((self.main, size - from_extra), (self.extra, from_extra))
             if count
         ]
-        return varied(Examples.joined(drawn, self.sampling), LONE_SHARE, rng)
+        return augmented(Examples.joined(drawn, self.sampling), LONE_SHARE, rng)
 
 
-def _check_apart(training: Sequence[Recording], validation: Sequence[Recording]) -> None:
+def _check_disjoint(training: Sequence[Recording], validation: Sequence[Recording]) -> None:
     def fingerprints(recording: Recording) -> Indices:
         table = recording.sightings
         rows = pd.DataFrame({"x": table.points.real, "y": table.points.imag, "t": table.stamps_s})

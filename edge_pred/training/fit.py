@@ -16,7 +16,7 @@ from edge_pred.artifacts.radii import Radii
 from edge_pred.core.errors import BackendError, TrainingError
 from edge_pred.core.files import write_whole
 from edge_pred.models.network import Network
-from edge_pred.models.transformer import Encoder
+from edge_pred.models.transformer import encoders
 from edge_pred.plots.curves import write_curves
 from edge_pred.training.checkpoint import Checkpoint
 from edge_pred.training.dataset import Dataset
@@ -26,7 +26,7 @@ from edge_pred.training.progress import Progress
 from edge_pred.training.settings import Settings
 from edge_pred.training.stages import FORECASTING, Stage, objective, stages
 from edge_pred.training.torch_backend import as_torch
-from edge_pred.training.validation import describe, selection_error_m, validate
+from edge_pred.training.validation import describe, validate
 
 CHECKPOINTS_PER_STAGE = 20
 STEPS_BETWEEN_CHECKPOINTS = (50, 1000)
@@ -46,14 +46,12 @@ class Trainer:
 
     def fit(self) -> None:
         network = copy.deepcopy(self.start.network).to(self.processes.device)
-        for module in network.modules():
-            if isinstance(module, Encoder):
-                module.mixed_precision = self.settings.mixed_precision
+        for encoder in encoders(network):
+            encoder.mixed_precision = self.settings.mixed_precision
         # Trained weights are the first candidate, so that worse ones never replace them.
-        if self.start.radii and not self.progress.curves and self.processes.leads:
-            self.progress.curves.append(
-                {"stage": FORECASTING, "step": 0} | self._consider(network, 0)
-            )
+        if self.start.radii and not self.progress.curves and self.processes.is_main:
+            scores = self._keep_if_best(network, 0)
+            self.progress.curves.append({"stage": FORECASTING, "step": 0} | scores)
         for index, stage in enumerate(stages(self.settings)):
             if index > self.progress.stage:
                 self.progress.stage, self.progress.step = index, 0
@@ -64,18 +62,13 @@ class Trainer:
         settings, progress = self.settings, self.progress
         self._seed(0)
         loss_of = objective(stage, network).to(self.processes.device)
-        weights = [weight for weight in loss_of.parameters() if weight.requires_grad]
         optimiser = Optimiser(loss_of, settings)
         # The average reaches back over about the last twentieth of the steps so far.
         average = AveragedModel(network, avg_fn=lambda old, new, n: old.lerp(new, 20 / (n + 20)))
-        modules: dict[str, nn.Module] = {
-            "network": network,
-            "objective": loss_of,
-            "average": average,
-        }
+        modules = nn.ModuleDict({"network": network, "objective": loss_of, "average": average})
         if progress.step:
             progress.restore(modules, optimiser)
-        shared = self.processes.shared(loss_of)
+        parallel = self.processes.data_parallel(loss_of)
         warmup = min(settings.warmup_steps, stage.steps // 10) + 1
         interval = int(np.clip(stage.steps // CHECKPOINTS_PER_STAGE, *STEPS_BETWEEN_CHECKPOINTS))
 
@@ -85,25 +78,25 @@ class Trainer:
             stage.name,
             total=stage.steps,
             initial=progress.step,
-            disable=None if self.processes.leads else True,
+            disable=None if self.processes.is_main else True,
         ):
             optimiser.set_rate(min(step / warmup, 1 - (step - 1) / stage.steps))
             optimiser.zero_grad()
-            loss = shared(**self._batch(step))
+            loss = parallel(**self._batch(step))
             loss.backward()
             # All processes hold the same gradients, so they all stop together.
-            if not nn.utils.clip_grad_norm_(weights, 1.0, foreach=True).isfinite():
-                raise TrainingError(self._diverged(stage.name, step))
+            if not nn.utils.clip_grad_norm_(loss_of.parameters(), 1.0, foreach=True).isfinite():
+                raise self._diverged(stage.name, step)
             optimiser.step()
             losses.append(loss.item())
             if step % STEPS_BETWEEN_AVERAGING == 0 or step == stage.steps:
                 average.update_parameters(network)
 
-            if self.processes.leads and (step % interval == 0 or step == stage.steps):
+            if self.processes.is_main and (step % interval == 0 or step == stage.steps):
                 row = {"stage": stage.name, "step": step, "loss": float(np.mean(losses))}
                 if stage.name == FORECASTING:
                     assert isinstance(average.module, Network)
-                    row |= self._consider(average.module, step)
+                    row |= self._keep_if_best(average.module, step)
                 progress.step, losses = step, []
                 progress.curves.append(row)
                 progress.save(self.folder, modules, optimiser)
@@ -118,31 +111,31 @@ class Trainer:
         return rng
 
     def _batch(self, step: int) -> dict[str, torch.Tensor]:
-        size = -(-self.settings.batch_size // self.processes.count)
+        size = -(-self.settings.batch_size // self.processes.world_size)
         batch = self.data.batch(size, self.settings.extra_share, self._seed(step))
         targets = {"future": batch.future, "known": batch.known.astype(np.float32)}
         return as_torch(batch.inputs | targets, self.processes.device)
 
-    def _consider(self, network: Network, step: int) -> dict[str, Any]:
+    def _keep_if_best(self, network: Network, step: int) -> dict[str, Any]:
         candidate = replace(self.start, network=copy.deepcopy(network))
         try:
             score, residuals = validate(candidate, self.data.validation)
         except BackendError:
-            raise TrainingError(self._diverged(FORECASTING, step)) from None
+            raise self._diverged(FORECASTING, step) from None
         tqdm.write(f"step {step}: validation {describe(asdict(score), network.paths)}")
-        error_m, least_m = selection_error_m(score), self.progress.least_error_m
-        if least_m is None or error_m < least_m:
+        error_m = score.ade_m + score.min_ade_m + score.min_fde_m
+        if self.progress.least_error_m is None or error_m < self.progress.least_error_m:
             notes = self.start.training | {"step": step, "validation": score.as_json()}
             best = replace(candidate, radii=Radii.fit(residuals), training=notes)
             write_whole(self.folder / CHECKPOINT_FILE, best.to_bytes())
             self.progress.least_error_m = error_m
         return {name: value for name, value in asdict(score).items() if name.endswith("de_m")}
 
-    def _diverged(self, stage: str, step: int) -> str:
+    def _diverged(self, stage: str, step: int) -> TrainingError:
         kept = ""
         if self.progress.least_error_m is not None:
             kept = f" The best weights so far are in {self.folder}; `edge-pred export` takes them."
-        return (
+        return TrainingError(
             f"the loss stopped being finite at step {step} of the {stage} stage.{kept} "
             "Try again with --restart and a lower --learning-rate."
         )

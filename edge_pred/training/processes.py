@@ -19,25 +19,25 @@ Value = TypeVar("Value")
 class Processes:
     device: torch.device
     rank: int = 0
-    count: int = 1
+    world_size: int = 1
 
     @property
-    def leads(self) -> bool:
-        """Only the leader validates, reports and writes."""
+    def is_main(self) -> bool:
+        """Only the main process validates, reports and writes."""
         return self.rank == 0
 
-    def from_leader(self, value: Value) -> Value:
-        """Other machines may not see the leader's disk."""
+    def broadcast(self, value: Value) -> Value:
+        """Other machines may not see the main process's disk."""
         box: list[Any] = [value]
-        if self.count > 1:
+        if self.world_size > 1:
             distributed.broadcast_object_list(box)
         return box[0]
 
-    def shared(self, module: nn.Module) -> nn.Module:
+    def data_parallel(self, module: nn.Module) -> nn.Module:
         """The module, with its gradients averaged over the processes."""
-        if self.count == 1:
+        if self.world_size == 1:
             return module
-        # Its buffers are constants.
+        # Its buffers are constants. Folded attention never reads its keys' biases.
         return DistributedDataParallel(module, broadcast_buffers=False, find_unused_parameters=True)
 
 

@@ -24,16 +24,14 @@ class Progress:
     curves: list[dict[str, Any]] = field(default_factory=list)
     tensors: dict[str, Tensor] = field(default_factory=dict)
 
-    def save(
-        self, folder: Path, modules: dict[str, nn.Module], optimiser: torch.optim.Optimizer
-    ) -> None:
-        tensors = dict(nn.ModuleDict(modules).state_dict())
+    def save(self, folder: Path, modules: nn.Module, optimiser: torch.optim.Optimizer) -> None:
+        tensors = dict(modules.state_dict())
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser.{index}.{name}": value for name, value in state.items()}
         described = {name: value for name, value in vars(self).items() if name != "tensors"}
         write_whole(folder / PROGRESS_FILE, sealed(tensors, described, FORMAT_VERSION))
 
-    def restore(self, modules: dict[str, nn.Module], optimiser: torch.optim.Optimizer) -> None:
+    def restore(self, modules: nn.Module, optimiser: torch.optim.Optimizer) -> None:
         weights, states = {}, optimiser.state_dict()
         for key, value in self.tensors.items():
             if key.startswith("optimiser."):
@@ -41,7 +39,7 @@ class Progress:
                 states["state"].setdefault(int(index), {})[name] = value
             else:
                 weights[key] = value
-        nn.ModuleDict(modules).load_state_dict(weights)
+        modules.load_state_dict(weights)
         optimiser.load_state_dict(states)
         self.tensors = {}
 

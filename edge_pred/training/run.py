@@ -59,11 +59,9 @@ class Sources:
 
 def weights_settings(start: Checkpoint) -> dict[str, Any]:
     """The settings that trained weights fix."""
-    sampling = start.network.sampling
-    shape = {
-        name: getattr(sampling, name) for name in ("period_s", "history_steps", "future_steps")
-    }
-    return {"model": start.model, "preset": start.preset, **shape}
+    names = ("period_s", "history_steps", "future_steps")
+    timing = {name: getattr(start.network.sampling, name) for name in names}
+    return {"model": start.model, "preset": start.preset, **timing}
 
 
 def train(
@@ -78,7 +76,7 @@ def train(
     notes: dict[str, Any] = {"settings": asdict(settings), "data": sources.names()}
     run = {**asdict(settings), "data": sources.sha256(), "starting weights": None}
     if settings.model == CONSTANT_VELOCITY:
-        if processes.leads:
+        if processes.is_main:
             _fit_constant_velocity(settings, [*sources.train, *sources.val], folder)
         return
     if not sources.val:
@@ -94,15 +92,15 @@ def train(
     start = replace(start.changed(**settings.architecture_changes), training=notes)
 
     work = folder / UNFINISHED_FOLDER
-    fresh = restart or not processes.leads
-    progress = processes.from_leader(Progress(run) if fresh else Progress.open(work, run))
+    fresh = restart or not processes.is_main
+    progress = processes.broadcast(Progress(run) if fresh else Progress.open(work, run))
     data = Dataset.prepare(sources.train, sources.extra, sources.val, settings)
-    if processes.leads:
+    if processes.is_main:
         work.mkdir(parents=True, exist_ok=True)
         if progress.step:
             tqdm.write(f"Resuming after step {progress.step} of stage {progress.stage + 1}.")
     Trainer(start, data, settings, processes, work, progress).fit()
-    if not processes.leads:
+    if not processes.is_main:
         return
 
     best = Checkpoint.open(work)

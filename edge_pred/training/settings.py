@@ -10,7 +10,6 @@ from edge_pred.core.validation import between, validated
 from edge_pred.models.registry import preset_architecture, sampling_for
 
 LED_ARCHITECTURE = ("denoising_steps", "first_step_weight", "last_step_weight")
-GRAPH_ARCHITECTURE = ("collision_weight",)
 
 
 @validated
@@ -64,7 +63,7 @@ class Settings:
 
     @property
     def architecture_changes(self) -> dict[str, Any]:
-        values = {name: getattr(self, name) for name in LED_ARCHITECTURE + GRAPH_ARCHITECTURE}
+        values = {name: getattr(self, name) for name in (*LED_ARCHITECTURE, "collision_weight")}
         return {name: value for name, value in values.items() if value is not None}
 
 
@@ -95,10 +94,7 @@ def resolve_settings(given: dict[str, Any], weights: dict[str, Any] | None = Non
     elif asked.is_led:
         defaults["pretraining_steps"] = (defaults | given).get("steps", asked.steps) // 4 + 1
     settings = replace(asked, **(defaults | given))
-    if (
-        settings.is_led
-        and not weights
-        and settings.pretraining_steps == 0 != settings.denoising_steps
-    ):
+    untrained_denoiser = settings.is_led and not weights and not settings.pretraining_steps
+    if untrained_denoiser and settings.denoising_steps != 0:
         raise InputError("LED's denoiser is trained in pretraining_steps, so they cannot be 0")
     return settings

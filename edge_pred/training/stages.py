@@ -29,10 +29,9 @@ class Forecasting(nn.Module):
 
 
 def stages(settings: Settings) -> list[Stage]:
-    first = Stage(
-        "denoiser" if settings.is_led else "masked trajectories", settings.pretraining_steps
-    )
-    return [stage for stage in (first, Stage(FORECASTING, settings.steps)) if stage.steps]
+    name = "denoiser" if settings.is_led else "masked trajectories"
+    both = Stage(name, settings.pretraining_steps), Stage(FORECASTING, settings.steps)
+    return [stage for stage in both if stage.steps]
 
 
 def objective(stage: Stage, network: Network) -> nn.Module:

@@ -13,7 +13,7 @@ from edge_pred.compiler.graphs import compiled_graph
 from edge_pred.compiler.toolchain import STANDARD, Toolchain
 from edge_pred.core.errors import BackendError, ModelError
 from edge_pred.device.driver import Driver
-from edge_pred.models.transformer import with_half_encoders
+from edge_pred.models.transformer import encoders
 from edge_pred.runtime.parity import check_parity
 from edge_pred.training.checkpoint import Checkpoint
 from edge_pred.training.torch_backend import TorchBackend, as_torch
@@ -46,7 +46,8 @@ def build_engine(convert: Callable[..., Any], file: EngineFile, device: str = "c
     assert manifest.reference is not None
     named = as_torch(manifest.reference.filling(file.batch).inputs, device)
     inputs = [named[name] for name in inspect.signature(network.forward).parameters]
-    network = (with_half_encoders(network) if file.precision == "fp16" else network).to(device)
+    for encoder in encoders(network.to(device)):
+        encoder.to(torch.float16 if file.precision == "fp16" else torch.float32)
     settings: dict[str, Any] = {"disable_tf32": True, "workspace_size": WORKSPACE_BYTES}
     # Later releases always take the precision from the model, and have dropped the setting.
     if "use_explicit_typing" in inspect.signature(convert).parameters:

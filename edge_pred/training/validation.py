@@ -28,11 +28,6 @@ def validate(candidate: Checkpoint, held_out: Examples) -> tuple[Score, Residual
     return scores_by_class(np.concatenate(errors), travelled_m)["all"], found
 
 
-def selection_error_m(score: Score) -> float:
-    """The one figure by which weights are chosen."""
-    return score.ade_m + score.min_ade_m + score.min_fde_m
-
-
 def describe(errors_m: Mapping[str, float], paths: int) -> str:
     """From Score's fields by name, as a row of the learning curves has them."""
     best = ", best of {paths} {min_ade_m:.3f} / {min_fde_m:.3f} m" if paths > 1 else ""

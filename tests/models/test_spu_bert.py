@@ -25,7 +25,7 @@ def test_each_shipped_path_follows_its_goal_whatever_the_others_are():
     network = Checkpoint.open("spu-bert").network
     with torch.no_grad():
         summary = network.goal_encoder(TRACKS)
-        goals = network.goals(summary).goals
+        goals, _ = network.goals(summary)
         paths = network.path_encoder(summary, goals)
         goals[:, 0, 1] += 1
         moved = network.path_encoder(summary, goals)

@@ -50,14 +50,14 @@ def test_a_graph_replays_with_new_data_on_another_thread(stream, relay):
     source, target, enqueue = relay
     source[:] = 7
     with stream.current():
-        graph = stream.capture(enqueue)
+        launch = stream.capture(enqueue)
         assert finishes_within(stream.is_idle, 10)
     assert not target.any()
 
     def replay(value):
         source[:] = value
         with stream.current():
-            stream.launch(graph)
+            launch()
             assert finishes_within(stream.is_idle, 10)
         return target.mean()
 
@@ -70,7 +70,7 @@ def test_a_failure_during_capture_leaves_the_stream_usable(stream, relay):
     source[:] = 4
     with stream.current():
         with pytest.raises(ZeroDivisionError):
-            stream.launch(stream.capture(lambda: 1 / 0))
+            stream.capture(lambda: 1 / 0)()
         enqueue()
         assert finishes_within(stream.is_idle, 10)
     assert (target == 4).all()

@@ -10,7 +10,7 @@ from edge_pred import ModelError, Predictor
 from edge_pred.artifacts.manifest import SHIPPED_FOLDER, ExportedModel
 from edge_pred.artifacts.reference import probe_inputs
 from edge_pred.core.settings import Tracking
-from edge_pred.models.transformer import with_half_encoders
+from edge_pred.models.transformer import encoders
 from edge_pred.runtime.failover import Failover
 from edge_pred.training.checkpoint import Checkpoint
 from edge_pred.training.torch_backend import TorchBackend, as_torch
@@ -36,7 +36,10 @@ def test_true_half_precision_moves_paths_by_centimetres_at_most(model):
     for values in inputs.values():
         values[0] = 0
     with torch.no_grad():
-        off_m = (with_half_encoders(network)(**inputs)[0] - network(**inputs)[0]).norm(dim=-1)
+        full = network(**inputs)[0]
+        for encoder in encoders(network):
+            encoder.half()
+        off_m = (network(**inputs)[0] - full).norm(dim=-1)
     # Row 0 is padding, which is thrown away and only has to stay finite.
     assert off_m.isfinite().all() and 0 < off_m.mean() < 0.002 and off_m[1:].max() < 0.05
 

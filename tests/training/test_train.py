@@ -17,7 +17,7 @@ from edge_pred.data.settings_file import read_settings
 from edge_pred.data.splits import hold_out
 from edge_pred.evaluation.protocol import score
 from edge_pred.training import run
-from edge_pred.training.augment import corrupted_examples, varied
+from edge_pred.training.augment import augmented, corrupted_examples
 from edge_pred.training.checkpoint import Checkpoint
 from edge_pred.training.fit import Trainer
 from edge_pred.training.settings import resolve_settings
@@ -216,7 +216,12 @@ main()
 
 @pytest.mark.parametrize(
     ("model", "stages"),
-    [("led-single", ["denoiser", "forecasting"]), ("venue-graph", ["forecasting"])],
+    [
+        ("led-single", ["denoiser", "forecasting"]),
+        ("venue-graph", ["forecasting"]),
+        # With Muon, and a key bias that has a gradient only in the first stage.
+        ("spu-bert", ["masked trajectories", "forecasting"]),
+    ],
 )
 def test_two_processes_learn_from_other_batches_and_stay_in_step(tracks, tmp_path, model, stages):
     (tmp_path / "script.py").write_text(DDP_CHECK)
@@ -225,6 +230,8 @@ def test_two_processes_learn_from_other_batches_and_stay_in_step(tracks, tmp_pat
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     local = ["--master-addr=127.0.0.1", f"--master-port={port}"]
     train = ["train", tracks, f"--model={model}", "--steps=20", "--batch-size=16", "--device=cpu"]
+    if model == "spu-bert":
+        train += ["--pretraining-steps=4", "--mixed-precision"]
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
     subprocess.run(
         [*torchrun, *local, "script.py", *train], cwd=tmp_path, env=environment, check=True
@@ -243,7 +250,7 @@ def test_augmentation_keeps_each_history_with_its_own_future(interval_s):
     recording = Recording.from_rows(
         "test", stamps_s, ids.tolist(), walker(stamps_s * (1 + ids / 5))
     )
-    found = varied(corrupted_examples(recording, sampling, 0.0, rng), 0.3, rng)
+    found = augmented(corrupted_examples(recording, sampling, 0.0, rng), 0.3, rng)
     found = found.rows(found.known[:, -1] & (found.tracks[:, 0, -2, 2] > 0))
     assert len(found.known) > 100
     np.testing.assert_allclose(found.future[:, -1], -20 * found.tracks[:, 0, -2, :2], atol=0.05)

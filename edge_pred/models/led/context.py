@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from edge_pred.core.settings import Sampling
 from edge_pred.models.led.architecture import Architecture
 from edge_pred.models.track_features import feature_count, track_features
-from edge_pred.models.transformer import Encoder
+from edge_pred.models.transformer import FIRST, Encoder
 
 CHANNELS = 6
 CONVOLUTION_WIDTH = 32
@@ -41,7 +41,7 @@ class Social(nn.Module):
 
     def forward(self, features: Tensor, bias: Tensor) -> Tensor:
         tokens = self.embed(features)
-        own = tokens[:, :1] + self.encoder(tokens, bias, slice(0, 1))
+        own = tokens[:, :1] + self.encoder(tokens, bias, FIRST)
         return own.reshape(-1, own.shape[-1])
 
 

@@ -16,6 +16,7 @@ BETAS = torch.linspace(1e-4, 0.05, SCHEDULE_STEPS, dtype=torch.float64)
 # The share of the signal's variance that is left after each step.
 SIGNAL_SHARES = (1 - BETAS).cumprod(dim=0)
 NOISE_SIZES = (1 - SIGNAL_SHARES).sqrt()
+SCHEDULE = list(zip(BETAS.tolist(), NOISE_SIZES.tolist(), strict=True))
 
 
 class Gated(nn.Module):
@@ -35,9 +36,6 @@ class Gated(nn.Module):
 class Denoiser(nn.Module):
     """Attends along a path, never between paths."""
 
-    places: Tensor
-    roughness: Tensor
-
     def __init__(self, architecture: Architecture, sampling: Sampling):
         super().__init__()
         size, steps, self.packed = architecture.denoiser, sampling.future_steps, architecture.packed
@@ -51,12 +49,11 @@ class Denoiser(nn.Module):
         narrowing = [] if self.packed else [size.width // 2, size.width // 4]
         widths = [size.width, *narrowing, values]
         self.head = nn.ModuleList(Gated(*pair, condition) for pair in itertools.pairwise(widths))
-        angles = torch.arange(self.tokens)[:, None] / 1e4 ** (
-            torch.arange(0, size.width, 2) / size.width
-        )
+        wavelengths = 1e4 ** (torch.arange(0, size.width, 2) / size.width)
+        angles = torch.arange(self.tokens)[:, None] / wavelengths
         places = torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
-        self.register_buffer("places", places, persistent=False)
-        self.register_buffer("roughness", _roughness(steps), persistent=False)
+        self.places = nn.Buffer(places, persistent=False)
+        self.roughness = nn.Buffer(_roughness(steps), persistent=False)
 
     def forward(self, paths: Tensor, context: Tensor, beta: Tensor, noise_size: Tensor) -> Tensor:
         """The noise in (batch, paths, steps · 2). The last two arguments are (batch or 1, 1)."""
@@ -80,15 +77,11 @@ class Denoiser(nn.Module):
 
     def denoise(self, paths: Tensor, context: Tensor, steps: int) -> Tensor:
         """The schedule's last steps, unrolled and with no noise added back."""
-        for beta, noise_size in reversed(_STEPS[:steps]):
-            noise = self(
-                paths, context, paths.new_tensor([[beta]]), paths.new_tensor([[noise_size]])
-            )
+        for beta, noise_size in reversed(SCHEDULE[:steps]):
+            level = paths.new_tensor([[beta]]), paths.new_tensor([[noise_size]])
+            noise = self(paths, context, *level)
             paths = (paths - noise * (beta / noise_size)) * (1 / math.sqrt(1 - beta))
         return paths
-
-
-_STEPS = list(zip(BETAS.tolist(), NOISE_SIZES.tolist(), strict=True))
 
 
 def _roughness(steps: int) -> Tensor:

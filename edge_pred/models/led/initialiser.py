@@ -1,6 +1,5 @@
 """The leapfrog initialiser, which jumps to where diffusion would be a few steps from its end."""
 
-import itertools
 import math
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from torch import Tensor, nn
 from edge_pred.core.settings import Sampling
 from edge_pred.models.led.architecture import Architecture
 from edge_pred.models.led.context import Social, Temporal, feature_width
+from edge_pred.models.network import mlp
 from edge_pred.models.track_features import running_sum
 
 VARIANCE_CODE_WIDTH = 32
@@ -23,13 +23,6 @@ class Leap(NamedTuple):
     logits: Tensor | None  # (batch, paths); None if all paths are equally likely
 
 
-def _mlp(*widths: int, leading_relu: bool) -> nn.Sequential:
-    layers: list[nn.Module] = []
-    for inputs, outputs in itertools.pairwise(widths):
-        layers += [nn.ReLU(), nn.Linear(inputs, outputs)]
-    return nn.Sequential(*layers[0 if leading_relu else 1 :])
-
-
 class FanOffsets(nn.Module):
     """Moves for each path: its own direction in a fan, bent by a network that all paths share.
 
@@ -38,17 +31,16 @@ class FanOffsets(nn.Module):
     """
 
     HIDDEN = 64
-    fan: Tensor
 
     def __init__(self, inputs: int, count: int, steps: int):
         super().__init__()
         ranks = torch.arange(count) + 0.5
         golden_angle = math.pi * (3 - math.sqrt(5))
         fan = torch.view_as_real(torch.polar(2 * ranks / count, ranks * golden_angle))
-        self.register_buffer("fan", fan.repeat(1, steps), persistent=False)
+        self.fan = nn.Buffer(fan.repeat(1, steps), persistent=False)
         self.from_joint = nn.Linear(inputs, self.HIDDEN)
         self.paths = nn.Parameter(fan @ torch.randn(2, self.HIDDEN) * 0.4)
-        self.bend = _mlp(self.HIDDEN, self.HIDDEN, 2 * steps, leading_relu=True)
+        self.bend = mlp(self.HIDDEN, self.HIDDEN, 2 * steps, leading_relu=True)
 
     def forward(self, joint: Tensor) -> Tensor:
         return self.fan + self.bend(self.from_joint(joint)[:, None] + self.paths)
@@ -56,8 +48,6 @@ class FanOffsets(nn.Module):
 
 class Initialiser(nn.Module):
     """Each path is a mean, plus an offset of unit spread scaled by a learned variance."""
-
-    summed: Tensor
 
     def __init__(self, architecture: Architecture, sampling: Sampling):
         super().__init__()
@@ -67,24 +57,24 @@ class Initialiser(nn.Module):
         self.social = Social(architecture, sampling)
         if packed:
             # One reading of the person's own track serves all the heads.
-            own = _mlp(feature_width(architecture, sampling), hidden, hidden, leading_relu=False)
+            own = mlp(feature_width(architecture, sampling), hidden, hidden)
             self.temporal, joint, narrow = nn.ModuleList([own]), hidden + width, [hidden]
         else:
             self.temporal = nn.ModuleList(Temporal(width) for _ in range(3 if count > 1 else 1))
             joint, narrow = 2 * width, [width, width // 2]
-        self.mean = _mlp(joint, *narrow, flat, leading_relu=not packed)
+        self.mean = mlp(joint, *narrow, flat, leading_relu=not packed)
         if count > 1:
-            self.log_variance = _mlp(joint, *narrow, 1, leading_relu=not packed)
+            self.log_variance = mlp(joint, *narrow, 1, leading_relu=not packed)
             # No leading ReLU: a log-variance is mostly negative, and it would be erased.
-            self.variance_code = _mlp(1, 4, 16, VARIANCE_CODE_WIDTH, leading_relu=False)
+            self.variance_code = mlp(1, 4, 16, VARIANCE_CODE_WIDTH)
             coded = joint + VARIANCE_CODE_WIDTH
             if packed:
                 self.offsets: nn.Module = FanOffsets(coded, count - 1, sampling.future_steps)
-                self.logit_head = _mlp(joint, width, count, leading_relu=False)
+                self.logit_head = mlp(joint, width, count)
             else:
-                self.offsets = _mlp(coded, hidden, hidden, count * flat, leading_relu=True)
+                self.offsets = mlp(coded, hidden, hidden, count * flat, leading_relu=True)
         summed = running_sum(sampling.future_steps) / sampling.future_steps
-        self.register_buffer("summed", summed, persistent=False)
+        self.summed = nn.Buffer(summed, persistent=False)
 
     def forward(self, features: Tensor, bias: Tensor) -> Leap:
         social = self.social(features, bias)

@@ -9,9 +9,9 @@ from edge_pred.models.led.context import features
 from edge_pred.models.led.denoiser import BETAS, NOISE_SIZES, SIGNAL_SHARES, Denoiser
 from edge_pred.models.led.initialiser import Initialiser
 from edge_pred.models.network import (
+    NLL_WEIGHT,
     Network,
     best_first,
-    forecast_loss,
     hold_unknown_people,
     step_errors,
 )
@@ -47,12 +47,8 @@ class Led(Network):
             probabilities = torch.ones_like(paths[..., 0]) / self.paths
         else:
             probabilities = torch.softmax(leap.logits, dim=-1)
-        paths_m = paths * architecture.scale_m
-        return (
-            paths_m.reshape(-1, self.paths, self.sampling.future_steps, 2),
-            probabilities,
-            leap.log_variance,
-        )
+        shape = (-1, self.paths, self.sampling.future_steps, 2)
+        return (paths * architecture.scale_m).reshape(shape), probabilities, leap.log_variance
 
     def loss(self, tracks: Tensor, future: Tensor, known: Tensor) -> Tensor:
         """Stage 2: the initialiser learns through every step of the frozen denoiser."""
@@ -72,8 +68,13 @@ class Led(Network):
         uncertainty = uncertainty + log_variance * known.mean(dim=1)
         if not architecture.packed:
             return (CLOSEST_PATH_WEIGHT * closest / scale_m + uncertainty).mean()
-        promised = forecast_loss(errors, probabilities, known)
-        return (closest + promised + EDGE_VARIANCE_WEIGHT * uncertainty).mean()
+        # Some path ends at the right place, path 0 has the least expected error, and a path's
+        # probability is that of its being the closest.
+        mean_errors = errors.mean(dim=-1)
+        likelihood = probabilities.gather(1, mean_errors.argmin(dim=1, keepdim=True))[:, 0]
+        nll = -(likelihood + 1e-9).log() * known.mean(dim=1)
+        forecast = errors[..., -1].amin(dim=1) + mean_errors[:, 0] + NLL_WEIGHT * nll
+        return (closest + forecast + EDGE_VARIANCE_WEIGHT * uncertainty).mean()
 
 
 class NoiseEstimation(nn.Module):

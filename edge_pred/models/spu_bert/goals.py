@@ -1,7 +1,5 @@
 """The goal CVAE: from a summary of the scene to where the person may be at the horizon."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 
@@ -14,15 +12,12 @@ GOAL_CODE_WIDTH = 64
 POSTERIOR_DRAWS = 20
 
 
-class Proposal(NamedTuple):
-    goals: Tensor  # (batch, paths, 2); the first has the least expected error
-    probabilities: Tensor  # (batch, paths)
-
-
 class GoalCvae(nn.Module):
-    """The prior is N(0, I). Its draws are stored, so a forecast has no randomness."""
+    """The prior is N(0, I). Its draws are stored, so a forecast has no randomness.
 
-    latents: Tensor
+    `forward` gives (batch, paths, 2) goals and their probabilities. Goal 0 has the least expected
+    error.
+    """
 
     def __init__(self, architecture: Architecture):
         super().__init__()
@@ -43,7 +38,7 @@ class GoalCvae(nn.Module):
         # Sobol points cover the prior evenly, which matters when there are few.
         sobol = torch.quasirandom.SobolEngine(architecture.latent_size, scramble=True, seed=0)
         uniform = sobol.draw(architecture.latent_draws).clamp(1e-4, 1 - 1e-4)
-        self.register_buffer("latents", torch.special.ndtri(uniform))
+        self.latents = nn.Buffer(torch.special.ndtri(uniform))
 
     def decode(self, summary: Tensor, latents: Tensor) -> Tensor:
         """(batch, draws, 2) goals, for (draws, latent) or (batch, draws, latent) latents."""
@@ -71,13 +66,11 @@ class PublishedGoals(GoalCvae):
     def decode(self, summary: Tensor, latents: Tensor) -> Tensor:
         return self.head(self.from_summary(summary)[:, None] + self.from_latent(latents))
 
-    def forward(self, summary: Tensor) -> Proposal:
+    def forward(self, summary: Tensor) -> tuple[Tensor, Tensor]:
         count, iterations = self.architecture.paths, self.architecture.cluster_iterations
         goals, shares = cluster(self.decode(summary, self.latents), count, iterations)
         order = best_first(goals, shares)
-        return Proposal(
-            goals.gather(1, order[..., None].expand(-1, -1, 2)), shares.gather(1, order)
-        )
+        return goals.gather(1, order[..., None].expand(-1, -1, 2)), shares.gather(1, order)
 
 
 class EdgeGoals(GoalCvae):
@@ -88,7 +81,6 @@ class EdgeGoals(GoalCvae):
     """
 
     HIDDEN = 32
-    off_centre: Tensor
 
     def __init__(self, architecture: Architecture):
         super().__init__(architecture)
@@ -99,7 +91,7 @@ class EdgeGoals(GoalCvae):
         self.from_latent = nn.Linear(architecture.latent_size, self.HIDDEN, bias=False)
         self.bend = nn.Linear(self.HIDDEN, 2)
         off_centre = torch.arange(paths).clamp(max=1).float().repeat_interleave(2)
-        self.register_buffer("off_centre", off_centre, persistent=False)
+        self.off_centre = nn.Buffer(off_centre, persistent=False)
         with torch.no_grad():
             self.head.weight[sum(self.parts[:3]) :] *= 0.1
 
@@ -112,11 +104,11 @@ class EdgeGoals(GoalCvae):
         cloud = self._bends(hidden, latents).reshape(len(summary), -1, 2) + latents[..., :2]
         return centre[:, None] + cloud * nn.functional.softplus(spread)[:, None]
 
-    def forward(self, summary: Tensor) -> Proposal:
+    def forward(self, summary: Tensor) -> tuple[Tensor, Tensor]:
         """The goals lie side by side until the end, since a last axis of two runs slowly."""
         paths = self.architecture.paths
         centre, spread, hidden, offsets, logits = self.head(summary).split(self.parts, dim=-1)
         cloud = self._bends(hidden, self.latents).reshape(-1, 2 * paths) + offsets
         cloud = (cloud + self.latents[:, :2].flatten()) * self.off_centre
         goals = centre.repeat(1, paths) + cloud * nn.functional.softplus(spread).repeat(1, paths)
-        return Proposal(goals.reshape(-1, paths, 2), torch.softmax(logits, dim=-1))
+        return goals.reshape(-1, paths, 2), torch.softmax(logits, dim=-1)

@@ -4,13 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from edge_pred.core.settings import Sampling
-from edge_pred.models.network import (
-    NLL_WEIGHT,
-    Network,
-    distance,
-    hold_unknown_people,
-    step_errors,
-)
+from edge_pred.models.network import NLL_WEIGHT, Network, distance, hold_unknown_people, step_errors
 from edge_pred.models.spu_bert.architecture import Architecture
 from edge_pred.models.spu_bert.goals import EdgeGoals, PublishedGoals
 from edge_pred.models.spu_bert.packed_encoders import (
@@ -36,9 +30,8 @@ class SpuBert(Network):
             size = architecture.goal_encoder
             self.goal_encoder: nn.Module = goal_encoder(size, sampling, architecture.dropout)
             self.goals = EdgeGoals(architecture) if packed else PublishedGoals(architecture)
-        self.path_encoder: nn.Module
         if packed and not single:
-            self.path_encoder = PackedPathEncoder(architecture, sampling)
+            self.path_encoder: nn.Module = PackedPathEncoder(architecture, sampling)
         else:
             path_encoder = PackedSingleEncoder if packed else StepPathEncoder
             size = architecture.path_encoder
@@ -47,7 +40,7 @@ class SpuBert(Network):
             self.apply(_initialise_as_bert)
 
     def forward(self, tracks: Tensor) -> tuple[Tensor, Tensor]:
-        if self.architecture.paths == 1:
+        if self.paths == 1:
             paths = self.path_encoder(tracks, None)
             probabilities = torch.ones_like(tracks[:, :1, 0, 0])
         else:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from edge_pred.core.settings import Sampling
+from edge_pred.models.network import mlp
 from edge_pred.models.spu_bert.architecture import Architecture
 from edge_pred.models.track_features import (
     POSITION_SCALE_M,
@@ -24,9 +25,7 @@ class PackedSequence(nn.Module):
     def __init__(self, size: EncoderSize, sampling: Sampling, dropout: float):
         super().__init__()
         features, self.width = feature_count(sampling), size.width
-        self.own = nn.Sequential(
-            nn.Linear(features, size.hidden), nn.ReLU(), nn.Linear(size.hidden, size.width)
-        )
+        self.own = mlp(features, size.hidden, size.width)
         # Neighbours get no slot number, so their order cannot matter.
         self.other = nn.Sequential(nn.Linear(features, size.width), nn.ReLU())
         self.encoder = FirstTokenEncoder(size, dropout)
@@ -56,8 +55,6 @@ class PackedGoalEncoder(nn.Module):
 class PackedPathEncoder(nn.Module):
     """One token a goal. It shares the goal encoder's summary, instead of attending again."""
 
-    straight: Tensor
-
     def __init__(self, architecture: Architecture, sampling: Sampling):
         super().__init__()
         self.steps, width = sampling.future_steps, architecture.path_encoder.width
@@ -67,8 +64,7 @@ class PackedPathEncoder(nn.Module):
         self.mode_embeddings = nn.Parameter(0.1 * torch.randn(architecture.paths, width))
         self.head = nn.Linear(width, 2 * self.steps)
         progress = torch.arange(1, self.steps + 1) / self.steps
-        straight = torch.kron(progress[None], torch.eye(2))
-        self.register_buffer("straight", straight, persistent=False)
+        self.straight = nn.Buffer(torch.kron(progress[None], torch.eye(2)), persistent=False)
         nn.init.normal_(self.goal.weight, std=0.4 / POSITION_SCALE_M)
         nn.init.normal_(self.head.weight, std=0.002)
         nn.init.zeros_(self.head.bias)
@@ -85,14 +81,12 @@ class PackedPathEncoder(nn.Module):
 class PackedSingleEncoder(nn.Module):
     """The goal is masked, so the person's own token carries the whole path."""
 
-    summed: Tensor
-
     def __init__(self, size: EncoderSize, sampling: Sampling, dropout: float):
         super().__init__()
         self.steps = sampling.future_steps
         self.summary = PackedGoalEncoder(size, sampling, dropout)
         self.head = nn.Linear(size.width, 2 * self.steps)
-        self.register_buffer("summed", running_sum(self.steps) / self.steps, persistent=False)
+        self.summed = nn.Buffer(running_sum(self.steps) / self.steps, persistent=False)
 
     def forward(self, tracks: Tensor, goals: None) -> Tensor:
         return (self.head(self.summary(tracks)) @ self.summed).reshape(-1, 1, self.steps, 2)

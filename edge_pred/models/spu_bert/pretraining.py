@@ -19,10 +19,8 @@ def hidden_points(seen: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
 
     The last sighting stays, because it is the origin and says that the agent is there.
     """
-    candidates = torch.cat(
-        [seen, torch.zeros_like(known[:, None].expand(-1, seen.shape[1], -1))], 2
-    )
     history = seen.shape[2]
+    candidates = nn.functional.pad(seen, (0, known.shape[1]))
     candidates[:, 0, history:] = known
     candidates[:, :, history - 1] = 0
     quota = (seen.sum(dim=2, keepdim=True) >= NEIGHBOUR_MIN_POINTS).long()
@@ -37,12 +35,10 @@ class MaskedTrajectories(nn.Module):
 
     def __init__(self, network: Network):
         super().__init__()
-        sampling = network.sampling
         kinds = (StepSequence, PackedSequence)
         found = [module for module in network.modules() if isinstance(module, kinds)]
-        points = (
-            sampling.history_steps + sampling.future_steps if network.architecture.packed else 1
-        )
+        steps = network.sampling.history_steps + network.sampling.future_steps
+        points = steps if network.architecture.packed else 1
         self.sequences = nn.ModuleList(found)
         self.heads = nn.ModuleList(nn.Linear(one.width, 2 * points) for one in found)
 

@@ -13,15 +13,12 @@ EMBEDDING_NORM_EPSILON = 1e-6
 HEAD_DROPOUT = 0.25
 
 
+def _constant(values: object) -> Tensor:
+    return nn.Buffer(torch.tensor(values), persistent=False)
+
+
 class StepSequence(nn.Module):
     """Start, own history, future, goal, then a separator and a history for each neighbour."""
-
-    time_ids: Tensor
-    agent_ids: Tensor
-    leads: Tensor
-    future: Tensor
-    masked_goal: Tensor
-    pad: Tensor
 
     def __init__(self, size: EncoderSize, sampling: Sampling, dropout: float, reads_future: bool):
         super().__init__()
@@ -35,16 +32,11 @@ class StepSequence(nn.Module):
         self.norm = nn.LayerNorm(size.width, EMBEDDING_NORM_EPSILON)
         self.dropout = nn.Dropout(dropout)
         self.encoder = Encoder(size, dropout, gelu=True)
-        constants = {
-            "time_ids": [*range(own), *list(range(1 + history)) * others],
-            "agent_ids": [1] * own + [2 + n for n in range(others) for _ in range(1 + history)],
-            "leads": [[START]] + [[SEPARATOR]] * others,
-            "future": [(*MASK, float(reads_future))] * (steps - 1),
-            "masked_goal": [(*MASK, 1.0)],
-            "pad": PAD,
-        }
-        for name, value in constants.items():
-            self.register_buffer(name, torch.tensor(value), persistent=False)
+        self.time_ids = _constant([*range(own), *list(range(1 + history)) * others])
+        self.agent_ids = _constant([1] * own + sorted([*range(2, 2 + others)] * (1 + history)))
+        self.leads = _constant([[START]] + [[SEPARATOR]] * others)
+        self.future = _constant([(*MASK, float(reads_future))] * (steps - 1))
+        self.masked_goal, self.pad = _constant([(*MASK, 1.0)]), _constant(PAD)
 
     def forward(self, tracks: Tensor, goals: Tensor | None) -> Tensor:
         """The future's tokens, goal last: (batch, steps, width), for (batch, 2) goals."""

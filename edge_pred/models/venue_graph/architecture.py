@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 
-from torch import nn
-
 from edge_pred.artifacts.manifest import VENUE_GRAPH
-from edge_pred.models.transformer import NORM_EPSILON, EncoderSize
+from edge_pred.models.transformer import EncoderSize
 
 
 @dataclass(frozen=True)
@@ -23,11 +21,6 @@ class Architecture:
     # tick. Training reads all the slots.
     forecast_venues: int = 2
     paths: int = 1
-
-
-def mlp(inputs: int, hidden: int, outputs: int, normed: bool) -> nn.Sequential:
-    norm = [nn.LayerNorm(hidden, NORM_EPSILON)] if normed else []
-    return nn.Sequential(nn.Linear(inputs, hidden), *norm, nn.ReLU(), nn.Linear(hidden, outputs))
 
 
 _PAPER = Architecture(

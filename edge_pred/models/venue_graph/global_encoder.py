@@ -5,8 +5,9 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
+from edge_pred.models.network import mlp
 from edge_pred.models.transformer import MASKED_LOGIT, NORM_EPSILON, Encoder, by_head, key_queries
-from edge_pred.models.venue_graph.architecture import Architecture, mlp
+from edge_pred.models.venue_graph.architecture import Architecture
 from edge_pred.models.venue_graph.geometry import EDGE_FEATURES
 
 # Person and person, person and venue, venue and venue: an edge's kind is how many venues it has.
@@ -23,7 +24,7 @@ class MessageLayer(nn.Module):
         self.gate_message, self.gate_own, self.own, self.mix = (
             nn.Linear(width, width) for _ in range(4)
         )
-        self.feed = mlp(width, size.hidden, width, normed=False)
+        self.feed = mlp(width, size.hidden, width)
         self.norm, self.feed_norm = (nn.LayerNorm(width, NORM_EPSILON) for _ in range(2))
         self.dropout = nn.Dropout(architecture.dropout)
 
@@ -48,9 +49,8 @@ class MessageLayer(nn.Module):
         along = edge_queries.reshape(-1, rows, heads, edge_width) @ edges.transpose(2, 3)
         logits = logits.reshape(-1, rows, heads, count) + along + (1 - linked) * MASKED_LOGIT
         weights = torch.softmax(logits, dim=-1)
-        from_senders = (weights.reshape(-1, rows * heads, count) @ senders).reshape(
-            -1, heads * width
-        )
+        from_senders = weights.reshape(-1, rows * heads, count) @ senders
+        from_senders = from_senders.reshape(-1, heads * width)
         from_edges = (weights @ edges).reshape(-1, heads * edge_width)
         bias = self.value.bias + self.edge_value.bias
         message = torch.addmm(bias, from_senders, by_head(self.value, heads).T)

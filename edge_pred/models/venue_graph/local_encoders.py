@@ -6,14 +6,14 @@ import torch
 from torch import Tensor, nn
 
 from edge_pred.core.settings import Sampling
+from edge_pred.models.network import mlp
 from edge_pred.models.track_features import (
     POSITION_SCALE_M,
     STEP_SCALE_M,
     feature_count,
     track_features,
 )
-from edge_pred.models.transformer import NORM_EPSILON, Encoder, EncoderSize, key_bias
-from edge_pred.models.venue_graph.architecture import mlp
+from edge_pred.models.transformer import ALL, NORM_EPSILON, Encoder, EncoderSize, key_bias
 
 
 class PreNormEncoder(Encoder):
@@ -21,7 +21,7 @@ class PreNormEncoder(Encoder):
         layer: Any
         for layer in self.layers:
             context = layer.attention_norm(tokens)
-            kept = read if layer is self.layers[-1] else slice(None)
+            kept = read if layer is self.layers[-1] else ALL
             tokens = tokens[:, kept] + layer.dropout(layer.attend(context[:, kept], context, bias))
             tokens = tokens + layer.dropout(layer.feed(layer.feed_norm(tokens)))
         return tokens
@@ -57,7 +57,7 @@ class PackedLocalEncoder(nn.Module):
 
     def __init__(self, size: EncoderSize, sampling: Sampling, dropout: float):
         super().__init__()
-        self.encoder = mlp(feature_count(sampling), size.hidden, size.width, normed=False)
+        self.encoder = mlp(feature_count(sampling), size.hidden, size.width)
 
     def forward(self, own: Tensor) -> Tensor:
         tokens = self.encoder(track_features(own).flatten(0, 1))

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from edge_pred.core.settings import COLLISION_M, Sampling
-from edge_pred.models.network import Network, distance, step_errors
+from edge_pred.models.network import Network, distance, mlp, step_errors
 from edge_pred.models.track_features import POSITION_SCALE_M, STEP_SCALE_M, running_sum
 from edge_pred.models.venue_graph import geometry
-from edge_pred.models.venue_graph.architecture import Architecture, mlp
+from edge_pred.models.venue_graph.architecture import Architecture
 from edge_pred.models.venue_graph.global_encoder import GlobalEncoder
 from edge_pred.models.venue_graph.local_encoders import PackedLocalEncoder, StepLocalEncoder
 from edge_pred.site.venues import TYPES
@@ -19,22 +19,21 @@ WITHOUT_VENUES_SHARE = 0.4
 class VenueGraph(Network):
     """Each row is one person's subgraph. Every node in it is treated alike, in its own frame."""
 
-    summed: Tensor
-
     def __init__(self, architecture: Architecture, sampling: Sampling):
         super().__init__(architecture, sampling)
         width, normed = architecture.global_encoder.width, not architecture.packed
         local = PackedLocalEncoder if architecture.packed else StepLocalEncoder
         self.local: nn.Module = local(architecture.local_encoder, sampling, architecture.dropout)
         self.venue_type = nn.Linear(len(TYPES), width, bias=False)
-        self.venue_radius = mlp(1, architecture.edge_width, width, normed)
+        self.venue_radius = mlp(1, architecture.edge_width, width, normed=normed)
         # The compiler finds the layers that may run in FP16 by this name.
         self.messages = nn.ModuleDict(
             {"encoder": GlobalEncoder(architecture, 1 + sampling.neighbours)}
         )
-        self.decoder = mlp(2 * width, architecture.decoder_width, 2 * sampling.future_steps, normed)
+        outputs = 2 * sampling.future_steps
+        self.decoder = mlp(2 * width, architecture.decoder_width, outputs, normed=normed)
         summed = running_sum(sampling.future_steps) * STEP_SCALE_M
-        self.register_buffer("summed", summed, persistent=False)
+        self.summed = nn.Buffer(summed, persistent=False)
 
     def forward(self, tracks: Tensor, venues: Tensor) -> tuple[Tensor, Tensor]:
         nearest = venues[:, : self.architecture.forecast_venues]

@@ -20,19 +20,15 @@ def compiled_graph(model: ExportedModel, precision: str, batch: int | None = Non
         quantise(proto, model.ranges().limits, for_cpu=batch is None)
     del proto.graph.value_info[:]
     if batch is not None:
-        _fix_batch(proto.graph, model.manifest.shapes(batch))
+        del proto.graph.input[:], proto.graph.output[:]
+        for name, shape in model.manifest.shapes(batch).items():
+            ends = proto.graph.output if name in OUTPUTS else proto.graph.input
+            ends.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
     if precision == "fp16":
         _to_half(proto)
     # TensorRT's parser accepts some wrongly typed graphs, so check before it sees one.
     onnx.checker.check_model(proto, full_check=True)
     return bytes(proto.SerializeToString(deterministic=True))
-
-
-def _fix_batch(graph: onnx.GraphProto, shapes: dict[str, tuple[int, ...]]) -> None:
-    del graph.input[:], graph.output[:]
-    for name, shape in shapes.items():
-        ends = graph.output if name in OUTPUTS else graph.input
-        ends.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
 
 
 def _to_half(proto: onnx.ModelProto) -> None:

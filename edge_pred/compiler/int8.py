@@ -28,9 +28,8 @@ def weighted_products(proto: onnx.ModelProto) -> list[onnx.NodeProto]:
         product = f"{node.output[0]}_product" if bias else node.output[0]
         nodes.append(helper.make_node("MatMul", [source, matrix], [product], node.name))
         if bias:
-            nodes.append(
-                helper.make_node("Add", [product, *bias], node.output, f"{node.name}_bias")
-            )
+            add = helper.make_node("Add", [product, *bias], node.output, f"{node.name}_bias")
+            nodes.append(add)
     rebuild(graph, nodes, list(weights.values()))
     matrices = {weight.name for weight in graph.initializer if len(weight.dims) == 2}
     return [node for node in graph.node if node.op_type == "MatMul" and node.input[1] in matrices]

@@ -5,14 +5,10 @@ import statistics
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
-from typing import Annotated
-
-from pydantic import PositiveFloat
 
 from edge_pred.artifacts.manifest import ExportedModel, Manifest, shipped_models
-from edge_pred.core.errors import BackendError, ModelError, NotBuiltError
-from edge_pred.core.settings import BATCH_SIZES, PRECISIONS
-from edge_pred.core.validation import between, one_of, validated
+from edge_pred.core.errors import BackendError, InputError, ModelError, NotBuiltError
+from edge_pred.core.settings import BATCH_SIZES, PRECISIONS, require_positive
 from edge_pred.runtime.backend import Backend, run_people
 from edge_pred.runtime.constant_velocity import ConstantVelocityBackend
 from edge_pred.runtime.failover import Failover
@@ -32,14 +28,28 @@ CHEAP_FLOPS = 1e8
 logger = logging.getLogger("edge_pred")
 
 
-@validated
 @dataclass(frozen=True)
 class Request:
-    backend: Annotated[str, one_of(("auto", *BACKENDS))] = "auto"
-    precision: Annotated[str, one_of(("auto", *PRECISIONS))] = "auto"
-    threads: Annotated[int, between(1, 256)] | None = None
-    cuda: Annotated[str, one_of(STREAMS)] = "cuda-bindings"
-    gpu_deadline_s: PositiveFloat | None = None
+    backend: str = "auto"
+    precision: str = "auto"
+    threads: int | None = None
+    cuda: str = "cuda-bindings"
+    gpu_deadline_s: float | None = None
+
+    def __post_init__(self) -> None:
+        choices = {
+            "backend": ("auto", *BACKENDS),
+            "precision": ("auto", *PRECISIONS),
+            "cuda": (*STREAMS,),
+        }
+        for name, known in choices.items():
+            if (value := getattr(self, name)) not in known:
+                raise InputError(f"{name} must be one of {', '.join(known)}, not {value!r}")
+        threads = self.threads
+        if threads is not None and not (isinstance(threads, int) and 0 < threads <= 256):
+            raise InputError(f"threads must be a whole number from 1 to 256, not {threads!r}")
+        if self.gpu_deadline_s is not None:
+            require_positive(self, "gpu_deadline_s")
 
 
 def choose_backends(model: ExportedModel, request: Request) -> Failover:

@@ -55,13 +55,10 @@ class Dataset:
                     "check the frame rate too."
                 )
         rng = np.random.default_rng(settings.seed)
-        wanted = min(settings.steps * settings.batch_size, EXAMPLES_PER_SOURCE)
-        copies = _corrupted(main, sampling, NOISY_SHARE, wanted, rng)
+        copies = _corrupted(main, NOISY_SHARE, settings, rng)
+        noisy_extra = Examples.joined(_corrupted(extra, EXTRA_NOISY_SHARE, settings, rng), sampling)
         return cls(
-            sampling,
-            Examples.joined([as_recorded, *copies], sampling),
-            Examples.joined(_corrupted(extra, sampling, EXTRA_NOISY_SHARE, wanted, rng), sampling),
-            held_out,
+            sampling, Examples.joined([as_recorded, *copies], sampling), noisy_extra, held_out
         )
 
     def batch(self, size: int, extra_share: float, rng: np.random.Generator) -> Examples:
@@ -90,13 +87,11 @@ def _check_disjoint(training: Sequence[Recording], validation: Sequence[Recordin
 
 
 def _corrupted(
-    recordings: Sequence[Recording],
-    sampling: Sampling,
-    noisy_share: float,
-    wanted: int,
-    rng: np.random.Generator,
+    source: Sequence[Recording], noisy_share: float, settings: Settings, rng: np.random.Generator
 ) -> list[Examples]:
-    usable = [recording.unbroken() for recording in recordings if recording.interval_s]
+    sampling = settings.sampling
+    wanted = min(settings.steps * settings.batch_size, EXAMPLES_PER_SOURCE)
+    usable = [recording.unbroken() for recording in source if recording.interval_s]
     sites = [(one, venues_to_learn(one, sampling)) for one in usable]
     parts: list[Examples] = []
     for _ in tqdm(range(MAX_COPIES), "Augmenting", disable=None, leave=False):

@@ -104,9 +104,8 @@ class Trainer:
 
     def _seed(self, step: int) -> np.random.Generator:
         """Each step's draws follow from its number, so a resumed run repeats an unbroken one."""
-        rng = np.random.default_rng(
-            [self.settings.seed, self.progress.stage, step, self.processes.rank]
-        )
+        entropy = [self.settings.seed, self.progress.stage, step, self.processes.rank]
+        rng = np.random.default_rng(entropy)
         torch.manual_seed(int(rng.integers(2**63)))
         return rng
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 from torch import distributed, nn
@@ -28,7 +28,7 @@ class Processes:
 
     def broadcast(self, value: Value) -> Value:
         """Other machines may not see the main process's disk."""
-        box: list[Any] = [value]
+        box = [value]
         if self.world_size > 1:
             distributed.broadcast_object_list(box)
         return box[0]

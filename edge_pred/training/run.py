@@ -45,9 +45,6 @@ class Sources:
     extra: Sequence[Recording] = ()
     val: Sequence[Recording] = ()  # if empty, the end of each training recording is held out
 
-    def names(self) -> dict[str, list[str]]:
-        return {use: [one.short_name for one in group] for use, group in vars(self).items()}
-
     def sha256(self) -> str:
         digest = hashlib.sha256()
         for use, group in vars(self).items():
@@ -73,7 +70,8 @@ def train(
     restart: bool = False,
 ) -> None:
     """Train, or resume, or fine-tune `trained`; then export the best weights into `folder`."""
-    notes: dict[str, Any] = {"settings": asdict(settings), "data": sources.names()}
+    names = {use: [one.short_name for one in group] for use, group in vars(sources).items()}
+    notes: dict[str, Any] = {"settings": asdict(settings), "data": names}
     run = {**asdict(settings), "data": sources.sha256(), "starting weights": None}
     if settings.model == CONSTANT_VELOCITY:
         if processes.is_main:

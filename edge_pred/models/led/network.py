@@ -80,9 +80,8 @@ class Led(Network):
 class NoiseEstimation(nn.Module):
     """Stage 1: the denoiser learns to tell the noise that was added to true futures."""
 
-    def __init__(self, network: Network):
+    def __init__(self, network: Led):
         super().__init__()
-        assert isinstance(network, Led)
         self.architecture: Architecture = network.architecture
         self.denoiser = network.denoiser
 

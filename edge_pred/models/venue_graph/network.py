@@ -27,9 +27,8 @@ class VenueGraph(Network):
         self.venue_type = nn.Linear(len(TYPES), width, bias=False)
         self.venue_radius = mlp(1, architecture.edge_width, width, normed=normed)
         # The compiler finds the layers that may run in FP16 by this name.
-        self.messages = nn.ModuleDict(
-            {"encoder": GlobalEncoder(architecture, 1 + sampling.neighbours)}
-        )
+        encoder = GlobalEncoder(architecture, 1 + sampling.neighbours)
+        self.messages = nn.ModuleDict({"encoder": encoder})
         outputs = 2 * sampling.future_steps
         self.decoder = mlp(2 * width, architecture.decoder_width, outputs, normed=normed)
         summed = running_sum(sampling.future_steps) * STEP_SCALE_M

@@ -56,10 +56,8 @@ class Dataset:
                 )
         rng = np.random.default_rng(settings.seed)
         copies = _corrupted(main, NOISY_SHARE, settings, rng)
-        noisy_extra = Examples.joined(_corrupted(extra, EXTRA_NOISY_SHARE, settings, rng), sampling)
-        return cls(
-            sampling, Examples.joined([as_recorded, *copies], sampling), noisy_extra, held_out
-        )
+        others = Examples.joined(_corrupted(extra, EXTRA_NOISY_SHARE, settings, rng), sampling)
+        return cls(sampling, Examples.joined([as_recorded, *copies], sampling), others, held_out)
 
     def batch(self, size: int, extra_share: float, rng: np.random.Generator) -> Examples:
         from_extra = int(size * extra_share) if len(self.extra.known) else 0

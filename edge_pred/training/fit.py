@@ -62,6 +62,7 @@ class Trainer:
         settings, progress = self.settings, self.progress
         self._seed(0)
         loss_of = objective(stage, network).to(self.processes.device)
+        weights = [weight for weight in loss_of.parameters() if weight.requires_grad]
         optimiser = Optimiser(loss_of, settings)
         # The average reaches back over about the last twentieth of the steps so far.
         average = AveragedModel(network, avg_fn=lambda old, new, n: old.lerp(new, 20 / (n + 20)))
@@ -85,7 +86,7 @@ class Trainer:
             loss = parallel(**self._batch(step))
             loss.backward()
             # All processes hold the same gradients, so they all stop together.
-            if not nn.utils.clip_grad_norm_(loss_of.parameters(), 1.0, foreach=True).isfinite():
+            if not nn.utils.clip_grad_norm_(weights, 1.0, foreach=True).isfinite():
                 raise self._diverged(stage.name, step)
             optimiser.step()
             losses.append(loss.item())

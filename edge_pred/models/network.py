@@ -36,7 +36,7 @@ def mlp(*widths: int, normed: bool = False, leading_relu: bool = False) -> nn.Se
     for inputs, outputs in pairwise(widths[:-1]):
         norm = [nn.LayerNorm(outputs, NORM_EPSILON)] if normed else []
         layers += [nn.Linear(inputs, outputs), *norm, nn.ReLU()]
-    return nn.Sequential(*layers, nn.Linear(*widths[-2:]))
+    return nn.Sequential(*layers, nn.Linear(widths[-2], widths[-1]))
 
 
 def distance(offsets: Tensor) -> Tensor:

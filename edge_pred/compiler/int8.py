@@ -28,9 +28,8 @@ def weighted_products(proto: onnx.ModelProto) -> list[onnx.NodeProto]:
         product = f"{node.output[0]}_product" if bias else node.output[0]
         nodes.append(helper.make_node("MatMul", [source, matrix], [product], node.name))
         if bias:
-            nodes.append(
-                helper.make_node("Add", [product, *bias], node.output, f"{node.name}_bias")
-            )
+            add = helper.make_node("Add", [product, *bias], node.output, f"{node.name}_bias")
+            nodes.append(add)
     rebuild(graph, nodes, list(weights.values()))
     matrices = {weight.name for weight in graph.initializer if len(weight.dims) == 2}
     return [node for node in graph.node if node.op_type == "MatMul" and node.input[1] in matrices]
@@ -75,10 +74,8 @@ def quantise(proto: onnx.ModelProto, limits: dict[str, float], for_cpu: bool) ->
         if (name := node.name) in limits:
             source, matrix = node.input
             values = numpy_helper.to_array(weights[matrix])
-            step, steps = (
-                _steps(np.array(limits[name], np.float32)),
-                _steps(np.abs(values).max(axis=0)),
-            )
+            step = _steps(np.array(limits[name], np.float32))
+            steps = _steps(np.abs(values).max(axis=0))
             if for_cpu:
                 # A CPU runs Q/DQ pairs as written, which is slower than FP32. Both sides are
                 # unsigned, because x86's signed product saturates on processors without VNNI.
@@ -89,10 +86,8 @@ def quantise(proto: onnx.ModelProto, limits: dict[str, float], for_cpu: bool) ->
                 right = constant(f"{matrix}_uint8", whole.astype(np.uint8))
                 sums = add("MatMulInteger", [left, right, zero, zero], f"{name}_int32")
                 real = add("Cast", [sums], f"{name}_float", to=TensorProto.FLOAT)
-                node.op_type, node.input[:] = (
-                    "Mul",
-                    [real, constant(f"{name}_scales", steps * step)],
-                )
+                node.op_type = "Mul"
+                node.input[:] = real, constant(f"{name}_scales", steps * step)
             else:
                 node.input[:] = rounded(source, step, name), rounded(matrix, steps, matrix, axis=1)
         nodes[node.output[0]] = node

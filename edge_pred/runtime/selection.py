@@ -45,10 +45,9 @@ class Request:
         for name, known in choices.items():
             if (value := getattr(self, name)) not in known:
                 raise InputError(f"{name} must be one of {', '.join(known)}, not {value!r}")
-        if self.threads is not None and not (
-            isinstance(self.threads, int) and 0 < self.threads <= 256
-        ):
-            raise InputError(f"threads must be a whole number from 1 to 256, not {self.threads!r}")
+        threads = self.threads
+        if threads is not None and not (isinstance(threads, int) and 0 < threads <= 256):
+            raise InputError(f"threads must be a whole number from 1 to 256, not {threads!r}")
         if self.gpu_deadline_s is not None:
             require_positive(self, "gpu_deadline_s")
 
@@ -70,9 +69,8 @@ def choose_backends(model: ExportedModel, request: Request) -> Failover:
     if request.backend != "tensorrt":
         as_asked = request.precision != "auto" and not backends
         try:
-            backends.append(
-                checked_cpu(model, request.precision if as_asked else "fp32", request.threads)
-            )
+            precision = request.precision if as_asked else "fp32"
+            backends.append(checked_cpu(model, precision, request.threads))
         except BackendError as error:
             if request.backend != "auto" or as_asked:
                 raise

@@ -14,7 +14,7 @@ from edge_pred.core.types import Indices
 from edge_pred.data.examples import Examples, examples
 from edge_pred.data.recording import Recording
 from edge_pred.discovery.venues import venues_to_learn
-from edge_pred.training.augment import corrupted_examples, varied
+from edge_pred.training.augment import augmented, corrupted_examples
 from edge_pred.training.settings import Settings
 
 # About 0.5 GB of examples from each source, unless one pass over it is more.
@@ -41,7 +41,7 @@ class Dataset:
         settings: Settings,
     ) -> "Dataset":
         sampling = settings.sampling
-        _check_apart([*main, *extra], validation)
+        _check_disjoint([*main, *extra], validation)
         as_recorded, held_out = (
             Examples.joined([examples(one.unbroken(), sampling) for one in recordings], sampling)
             for recordings in (main, validation)
@@ -55,14 +55,9 @@ class Dataset:
                     "check the frame rate too."
                 )
         rng = np.random.default_rng(settings.seed)
-        wanted = min(settings.steps * settings.batch_size, EXAMPLES_PER_SOURCE)
-        copies = _corrupted(main, sampling, NOISY_SHARE, wanted, rng)
-        return cls(
-            sampling,
-            Examples.joined([as_recorded, *copies], sampling),
-            Examples.joined(_corrupted(extra, sampling, EXTRA_NOISY_SHARE, wanted, rng), sampling),
-            held_out,
-        )
+        copies = _corrupted(main, NOISY_SHARE, settings, rng)
+        others = Examples.joined(_corrupted(extra, EXTRA_NOISY_SHARE, settings, rng), sampling)
+        return cls(sampling, Examples.joined([as_recorded, *copies], sampling), others, held_out)
 
     def batch(self, size: int, extra_share: float, rng: np.random.Generator) -> Examples:
         from_extra = int(size * extra_share) if len(self.extra.known) else 0
@@ -71,10 +66,10 @@ class Dataset:
             for source, count in ((self.main, size - from_extra), (self.extra, from_extra))
             if count
         ]
-        return varied(Examples.joined(drawn, self.sampling), LONE_SHARE, rng)
+        return augmented(Examples.joined(drawn, self.sampling), LONE_SHARE, rng)
 
 
-def _check_apart(training: Sequence[Recording], validation: Sequence[Recording]) -> None:
+def _check_disjoint(training: Sequence[Recording], validation: Sequence[Recording]) -> None:
     def fingerprints(recording: Recording) -> Indices:
         table = recording.sightings
         rows = pd.DataFrame({"x": table.points.real, "y": table.points.imag, "t": table.stamps_s})
@@ -90,13 +85,11 @@ def _check_apart(training: Sequence[Recording], validation: Sequence[Recording])
 
 
 def _corrupted(
-    recordings: Sequence[Recording],
-    sampling: Sampling,
-    noisy_share: float,
-    wanted: int,
-    rng: np.random.Generator,
+    source: Sequence[Recording], noisy_share: float, settings: Settings, rng: np.random.Generator
 ) -> list[Examples]:
-    usable = [recording.unbroken() for recording in recordings if recording.interval_s]
+    sampling = settings.sampling
+    wanted = min(settings.steps * settings.batch_size, EXAMPLES_PER_SOURCE)
+    usable = [recording.unbroken() for recording in source if recording.interval_s]
     sites = [(one, venues_to_learn(one, sampling)) for one in usable]
     parts: list[Examples] = []
     for _ in tqdm(range(MAX_COPIES), "Augmenting", disable=None, leave=False):

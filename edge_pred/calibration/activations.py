@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from edge_pred.compiler.int8 import weighted_products
 from edge_pred.core.types import Floats32
 from edge_pred.features.inputs import TRACKS, Tensors, rows_of
 
-METHODS = ("max", "percentile", "entropy")
+HISTOGRAM_METHODS = ("percentile", "entropy")
 PERCENTILE = 99.99
 HISTOGRAM_BINS, INT8_BINS = 2047, 255
 # Bounds the memory of the paper presets' activations.
@@ -30,37 +29,40 @@ class Layer(NamedTuple):
 
 
 def measure(
-    model: ExportedModel, inputs: Tensors, methods: tuple[str, ...] = METHODS
+    model: ExportedModel, inputs: Tensors
 ) -> tuple[list[Layer], dict[str, dict[str, float]]]:
     """The graph's layers, and each product's input limit by each method."""
     proto = onnx.load_model_from_string(model.graph)
     products = [(node.name, *node.input) for node in weighted_products(proto)]
     columns = {weight.name: weight.dims[-1] for weight in proto.graph.initializer if weight.dims}
     sources = list(dict.fromkeys(source for _, source, _ in products))
-    collectors = {
-        method: HistogramCollector(method, True, HISTOGRAM_BINS, INT8_BINS, PERCENTILE, "same")
-        for method in methods
-        if method != "max"
-    }
+    proto.graph.output.extend(onnx.ValueInfoProto(name=name) for name in sources)
+    session = onnxruntime.InferenceSession(
+        proto.SerializeToString(), None, ["CPUExecutionProvider"]
+    )
+    size = max(int(FLOPS_PER_BATCH // model.manifest.flops_per_person), 1)
+    settings = (True, HISTOGRAM_BINS, INT8_BINS, PERCENTILE, "same")
+    collectors = {method: HistogramCollector(method, *settings) for method in HISTOGRAM_METHODS}
     largest, sizes = dict.fromkeys(sources, 0.0), dict.fromkeys(sources, 0)
     # The collectors report their progress with print().
     with contextlib.redirect_stdout(io.StringIO()):
-        for tracks, outputs in _activations(
-            proto, sources, inputs, model.manifest.flops_per_person
-        ):
-            real = {name: [_without_padding(values, tracks)] for name, values in outputs.items()}
-            for name, values in outputs.items():
+        for start in range(0, len(inputs[TRACKS]), size):
+            batch, real = rows_of(inputs, slice(start, start + size)), {}
+            for name, values in zip(sources, session.run(sources, batch), strict=True):
                 sizes[name] += values.size
-                largest[name] = max(largest[name], float(np.abs(real[name][0]).max(initial=0)))
+                if (used := _without_padding(values, batch[TRACKS])).any():
+                    real[name], largest[name] = (
+                        [used],
+                        max(largest[name], float(np.abs(used).max())),
+                    )
             for collector in collectors.values():
-                collector.collect({name: parts for name, parts in real.items() if parts[0].any()})
+                collector.collect(real)
         results = {method: one.compute_collection_result() for method, one in collectors.items()}
 
-    limits = {"max": largest}
+    limits = {"max": {name: largest[source] for name, source, _ in products}}
     for method, result in results.items():
-        limits[method] = largest | {
-            name: float(np.abs(ends[:2]).max()) for name, ends in result.items()
-        }
+        found = {source: float(np.abs(ends[:2]).max()) for source, ends in result.items()}
+        limits[method] = {name: found.get(source, 0.0) for name, source, _ in products}
     layers: dict[str, Layer] = {}
     for name, source, matrix in products:
         # A product that never had an input has no range, and stays in floating point.
@@ -68,24 +70,7 @@ def measure(
         others, work = layers.get(key, ([], 0.0))
         names = [*others, name] if largest[source] else []
         layers[key] = Layer(names, work + sizes[source] * columns[matrix] / len(inputs[TRACKS]))
-    by_product = {
-        method: {name: found[source] for name, source, _ in products}
-        for method, found in limits.items()
-    }
-    return list(layers.values()), by_product
-
-
-def _activations(
-    proto: onnx.ModelProto, names: list[str], inputs: Tensors, flops_per_person: int
-) -> Iterator[tuple[Floats32, Tensors]]:
-    proto.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    session = onnxruntime.InferenceSession(
-        proto.SerializeToString(), None, ["CPUExecutionProvider"]
-    )
-    size = max(int(FLOPS_PER_BATCH // flops_per_person), 1)
-    for start in range(0, len(inputs[TRACKS]), size):
-        batch = rows_of(inputs, slice(start, start + size))
-        yield batch[TRACKS], dict(zip(names, session.run(names, batch), strict=True))
+    return list(layers.values()), limits
 
 
 def _without_padding(values: Floats32, tracks: Floats32) -> Floats32:

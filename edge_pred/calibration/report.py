@@ -2,17 +2,24 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from edge_pred.artifacts.manifest import ExportedModel, Manifest
 from edge_pred.artifacts.radii import Radii, Residuals
+from edge_pred.artifacts.ranges import Ranges
 from edge_pred.calibration.samples import CLASSES, CalibrationSet
-from edge_pred.calibration.search import Trial
 from edge_pred.data.recording import Recording
 from edge_pred.evaluation.coverage import coverage, coverage_table
 from edge_pred.evaluation.metrics import COVERAGE_LEVEL, Score
 from edge_pred.evaluation.protocol import score
 from edge_pred.evaluation.tables import markdown_table, score_table
 from edge_pred.runtime.predictor import Predictor
+
+
+class Trial(NamedTuple):
+    ranges: Ranges
+    shift_m: float  # the mean distance from FP32's paths, on validation data
+    kept_in_float: list[tuple[str, float, float]]  # layer, share of the work, shift on its own
 
 
 def scores_by_precision(

@@ -4,15 +4,14 @@ import logging
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice, pairwise, product
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import MAX_COORDINATE_M, TICK_S, Sampling, Tracking
@@ -23,6 +22,7 @@ from edge_pred.data.recording import Recording, seen_from_robot
 from edge_pred.intake.adapters import adapt, frame_name
 from edge_pred.intake.frames import MAP_FRAMES, MEMORY_S, ODOMETRY_FRAMES, Frames, NoTransformError
 from edge_pred.intake.placement import ROBOT_FRAME, Intake
+from edge_pred.intake.selection import Selection
 from edge_pred.intake.topics import ODOMETRY_TYPE, TF_TYPE, nearest_topic, tracker_topic
 from edge_pred.tracking.continuity import MAX_LATE_S
 from edge_pred.tracking.history import History
@@ -57,17 +57,27 @@ def read_bag(path: Path, reading: Reading) -> list[Recording]:
 
 def _replay(bag: Bag, reading: Reading) -> tuple[Intake, list[Measurements]]:
     tracker = tracker_topic(bag.types, _absolute(reading.topic), "--topic")
-    tf = _tf_topic(bag, tracker, _absolute(reading.tf_topic))
-    frames = Frames()
+    # The moving one, whether or not the bag has it.
+    trees = {re.sub("_static$", "", topic) for topic, kind in bag.types.items() if kind == TF_TYPE}
+    asked = reading.tf_topic or nearest_topic("tf", trees, tracker)
+    tf = _chosen(trees, asked, "TF") or "/tf"
+    intake = Intake(Selection(reading.labels, reading.min_score), "odom", MEMORY_S / 2)
+    frames = intake.frames
     for _, _, message in bag.messages([f"{tf}_static"]):
         frames.add_tf(message, static=True)
-    sources = _surveyed_frames(bag, tracker, tf, frames)
-    odometry = _odometry_topic(bag, reading, frames, sources)
+    for _, _, message in islice(bag.messages([tf]), SURVEYED_MESSAGES):
+        frames.add_tf(message, static=False)
+    found = (adapt(bag.types[tracker], message).found for _, _, message in bag.messages([tracker]))
+    sources = {frame_name(one.frame) for one in next(filter(None, found), [])}
+    odometry = ""
+    # TF may have the robot's motion already.
+    if reading.odometry_topic or not _fixed_frame(frames, sources, reading.frame):
+        topics = {topic for topic, kind in bag.types.items() if kind == ODOMETRY_TYPE}
+        odometry = _chosen(topics, reading.odometry_topic, "odometry")
     for _, _, message in islice(bag.messages([odometry]), 1):
         frames.add_odometry(message, ROBOT_FRAME)
-    fixed = reading.frame or _fixed_frame(frames, sources)
+    intake.fixed_frame = frame_name(reading.frame or _fixed_frame(frames, sources) or "odom")
 
-    intake = Intake(frames, fixed, reading.labels, reading.min_score, MEMORY_S / 2)
     frames.forget_moving()
     placed: list[tuple[float, Measurements]] = []
     refusal, sightings, tried_s = "", 0, -math.inf
@@ -99,60 +109,25 @@ def _absolute(topic: str | None) -> str | None:
     return topic and "/" + topic.lstrip("/")
 
 
-def _tf_topic(bag: Bag, tracker: str, asked: str | None) -> str:
-    """The moving one, whether or not the bag has it."""
-    found = {re.sub("_static$", "", topic) for topic, kind in bag.types.items() if kind == TF_TYPE}
-    listed = ", ".join(sorted(found)) or "none"
-    if asked and asked not in found:
-        raise InputError(f"no TF messages on {asked}. TF topics: {listed}")
-    if chosen := asked or nearest_topic("tf", found, tracker):
-        return chosen
-    if len(found) > 1:
-        raise InputError(f"several topics hold TF: {listed}. Choose with --tf-topic")
-    return found.pop() if found else "/tf"
+def _chosen(found: set[str], asked: str | None, what: str) -> str:
+    """The topic that was asked for, or else the only one. Empty if there is none."""
+    listed, option = ", ".join(sorted(found)) or "none", f"--{what.lower()}-topic"
+    if (asked := _absolute(asked)) and asked not in found:
+        raise InputError(f"no {what} on {asked}. Topics that hold {what}: {listed}")
+    if not asked and len(found) > 1:
+        raise InputError(f"several topics hold {what}: {listed}. Choose with {option}")
+    return asked or min(found, default="")
 
 
-def _surveyed_frames(bag: Bag, tracker: str, tf: str, frames: Frames) -> set[str]:
-    """The frames that the first detections are in. The first transforms go into `frames`."""
-    for _, _, message in islice(bag.messages([tf]), SURVEYED_MESSAGES):
-        frames.add_tf(message, static=False)
-    found = (adapt(bag.types[tracker], message).found for _, _, message in bag.messages([tracker]))
-    return {frame_name(one.frame) for one in next(filter(None, found), [])}
-
-
-def _odometry_topic(bag: Bag, reading: Reading, frames: Frames, sources: set[str]) -> str:
-    """Empty if there is none, or if TF has the robot's motion already."""
-    found = sorted(topic for topic, kind in bag.types.items() if kind == ODOMETRY_TYPE)
-    listed, asked = ", ".join(found) or "none", _absolute(reading.odometry_topic)
-    if asked and asked not in found:
-        raise InputError(f"no odometry on {asked}. Odometry topics: {listed}")
-    wanted = [reading.frame] if reading.frame else _named_fixed(frames, sources)
-    if asked or not found or any(_reaches(frames, sources, frame_name(f)) for f in wanted):
-        return asked or ""
-    if len(found) > 1:
-        raise InputError(f"several topics hold odometry: {listed}. Choose with --odometry-topic")
-    return found[0]
-
-
-def _named_fixed(frames: Frames, sources: set[str]) -> Iterator[str]:
-    for pattern in FIXED_FRAMES:
-        names = sorted(frames.names() | sources, key=lambda name: (len(name), name))
-        yield from (name for name in names if re.fullmatch(pattern, name))
-
-
-def _reaches(frames: Frames, sources: set[str], fixed: str) -> bool:
-    for source in sources:
-        try:
+def _fixed_frame(frames: Frames, sources: set[str], asked: str | None = None) -> str | None:
+    """The one asked for, or else the best by its name, that a frame of the detections reaches."""
+    names = sorted(frames.names() | sources, key=lambda name: (len(name), name))
+    named = [name for pattern in FIXED_FRAMES for name in names if re.fullmatch(pattern, name)]
+    for fixed, source in product([frame_name(asked)] if asked else named, sources):
+        with suppress(NoTransformError):
             frames.matrix(fixed, source, None)
-            return True
-        except NoTransformError:
-            continue
-    return False
-
-
-def _fixed_frame(frames: Frames, sources: set[str]) -> str:
-    reached = (name for name in _named_fixed(frames, sources) if _reaches(frames, sources, name))
-    return next(reached, "odom")
+            return fixed
+    return None
 
 
 def _why_nobody(intake: Intake, tracker: str, refusal: str, failure: str) -> str:
@@ -190,27 +165,15 @@ def _runs(placed: list[Measurements], dropped: Counter[str]) -> list[list[Measur
 
 
 def _recording(name: str, run: list[Measurements], frame: str) -> Recording:
-    if any(None in one.ids for one in run):
+    ids, points = [one.ids for one in run], np.concatenate([one.points_world for one in run])
+    if any(None in people for people in ids):
         history = History(Sampling(), Tracking(repair_ids=False))
-        run = [_named(one, history) for one in run]
+        ids, points = [history.add(one) for one in run], points[np.abs(points) <= MAX_COORDINATE_M]
+    stamps_s = np.repeat([one.stamp_s for one in run], [len(people) for people in ids])
+    names = np.array([str(person) for people in ids for person in people], object)
     # Messages of one stamp merge, and the later wins for an id, as in `Predictor.observe`.
-    merged: dict[float, dict[Any, complex]] = {}
-    for one in run:
-        merged.setdefault(one.stamp_s, {}).update(
-            zip(one.ids, one.points_world.tolist(), strict=True)
-        )
-    recording = Recording.from_rows(
-        name,
-        np.repeat(list(merged), [len(people) for people in merged.values()]),
-        [str(person) for people in merged.values() for person in people],
-        as_xy(np.array([point for people in merged.values() for point in people.values()])),
-    )
+    kept = ~pd.MultiIndex.from_arrays([stamps_s, names]).duplicated(keep="last")
+    recording = Recording.from_rows(name, stamps_s[kept], names[kept].tolist(), as_xy(points[kept]))
     poses = {one.stamp_s: one.robot_pose for one in run if one.robot_pose}
     posed = seen_from_robot(recording, np.array(list(poses)), np.array(list(poses.values())))
     return replace(posed, frame=frame)
-
-
-def _named(measurements: Measurements, history: History) -> Measurements:
-    points = measurements.points_world
-    in_range = points[np.abs(points) <= MAX_COORDINATE_M]
-    return measurements._replace(ids=history.add(measurements), points_world=in_range)

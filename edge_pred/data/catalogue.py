@@ -1,10 +1,8 @@
 """The public data sets, and fetching them by pinned URL and hash."""
 
-import csv
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-import pooch
 import requests
 
 from edge_pred.core.errors import InputError
@@ -15,15 +13,13 @@ GITHUB = "https://raw.githubusercontent.com"
 TIMEOUT_S = 60
 
 
-@dataclass(frozen=True)
-class DataSet:
+class DataSet(NamedTuple):
     about: str
     credit: str
     licence: str  # as third-party listings report it
 
 
-@dataclass(frozen=True)
-class SourceFile:
+class SourceFile(NamedTuple):
     name: str  # below the data folder
     url: str
     sha256: str
@@ -50,10 +46,8 @@ DATA_SETS = {
 def source_files(data_set: str) -> list[SourceFile]:
     if data_set not in DATA_SETS:
         raise InputError(f"no data set is called {data_set!r}; choose from {', '.join(DATA_SETS)}")
-    with SOURCES_FILE.open(encoding="utf-8", newline="") as file:
-        rows = [
-            row for row in csv.reader(file, delimiter="\t") if row[0].startswith(f"{data_set}/")
-        ]
+    lines = SOURCES_FILE.read_text("utf-8").splitlines()
+    rows = [line.split("\t") for line in lines if line.startswith(f"{data_set}/")]
     return [SourceFile(name, f"{GITHUB}/{place}", digest) for name, digest, place in rows]
 
 
@@ -70,19 +64,14 @@ def fetch(file: SourceFile, folder: Path, mirror: str | None = None) -> None:
     if path.exists():
         raise InputError(f"{path} is not the published file. Move it away to fetch that one.")
     origin = f"{mirror.rstrip('/')}/{file.name}" if mirror else file.url
-    refusal = InputError(f"{origin} does not have the pinned hash, so it was refused and not kept")
-    if mirror and "://" not in mirror:
-        content = Path(origin).expanduser().read_bytes()
-        if sha256(content) != file.sha256:
-            raise refusal
-        return write_whole(path, content)
-    pooch.get_logger().setLevel("WARNING")
-    try:
-        downloader = pooch.HTTPDownloader(timeout=TIMEOUT_S)
-        pooch.retrieve(origin, file.sha256, path.name, path.parent, downloader=downloader)
-    except requests.RequestException as error:
-        raise InputError(
-            f"could not download {origin}: {error}. --mirror takes a local copy."
-        ) from None
-    except ValueError:
-        raise refusal from None
+    if "://" in origin:
+        try:
+            response = requests.get(origin, timeout=TIMEOUT_S)
+            response.raise_for_status()
+        except requests.RequestException as error:
+            cause = f"could not download {origin}: {error}"
+            raise InputError(f"{cause}. --mirror takes a local copy.") from None
+    content = response.content if "://" in origin else Path(origin).expanduser().read_bytes()
+    if sha256(content) != file.sha256:
+        raise InputError(f"{origin} does not have the pinned hash, so it was refused and not kept")
+    write_whole(path, content)

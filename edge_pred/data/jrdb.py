@@ -1,4 +1,4 @@
-"""JRDB's official 3D labels, with their timestamps and the robot's odometry."""
+"""JRDB: its official 3D labels, JRDB-Traj's rows, and its toolkit's KITTI tracking text."""
 
 import json
 import math
@@ -11,9 +11,38 @@ import numpy as np
 
 from edge_pred.core.errors import InputError
 from edge_pred.data.recording import Recording
-from edge_pred.data.text import read_bytes
+from edge_pred.data.rows import read_rows, recording_of, stacked
+from edge_pred.data.text import Text, read_bytes
 
 LABELS_FOLDER = Path("labels", "labels_3d")
+FPS = 15.0
+TRAJ_COLUMNS = {"frame": 0, "id": 1, "x": 2, "y": 3}
+PEOPLE = "pedestrian|person|person_sitting"
+# KITTI's camera axes: x right, y down, z forward.
+BOX = {"right": 10, "down": 11, "forward": 12, "size 1": 13, "size 3": 15}
+LARGEST_PERSON_M = 3.0
+
+
+def read_jrdb_traj(text: Text, fps: float | None) -> Recording:
+    """`frame,id,x,y` and eight more values, with no header."""
+    return recording_of(text.path, read_rows(text, TRAJ_COLUMNS), fps or FPS)
+
+
+def read_kitti(text: Text, fps: float | None) -> Recording:
+    """Positions are relative to the robot, and the format has no pose to align them with."""
+    rows = read_rows(text, {"frame": 0, "id": 1, "kind": 2} | BOX, PEOPLE, BOX)
+
+    def like_sizes(*names: str) -> bool:
+        metres = stacked(rows, *names)
+        return ((metres > 0) & (metres < LARGEST_PERSON_M)).all(axis=1).sum() > 0.9 * len(metres)
+
+    if like_sizes("right", "down", "forward") and not like_sizes("size 1", "size 3"):
+        raise InputError(
+            f"{text.path} has each box's size before its position, as the KITTI car benchmark "
+            "does. This reader takes JRDB's order, position first. Convert it to a plain table."
+        )
+    rows |= {"x": rows["forward"], "y": -rows["right"]}
+    return recording_of(text.path, rows, fps or FPS)
 
 
 def read_jrdb(path: Path, odometry_folder: Path | None) -> Recording:

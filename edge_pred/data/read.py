@@ -7,24 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from edge_pred.core.errors import InputError
-from edge_pred.data import (
-    citr,
-    eth_ucy,
-    jrdb,
-    jrdb_traj,
-    kitti,
-    petrack,
-    sit,
-    stanford_drone,
-    table,
-    thor_magni,
-    trajnetpp,
-)
+from edge_pred.data import citr, eth_ucy, jrdb, petrack, sit, stanford_drone, table, thor_magni
 from edge_pred.data.bag_files import METADATA_FILE, is_bag
 from edge_pred.data.reading import Reading
 from edge_pred.data.recording import Recording
 from edge_pred.data.rows import number
 from edge_pred.data.text import Text, read_text, with_spaces
+from edge_pred.data.trajnetpp import read_trajnetpp
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".ndjson")
 NESTED = ("*/annotations.txt", "*/*/annotations.txt", "*/trajectory.txt", "*/*/trajectory.txt")
@@ -33,9 +22,9 @@ HEADERLESS = {
     (4, None): eth_ucy.read_eth_ucy,
     (6, 1): sit.read_sit,
     (10, 9): stanford_drone.read_stanford_drone,
-    (12, None): jrdb_traj.read_jrdb_traj,
-    (17, 2): kitti.read_kitti,
-    (18, 2): kitti.read_kitti,  # with a score
+    (12, None): jrdb.read_jrdb_traj,
+    (17, 2): jrdb.read_kitti,
+    (18, 2): jrdb.read_kitti,  # with a score
 }
 MAX_BRISK_SPEED_M_S = 5.0
 ENOUGH_SPEEDS = 200
@@ -44,9 +33,8 @@ MAX_TYPICAL_INTERVAL_S = 2.0
 
 def read_recordings(paths: Iterable[Path], reading: Reading | None = None) -> list[Recording]:
     """Read bags and files of any known format, and those in folders."""
-    reading = reading or Reading()
     files = [file for path in paths for file in track_files(path)]
-    return [recording for file in files for recording in _read_file(file, reading)]
+    return [recording for file in files for recording in _read_file(file, reading or Reading())]
 
 
 def read_recording(path: Path, reading: Reading | None = None) -> Recording:
@@ -109,7 +97,7 @@ def _read_text(text: Text, fps: float | None) -> list[Recording]:
     if not first:
         raise InputError(f"{text.path} is empty")
     if first.startswith("{"):
-        return [trajnetpp.read_trajnetpp(text, fps)]
+        return [read_trajnetpp(text, fps)]
     if petrack.SIGNS.search(comments := "\n".join(above)) and first[0].isdigit():
         return [petrack.read_petrack(_headerless(text, len(above), first), comments, fps)]
     text = table.with_header(text)

@@ -13,8 +13,6 @@ PEOPLE = "pedestrian|pedestrain_sitting|pedestrian_sitting"
 
 def read_sit(text: Text, fps: float | None) -> Recording:
     people = read_rows(text, COLUMNS, PEOPLE, ("x", "y", "yaw"))
-    robot = read_rows(text, COLUMNS, ROBOT, may_be_missing=())
-    recording = recording_of(text.path, people, fps or FPS)
-    return seen_from_robot(
-        recording, robot["frame"] / (fps or FPS), stacked(robot, "x", "y", "yaw")
-    )
+    robot, fps = read_rows(text, COLUMNS, ROBOT, may_be_missing=()), fps or FPS
+    recording = recording_of(text.path, people, fps)
+    return seen_from_robot(recording, robot["frame"] / fps, stacked(robot, "x", "y", "yaw"))

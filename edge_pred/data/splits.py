@@ -1,6 +1,7 @@
 """Keeping validation data apart."""
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -28,12 +29,10 @@ def hold_out(
     """
     horizon_s = sampling.future_offsets_s[-1]
     short = [np.ptp(one.stamps_s) * HELD_OUT_SHARE < 2 * horizon_s for one in recordings]
-    clips = [one for one, is_short in zip(recordings, short, strict=True) if is_short]
-    every = round(1 / HELD_OUT_SHARE)
-    if len(clips) < 2:
-        clips, short = [], [False] * len(short)
-    early = [clip for number, clip in enumerate(clips) if number % every != 1]
-    late = clips[1::every]
+    short = short if sum(short) > 1 else [False] * len(short)
+    early, held_out = list(compress(recordings, short)), slice(1, None, round(1 / HELD_OUT_SHARE))
+    late = early[held_out]
+    del early[held_out]
     for recording, is_short in zip(recordings, short, strict=True):
         if not is_short:
             cut_s = np.quantile(recording.stamps_s, 1 - HELD_OUT_SHARE)

@@ -1,6 +1,7 @@
 """What works on this machine, what does not, and the command that fixes it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from typing import NamedTuple
 
 from edge_pred.artifacts.manifest import ExportedModel
@@ -101,12 +102,11 @@ def _cpu(model: ExportedModel) -> Finding:
 def _engines(model: ExportedModel, precision: str) -> Finding:
     topic = f"{model.source}, {precision}"
     try:
-        backend = checked_engines(model, precision)
-        time_ms = call_time_s(backend, model.manifest, TIMED_PEOPLE) * 1e3
+        with closing(checked_engines(model, precision)) as backend:
+            time_ms = call_time_s(backend, model.manifest, TIMED_PEOPLE) * 1e3
     except EdgePredError as error:
         optional = precision == "int8" and not model.has_ranges()
         return Finding(NOTE if optional else PROBLEM, topic, str(error))
-    backend.close()
     sizes = ", ".join(map(str, backend.batch_sizes))
     text = f"engines for {sizes} people pass; {time_ms:.2f} ms for {TIMED_PEOPLE}"
     if len(backend.batch_sizes) < len(BATCH_SIZES):

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from edge_pred.core.settings import EPSILON
-from edge_pred.core.transforms import world_from_robot
-from edge_pred.core.types import Indices, Points
+from edge_pred.core.transforms import as_points, robot_from_world, world_from_robot
+from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.data.recording import Recording
 from edge_pred.discovery.maps import occupied_cells, regions, surroundings
-from edge_pred.discovery.view import at_edge_of_view
 from edge_pred.discovery.walks import MOVING_M_S, Walks, direction
 from edge_pred.site.venues import Venue
 
@@ -21,6 +20,9 @@ SAME_WAY_COS = 0.7
 # How far before a door scattered track ends show that the sensor is losing people.
 APPROACH_M = 6.0
 BEYOND_M, ONWARD_SHARE = 3.5, 0.26
+EDGE_SHARE, EDGE_M = 0.15, 1.0
+BLIND_FROM_RAD = 0.6
+RIM_SHARE, RIM_SECTORS = 0.08, 18
 
 
 def doors(recording: Recording, walks: Walks) -> Iterator[Venue]:
@@ -32,20 +34,17 @@ def doors(recording: Recording, walks: Walks) -> Iterator[Venue]:
     real &= np.abs(walks.velocities_m_s[rows]) >= MOVING_M_S
     real &= (stamps_s > RECORDING_MARGIN_S) & (stamps_s < stamps_s.max() - RECORDING_MARGIN_S)
     world = world_from_robot(walks.points[rows[real]], walks.pose)
-    real[real] = ~at_edge_of_view(recording, world, stamps_s[real] + recording.stamps_s[0])
+    real[real] = ~_at_edge_of_view(recording, world, stamps_s[real] + recording.stamps_s[0])
     # With time reversed an entrance is an exit, so one test serves both.
     for name, ends, sign in (("entrance", firsts, -1), ("exit", lasts, 1)):
         usable = ends[real.reshape(2, -1)[int(sign > 0)]]
-        for group in _groups(walks.points[usable]):
-            if len(group) >= MIN_USERS and (door := _door(name, walks, usable[group], ends, sign)):
-                yield door
-
-
-def _groups(points: Points) -> Iterator[Indices]:
-    if len(points):
-        centres, cells = occupied_cells(points)
+        if not len(usable):
+            continue
+        centres, cells = occupied_cells(walks.points[usable])
         for region in regions(centres, surroundings(centres) @ np.bincount(cells), REACH_M):
-            yield np.flatnonzero(np.isin(cells, region))
+            users = usable[np.isin(cells, region)]
+            if len(users) >= MIN_USERS and (door := _door(name, walks, users, ends, sign)):
+                yield door
 
 
 def _door(name: str, walks: Walks, users: Indices, ends: Indices, sign: int) -> Venue | None:
@@ -76,3 +75,42 @@ def _door(name: str, walks: Walks, users: Indices, ends: Indices, sign: int) -> 
     if sharp.sum() < max(2 * lost.sum(), MIN_USERS):
         return None
     return Venue(name, centre, radius_m, complex(heading))
+
+
+def _at_edge_of_view(recording: Recording, points_world: Points, stamps_s: Floats) -> Mask:
+    """Tracks start and end where a sensor's view does, although there is no door."""
+    if recording.robot_poses is None:
+        return _on_a_common_rim(points_world, recording.sightings.points)
+    seen = as_points(recording.xy)
+    seen = seen[np.isfinite(seen)]
+    rows = recording.stamps_s.searchsorted(stamps_s).clip(max=len(recording) - 1)
+    points = robot_from_world(points_world, recording.robot_poses[rows])
+    range_m = np.quantile(np.abs(seen), 0.995)
+    at_edge = np.abs(points) >= range_m - max(EDGE_SHARE * range_m, EDGE_M)
+    # A camera also has sides: those of the widest sector in which nobody was ever seen.
+    bearings_rad = np.sort(np.angle(seen))
+    blind_rad = np.diff(bearings_rad, append=bearings_rad[0] + 2 * np.pi)
+    if blind_rad.max() >= BLIND_FROM_RAD:
+        for side_rad in bearings_rad[blind_rad.argmax()] + np.array([0, blind_rad.max()]):
+            along = points * np.exp(-1j * side_rad)
+            at_edge |= (along.real > 0) & (np.abs(along.imag) <= EDGE_M)
+    return at_edge
+
+
+def _on_a_common_rim(ends: Points, seen: Points) -> Mask:
+    """With no pose, a sensor's range shows as a circle that holds every track, and ends most."""
+    nowhere = np.zeros(len(ends), bool)
+    if len(ends) < RIM_SECTORS:
+        return nowhere
+    ends, seen = ends - ends.mean(), seen - ends.mean()
+    terms = np.column_stack([2 * ends.real, 2 * ends.imag, np.ones(len(ends))])
+    x_m, y_m, _ = np.linalg.lstsq(terms, np.abs(ends) ** 2, rcond=None)[0]
+    ends, seen = ends - complex(x_m, y_m), seen - complex(x_m, y_m)
+    on_rim = np.abs(ends) >= (1 - RIM_SHARE) * np.quantile(np.abs(seen), 0.999)
+    if on_rim.mean() < 0.7:
+        return nowhere
+    # Doors at the two ends of a corridor lie on a circle too, but not all round it.
+    bearings_rad = np.sort(np.angle(ends[on_rim]))
+    gaps_rad = np.diff(bearings_rad, append=bearings_rad[0] + 2 * np.pi)
+    all_round = gaps_rad[gaps_rad <= 2 * np.pi / RIM_SECTORS].sum() >= np.pi
+    return on_rim if all_round else nowhere

@@ -13,6 +13,7 @@ FLAT_BOX_M, WIDEST_BOX_M = 0.011, 3.0
 ZED_UNTRACKED, ZED_SEEN = 0, 1
 AUTOWARE_LABELS = ["unknown", "car", "truck", "bus", "trailer", "motorcycle", "bicycle"]
 AUTOWARE_LABELS += ["pedestrian", "animal"]
+_xyz: Callable[[Any], Position] = attrgetter("x", "y", "z")
 
 
 class Detection(NamedTuple):
@@ -99,10 +100,6 @@ def _autoware(message: Any) -> Iterator[Detection]:
             message.header.frame_id,
             _xyz(one.kinematics.pose_with_covariance.pose.position),
         )
-
-
-def _xyz(point: Any) -> Position:
-    return (point.x, point.y, point.z)
 
 
 ADAPTERS: dict[str, Callable[[Any], Iterator[Detection]]] = {

@@ -1,7 +1,5 @@
 """A tracker's messages, held until their transforms arrive, and then put in the fixed frame."""
 
-from collections import Counter
-from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -23,17 +21,10 @@ class Intake:
     """Nothing blocks: `place` gives what is ready, and keeps the rest for `wait_s`."""
 
     def __init__(
-        self,
-        frames: Frames,
-        fixed_frame: str,
-        labels: Sequence[str],
-        min_score: float,
-        wait_s: float,
-        robot_frame: str = ROBOT_FRAME,
+        self, selection: Selection, fixed_frame: str, wait_s: float, robot_frame: str = ROBOT_FRAME
     ) -> None:
-        self.frames, self.fixed_frame = frames, frame_name(fixed_frame)
-        self.dropped: Counter[str] = Counter()
-        self.selection = Selection(labels, min_score, self.dropped)
+        self.frames, self.fixed_frame = Frames(), frame_name(fixed_frame)
+        self.selection, self.dropped = selection, selection.dropped
         self.missing_transform = ""  # why the latest detections that had to wait did so
         self.robot_frame, self._wait_s = frame_name(robot_frame), wait_s
         # When each message arrived, its people, and how many more had no usable position.

@@ -24,9 +24,9 @@ THINGS = {name.strip() for name in _THINGS.split(",")}
 class Selection:
     """Counts what it leaves out in `dropped`, by cause."""
 
-    def __init__(self, labels: Sequence[str], min_score: float, dropped: Counter[str]) -> None:
+    def __init__(self, labels: Sequence[str], min_score: float) -> None:
         self._labels = {"", *(label.strip().casefold() for label in labels)}
-        self._min_score, self._dropped = min_score, dropped
+        self._min_score, self.dropped = min_score, Counter[str]()
         self._scored: set[str] = set()
         self._no_ids = set(NO_ID)
         self.has_seen_people = False
@@ -40,7 +40,7 @@ class Selection:
             if one.id not in NO_ID and (one.score > 0 or one.id in self._scored):
                 scored.add(one.id)
             if cause := self._objection(one):
-                self._dropped[cause] += 1
+                self.dropped[cause] += 1
                 unusable += cause in ("non_finite", "at_origin")
             else:
                 kept.append(one)

@@ -10,16 +10,8 @@ from edge_pred.serving.service import Service
 
 RECENT_TICKS = 100
 # Listed even at zero, so that a dashboard has them from the start.
-ALWAYS_COUNTED = (
-    "missed_ticks",
-    "dropped_no_transform",
-    "dropped_wrong_stamp",
-    "dropped_non_finite",
-    "dropped_at_origin",
-    "dropped_impossible",
-    "dropped_coasted",
-    "dropped_other_label",
-)
+DROP_CAUSES = "no_transform wrong_stamp non_finite at_origin impossible coasted other_label"
+ALWAYS_COUNTED = ("missed_ticks", *(f"dropped_{cause}" for cause in DROP_CAUSES.split()))
 
 
 class Diagnostics(NamedTuple):

@@ -53,8 +53,10 @@ class EngineBuilds:
         try:
             gpu = Driver().gpu()
             tags = Toolchain.find().tags(gpu)
-            for precision in self._precisions():
-                if not self._stopping.is_set():
+            for precision in PRECISIONS:
+                wanted = self._request.precision in ("auto", precision)
+                possible = precision != "int8" or self._model.has_ranges()
+                if wanted and possible and not self._stopping.is_set():
                     self._provide(precision, tags)
         except NotBuiltError:
             self.state = "none: there is no GPU or no TensorRT"
@@ -62,10 +64,6 @@ class EngineBuilds:
         except (EdgePredError, OSError) as error:
             self._fail(f"engines cannot be built: {error}")
         self.state = "; ".join(self.failures) or "up to date"
-
-    def _precisions(self) -> list[str]:
-        asked = PRECISIONS if self._request.precision == "auto" else [self._request.precision]
-        return [kind for kind in asked if kind != "int8" or self._model.has_ranges()]
 
     def _provide(self, precision: str, tags: list[str]) -> None:
         files = [
@@ -97,7 +95,7 @@ class EngineBuilds:
     def _build(self, precision: str, force: bool) -> bool:
         """False if it was stopped."""
         command = [*POLITELY, *BUILD, self._model.source, "--precision", precision]
-        with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+") as log:
+        with tempfile.TemporaryFile("w+", errors="replace") as log:
             child = subprocess.Popen(
                 command + ["--force"] * force,
                 stdin=subprocess.DEVNULL,

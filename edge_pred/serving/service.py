@@ -9,8 +9,9 @@ import numpy as np
 from edge_pred.core.errors import EdgePredError, InputError
 from edge_pred.core.transforms import Pose, as_xy
 from edge_pred.intake.adapters import Detections, frame_name
-from edge_pred.intake.frames import Frames, NoTransformError
+from edge_pred.intake.frames import NoTransformError
 from edge_pred.intake.placement import Intake
+from edge_pred.intake.selection import Selection
 from edge_pred.runtime.predictor import Predictor
 from edge_pred.serving.pacing import Pacing
 from edge_pred.serving.parameters import Parameters
@@ -33,16 +34,12 @@ class Service:
     def __init__(
         self, parameters: Parameters, predictor: Predictor, venues: Venues | None = None
     ) -> None:
-        self._venues = venues
-        self.parameters, self.predictor, self.frames = parameters, predictor, Frames()
+        self.parameters, self.predictor, self._venues = parameters, predictor, venues
+        selection = Selection(parameters.labels, parameters.min_score)
         self.intake = Intake(
-            self.frames,
-            parameters.fixed_frame,
-            parameters.labels,
-            parameters.min_score,
-            parameters.transform_wait_s,
-            parameters.robot_frame,
+            selection, parameters.fixed_frame, parameters.transform_wait_s, parameters.robot_frame
         )
+        self.frames = self.intake.frames
         self.missed_ticks = 0
         self.input_age_s = math.inf  # of the newest usable message, at the last tick
         self.stamp_offset_s = math.nan  # the last message's stamp, less the clock

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_pred.core.transforms import as_points, as_xy
-from edge_pred.core.types import Floats, Indices, Mask, Points
+from edge_pred.core.types import Floats, Indices, Points
 from edge_pred.runtime.predictor import Predictor
 from edge_pred.simulation import rules
 from edge_pred.simulation.routes import Routes
@@ -19,9 +19,6 @@ class Walkers(NamedTuple):
     free_speeds_m_s: Floats
     goals: Indices  # into the routes' exits
     waypoints: Indices
-
-    def rows(self, rows: Mask) -> "Walkers":
-        return Walkers._make(column[rows] for column in self)
 
 
 class Simulation:
@@ -72,5 +69,6 @@ class Simulation:
             ends = points + velocities_m_s * STEP_S
         self.wall_crossings += int(self.routes.walls.crossed(points, ends).sum())
         moved = Walkers(numbers, ends, free_m_s, goals, waypoints)
-        self.walkers = moved.rows(~self.routes.arrived(ends, goals))
+        staying = ~self.routes.arrived(ends, goals)
+        self.walkers = Walkers._make(column[staying] for column in moved)
         return moved

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.csgraph import csgraph_from_dense, dijkstra
 
 from edge_pred.core.errors import InputError
 from edge_pred.core.transforms import as_points, as_xy
@@ -36,30 +37,23 @@ class Routes:
         self.walls = Walls.of(venues)
         self.centres, self.radii_m = venues.centres[self.exits], venues.radii_m[self.exits]
         corners = _beside_corners(self.walls)
-        # A spare last entry lets EXIT index these tables.
-        self._corners = np.append(corners, 0)
-        self._left_m = np.zeros((len(self.exits), len(corners) + 1))
+        # A last entry stands for the exit, and lets EXIT index these tables.
+        self._corners, last = np.append(corners, 0), len(corners)
+        self._left_m = np.zeros((len(self.exits), last + 1))
         self._next = np.full(self._left_m.shape, EXIT)
-        links_m = np.full((len(corners), len(corners)), np.inf)
+        links_m = np.full((last + 1, last + 1), np.inf)
         for number, corner in enumerate(corners):
             links_m[number, :number] = self._straight_m(np.full(number, corner), corners[:number])
         links_m = np.minimum(links_m, links_m.T)
-        for goal in range(len(self.exits)):
-            self._spread(goal, links_m)
+        for goal, left_m in enumerate(self._left_m):
+            links_m[last, :last] = self._straight_m(corners, self._in_exit(corners, np.array(goal)))
+            left_m[:] = dijkstra(csgraph_from_dense(links_m, null_value=np.inf), indices=last)
+            # Of equal routes the longest first leg wins, whichever SciPy happened to find.
+            order = np.append(EXIT, left_m[:last].argsort(kind="stable"))
+            self._next[goal] = order[(left_m[order, None] + links_m[order]).argmin(axis=0)]
 
     def _straight_m(self, starts: Points, ends: Points) -> Floats:
         return np.where(self.walls.passable(starts, ends), np.abs(ends - starts), np.inf)
-
-    def _spread(self, goal: int, links_m: Floats) -> None:
-        """Dijkstra's search, outwards from one exit."""
-        corners, left_m, onward = self._corners[:-1], self._left_m[goal, :-1], self._next[goal, :-1]
-        left_m[:] = self._straight_m(corners, self._in_exit(corners, np.array(goal)))
-        unvisited = np.ones(len(corners), bool)
-        for _ in corners:
-            nearest = np.where(unvisited, left_m, np.inf).argmin()
-            unvisited[nearest] = False
-            shorter = left_m[nearest] + links_m[nearest] < left_m
-            left_m[shorter], onward[shorter] = left_m[nearest] + links_m[nearest, shorter], nearest
 
     def _in_exit(self, points: Points, goals: Indices) -> Points:
         """Short of the centre, which a person may have drawn on the wall that holds the door."""
@@ -67,29 +61,30 @@ class Routes:
         short_m = np.minimum(np.abs(apart), self.radii_m[goals] / 2)
         return self.centres[goals] + direction(apart) * short_m
 
-    def targets(self, points: Points, goals: Indices, waypoints: Indices) -> Points:
+    def _targets(self, points: Points, goals: Indices, waypoints: Indices) -> Points:
         return np.where(waypoints == EXIT, self._in_exit(points, goals), self._corners[waypoints])
 
     def ways(self, points: Points, goals: Indices, waypoints: Indices) -> Ways:
-        onward = self.targets(points, goals, waypoints) - points
+        onward = self._targets(points, goals, waypoints) - points
         return Ways(goals, direction(onward), np.abs(onward) + self._left_m[goals, waypoints])
 
-    def planned(self, point: complex) -> tuple[Indices, Floats]:
-        """For each exit, the first waypoint and the route's length, which is infinite if none."""
+    def planned(self, point: complex) -> tuple[Indices, Floats, Points]:
+        """For each exit: the first waypoint, the route's length (infinite if none), its heading."""
         goals = np.arange(len(self.exits))
         ends = np.concatenate([self._corners[:-1], self._in_exit(np.array(point), goals)])
         first_m = self._straight_m(np.full(len(ends), point), ends)
         lengths_m = self._left_m + first_m[: len(self._corners)]
         lengths_m[:, EXIT] = first_m[-len(goals) :]
         best = lengths_m.argmin(axis=1)
-        return np.where(best == len(self._corners) - 1, EXIT, best), lengths_m.min(axis=1)
+        first = np.where(best == len(self._corners) - 1, EXIT, best)
+        return first, lengths_m.min(axis=1), self.ways(np.array(point), goals, first).headings
 
     def advanced(self, points: Points, goals: Indices, waypoints: Indices) -> Indices:
         """Everyone's waypoint: the next once it is in sight, and a new one if theirs is hidden."""
         if not len(self.walls.starts):
             return waypoints
         onward = self._next[goals, waypoints]
-        there, beyond = (self.targets(points, goals, which) for which in (waypoints, onward))
+        there, beyond = (self._targets(points, goals, which) for which in (waypoints, onward))
         ready = self.walls.passable(points, beyond)
         ready |= (np.abs(there - points) < REACHED_M) & ~self.walls.crossed(points, beyond)
         lost = self.walls.crossed(points, np.where(ready, beyond, there))

@@ -1,6 +1,6 @@
 """A whole simulation: from its first people until the last has left."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 
@@ -10,7 +10,6 @@ from tqdm import tqdm
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import MAX_PEOPLE_PER_OBSERVATION, require_positive
 from edge_pred.core.transforms import as_xy
-from edge_pred.core.types import PersonId
 from edge_pred.data.recording import Recording
 from edge_pred.runtime.predictor import Predictor
 from edge_pred.simulation.crowd import Simulation
@@ -52,9 +51,8 @@ class SimulatedCrowd:
 
 def simulate(predictor: Predictor, scenario: Scenario) -> SimulatedCrowd:
     simulation = Simulation(predictor, scenario.venues, scenario.seed, scenario.corrected)
-    ids: list[PersonId] = []
-    if scenario.recording is not None:
-        ids = add_recorded(simulation, scenario.recording, scenario.start_s)
+    recording = scenario.recording
+    ids = [] if recording is None else add_recorded(simulation, recording, scenario.start_s)
     arrivals, end_s = None, scenario.limit_s
     if scenario.rates_s:
         arrivals = Arrivals(simulation, scenario.rates_s, scenario.arrivals_s)
@@ -79,7 +77,9 @@ def simulate(predictor: Predictor, scenario: Scenario) -> SimulatedCrowd:
         frames.append((simulation.time_s, moved.numbers, moved.points))
     if not simulation.appeared:
         raise InputError("nobody arrived. Raise --rate or --duration; are the entrances clear?")
-    names = [*ids, *islice(_unused(ids), simulation.appeared - len(ids))]
+    taken = set(ids)
+    unused = (name for number in count(1) if (name := f"arrival-{number}") not in taken)
+    names = [*ids, *islice(unused, simulation.appeared - len(ids))]
     times_s, numbers, points = zip(*frames, strict=True)
     tracks = Recording.from_rows(
         "the simulated crowd",
@@ -90,8 +90,3 @@ def simulate(predictor: Predictor, scenario: Scenario) -> SimulatedCrowd:
     outside = int(arrivals.waiting.sum()) if arrivals else 0
     inside = len(simulation.walkers.numbers)
     return SimulatedCrowd(tracks, inside, outside, simulation.wall_crossings)
-
-
-def _unused(ids: list[PersonId]) -> Iterator[str]:
-    taken = set(ids)
-    return (name for number in count(1) if (name := f"arrival-{number}") not in taken)

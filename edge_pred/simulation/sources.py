@@ -8,7 +8,6 @@ from edge_pred.core.errors import InputError
 from edge_pred.core.settings import STAMP_TOLERANCE_S, Sampling, Tracking
 from edge_pred.core.types import Indices, PersonId, Points
 from edge_pred.data.recording import Recording
-from edge_pred.discovery.walks import direction
 from edge_pred.simulation.crowd import Simulation
 from edge_pred.simulation.rules import BODY_M, FREE_SPEED_M_S, STEP_S
 from edge_pred.simulation.walls import CLEARANCE_M
@@ -33,14 +32,12 @@ def add_recorded(simulation: Simulation, recording: Recording, start_s: float) -
         raise InputError(f"nobody is seen {start_s:g} s into {recording.name}; try another --start")
     pasts = np.where(people.seen, people.points_world, np.nan)
     velocities_m_s = np.nan_to_num((pasts[:, -1] - pasts[:, -3]) / (2 * STEP_S))
-    routes, chosen = simulation.routes, []
-    exits = np.arange(len(routes.exits))
+    chosen = []
     for person, point, velocity_m_s in zip(people.ids, pasts[:, -1], velocities_m_s, strict=True):
-        waypoints, lengths_m = routes.planned(point)
+        waypoints, lengths_m, headings = simulation.routes.planned(point)
         if np.isinf(lengths_m).all():
             raise _no_route(f"id {person!r}", point)
-        onward = routes.targets(np.full(len(exits), point), exits, waypoints) - point
-        behind = ((onward * np.conj(velocity_m_s)).real < 0) & (abs(velocity_m_s) >= WALKING_M_S)
+        behind = ((headings * np.conj(velocity_m_s)).real < 0) & (abs(velocity_m_s) >= WALKING_M_S)
         goal = np.lexsort((lengths_m, behind, np.isinf(lengths_m)))[0]
         chosen.append((goal, waypoints[goal]))
     simulation.add(pasts, *np.array(chosen).T)
@@ -88,17 +85,13 @@ class Arrivals:
                 self.waiting[door] -= 1
 
     def _admit_one(self, door: int) -> bool:
-        simulation, routes = self._simulation, self._simulation.routes
-        goal = simulation.rng.choice(self._goals[door], 1)
+        goal = self._simulation.rng.choice(self._goals[door], 1)
         for point in self._free_places(self._entrances[door]):
-            waypoints, lengths_m = routes.planned(point)
+            waypoints, lengths_m, headings = self._simulation.routes.planned(point)
             if np.isfinite(lengths_m[goal]):
-                onward = routes.targets(np.array([point]), goal, waypoints[goal]) - point
                 # They walk in, so that the network has a past to go by.
-                past = point + direction(onward)[:, None] * FREE_SPEED_M_S * STEP_S * np.arange(
-                    -3, 1
-                )
-                simulation.add(past, goal, waypoints[goal])
+                past = point + headings[goal, None] * FREE_SPEED_M_S * STEP_S * np.arange(-3, 1)
+                self._simulation.add(past, goal, waypoints[goal])
                 return True
         return False
 

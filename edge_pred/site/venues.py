@@ -1,13 +1,12 @@
 """A site's places and walls."""
 
-import cmath
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from edge_pred.core.transforms import Pose
+from edge_pred.core.transforms import Pose, world_from_robot
 from edge_pred.core.types import Floats, Indices, Points
 
 TYPES = ("entrance", "exit", "waiting", "bottleneck", "crossing", "corridor")
@@ -66,12 +65,9 @@ class Venues:
 
     def moved(self, pose: Pose) -> "Venues":
         """The same venues in a frame in which their own frame has this pose. `frame` is kept."""
-        x_m, y_m, yaw_rad = pose
-        turn, shift = cmath.exp(1j * yaw_rad), complex(x_m, y_m)
-        walls = tuple(wall * turn + shift for wall in self.walls)
-        return replace(
-            self, centres=self.centres * turn + shift, axes=self.axes * turn, walls=walls
-        )
+        centres, *walls = (world_from_robot(points, pose) for points in (self.centres, *self.walls))
+        axes = world_from_robot(self.axes, Pose(0, 0, pose[2]))
+        return replace(self, centres=centres, axes=axes, walls=tuple(walls))
 
     def far_from(self, points: Points, far_m: float = FAR_M) -> str | None:
         """A warning, if no venue is anywhere near any of the points."""

@@ -9,7 +9,8 @@ import pytest
 from edge_pred import ModelError, Predictor
 from edge_pred.artifacts.manifest import SHIPPED_FOLDER, ExportedModel
 from edge_pred.artifacts.reference import probe_inputs
-from edge_pred.calibration.activations import METHODS, measure
+from edge_pred.calibration import activations
+from edge_pred.calibration.activations import measure
 from edge_pred.calibration.report import int8_cost, scores_by_precision
 from edge_pred.calibration.samples import balanced_samples
 from edge_pred.core.settings import Sampling
@@ -39,12 +40,13 @@ def test_samples_are_balanced_and_hold_only_real_people():
     assert cells["stationary", True] == pytest.approx(cells["moving", True], abs=1)
 
 
-def test_empty_neighbour_slots_do_not_set_a_range():
+def test_empty_neighbour_slots_do_not_set_a_range(monkeypatch):
+    monkeypatch.setattr(activations, "HISTOGRAM_METHODS", ["percentile"])
     model, tracks = ExportedModel.open("spu-bert-single"), probe_inputs(40, Sampling())["tracks"]
     tracks[:, 3:] = 0
     junk = tracks.copy()
     junk[:, 3:, :, :2] = 1e3
-    first, second = (measure(model, {"tracks": one}, METHODS[:2])[1] for one in (junk, tracks))
+    first, second = (measure(model, {"tracks": one})[1] for one in (junk, tracks))
     assert first == second
 
 
@@ -121,11 +123,12 @@ def test_ranges_for_other_weights_are_refused_and_cost_only_int8(tmp_path):
 
 
 @pytest.mark.parametrize("model", NETWORKS)
-def test_the_shipped_ranges_are_the_reported_ones_and_cover_most_of_the_work(model):
+def test_the_shipped_ranges_are_the_reported_ones_and_cover_most_of_the_work(model, monkeypatch):
+    monkeypatch.setattr(activations, "HISTOGRAM_METHODS", [])
     exported = ExportedModel.open(model)
     reported = Path(__file__).parents[2] / "calibration" / model / "ranges.json"
     assert reported.read_bytes() == exported.ranges().to_bytes()
-    layers, _ = measure(exported, probe_inputs(8, exported.manifest.sampling), ("max",))
+    layers, _ = measure(exported, probe_inputs(8, exported.manifest.sampling))
     in_int8 = [
         one
         for one in layers

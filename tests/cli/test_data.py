@@ -55,7 +55,8 @@ def test_a_wrong_hash_is_refused_and_removed(cli, origin, tmp_path, local):
 def test_a_missing_file_and_a_users_own_are_explained(cli, origin, tmp_path):
     (origin / "eth-ucy" / "a.txt").unlink()
     assert "could not download" in cli("data", "download", "eth-ucy")[1]
-    (own := tmp_path / "data" / "eth-ucy" / "a.txt").write_text("edited")
+    (own := tmp_path / "data" / "eth-ucy" / "a.txt").parent.mkdir(parents=True)
+    own.write_text("edited")
     assert "not the published file" in cli("data", "download", "eth-ucy")[1]
     assert own.read_text() == "edited"
 

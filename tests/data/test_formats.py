@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from edge_pred import InputError
+from edge_pred.data.catalogue import DATA_SETS
 from edge_pred.data.read import read_recording, read_recordings
 from edge_pred.data.reading import Reading
 
@@ -233,7 +234,7 @@ def test_trajnetpp_takes_its_rate_from_the_scenes_and_skips_forecasts(tmp_path):
 
 
 def test_every_real_track_file_reads(real_data):
-    folders = [path for path in real_data.iterdir() if path.is_dir()]
+    folders = [real_data / name for name in DATA_SETS]
     split = [real_data / "jrdb-tracks", real_data / "sdd-trajnet"]
     folders = [*(set(folders) - set(split)), *(part for top in split for part in top.iterdir())]
     recordings = read_recordings(folders)

@@ -1,6 +1,9 @@
+from unittest.mock import Mock
+
 import pytest
 
 from edge_pred import Predictor
+from edge_pred.core.errors import BackendError
 from edge_pred.device import doctor as diagnosis
 from edge_pred.device import machine
 from edge_pred.evaluation.timing import Stopwatch
@@ -71,3 +74,11 @@ def test_a_jetsons_timings_carry_watts_and_temperature(jetson):
     row = Stopwatch(Predictor.load("constant-velocity")).time_crowd(2, ticks=1)
     assert (row.watts, row.temperature_c) == (7, 48.5)
     assert list(row.stage_p50_ms) == ["observe", "encode", "network", "decode"]
+
+
+def test_engines_that_fail_while_they_are_timed_are_freed(cli, jetson, fake_tensorrt, monkeypatch):
+    backend = Mock()
+    monkeypatch.setattr(diagnosis, "checked_engines", lambda *_: backend)
+    monkeypatch.setattr(diagnosis, "call_time_s", Mock(side_effect=BackendError("out of memory")))
+    status, printed = cli("doctor", "--model", "spu-bert")
+    assert status == 1 and backend.close.call_count == printed.count("out of memory") == 3

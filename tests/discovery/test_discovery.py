@@ -131,6 +131,7 @@ def test_training_examples_keep_their_venues_however_they_are_turned():
     sampling, rng = Sampling(neighbours=1, venues=1), np.random.default_rng(0)
     way_out = Venues.of([Venue("exit", 12 * np.exp(1j) + 500 - 300j, 1)])
     found = corrupted_examples(recording, sampling, 0, rng, way_out)
-    centre_x_m, _, present = found.tracks[found.tracks[:, 0, :, 2].all(axis=1), 2, -1].T
+    nearest = found.inputs["venues"][found.tracks[:, 0, :, 2].all(axis=1), 0]
+    centre_x_m, present = nearest[:, 0], nearest[:, -1]
     assert 0.1 < present.mean() < 0.4
     assert (centre_x_m[present > 0] > 0).mean() > 0.9

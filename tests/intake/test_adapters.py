@@ -1,5 +1,3 @@
-from collections import Counter
-
 import pytest
 
 from edge_pred.intake.adapters import adapt
@@ -24,8 +22,8 @@ def found(kind, *detections, frame="lidar"):
 
 def selected(*messages, labels=PEOPLE_LABELS, min_score=0.0):
     """The last message's people, and all that was dropped."""
-    selection = Selection(labels, min_score, dropped := Counter())
-    return [selection.people(one)[0] for one in messages][-1], dropped
+    selection = Selection(labels, min_score)
+    return [selection.people(one)[0] for one in messages][-1], selection.dropped
 
 
 @pytest.mark.parametrize("kind", TRACKERS)

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
@@ -46,13 +48,12 @@ def test_an_examples_future_is_in_its_own_frame_and_masked_past_the_end():
     assert not found.future[~found.known].any()
 
 
-def test_training_sees_exactly_what_the_robot_would(baseline):
+def test_training_sees_exactly_what_the_robot_would(baseline, monkeypatch):
     crowd = generated_crowd(12, 6.0, missed_share=0.1)
-    served = {
-        row.tobytes()
-        for observation in crowd.observations()
-        for row in baseline.step(*observation)._tensors[0]
-    }
+    monkeypatch.setattr(baseline._failover, "run", run := Mock(wraps=baseline._failover.run))
+    for observation in crowd.observations():
+        baseline.step(*observation)
+    served = {row.tobytes() for call in run.call_args_list for row in call.args[0]["tracks"]}
     learned = examples(crowd, Sampling()).tracks
     assert len(learned) > 500 and all(row.tobytes() in served for row in learned)
 

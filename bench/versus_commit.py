@@ -1,10 +1,12 @@
 """This checkout's tick against an earlier commit's, with that commit's weights, in one run.
 
-Each side has its own process. They take turns, so that both are paced at 10 Hz, and a machine's
-slow spells hit both alike. It exits with 1 on a miss.
+Each side has its own process. They take turns, so that all are paced at 10 Hz, and a machine's
+slow spells hit them alike. Each commit runs the graph that it ships for those weights, and this
+checkout also runs the earlier graph. It exits with 1 on a miss.
 """
 
 import argparse
+import filecmp
 import os
 import statistics
 import subprocess
@@ -18,7 +20,7 @@ from pathlib import Path
 import numpy as np
 
 ROOT = Path(__file__).parents[1]
-RELEASED = "4803773"
+RELEASED, WEIGHTS = "4803773", "checkpoint.safetensors"
 MAX_RATIOS = {1: None, 32: 0.85, 128: 0.65}
 GROWTH_PEOPLE, MAX_GROWTH = (1000, 10_000), 12
 HISTORY_TICKS, TICK_S = 30, 0.1
@@ -49,13 +51,13 @@ def checked_out(commit: str) -> Iterator[Path]:
         yield Path(folder)
 
 
-def median_ticks_ms(sides: list[tuple[Path, int]], model: Path, ticks: int) -> list[float]:
-    """For each checkout and crowd size."""
+def median_ticks_ms(sides: list[tuple[Path, Path, int]], ticks: int) -> list[float]:
+    """For each checkout, model folder and crowd size."""
     from edge_pred.data.generated import generated_crowd
 
     with ExitStack() as stack:
         folder, children = Path(stack.enter_context(tempfile.TemporaryDirectory())), []
-        for number, (source, people) in enumerate(sides):
+        for number, (source, model, people) in enumerate(sides):
             crowd = generated_crowd(people, (HISTORY_TICKS + ticks - 1) * TICK_S)
             columns = zip(*crowd.observations(), strict=True)
             file, names = folder / f"{number}.npz", ("stamps_s", "ids", "xy", "poses")
@@ -88,16 +90,21 @@ def main() -> bool:
     parser.add_argument("--ticks", type=int, default=300)
     arguments, targets = parser.parse_args(), {}
     with checked_out(arguments.commit) as earlier:
-        model = earlier / "edge_pred" / "weights" / arguments.model
+        old, new = (root / "edge_pred" / "weights" / arguments.model for root in (earlier, ROOT))
+        if not filecmp.cmp(old / WEIGHTS, new / WEIGHTS, shallow=False):
+            new = old
         for people, most in MAX_RATIOS.items():
-            sides = [(earlier, people), (ROOT, people)]
-            before_ms, now_ms = median_ticks_ms(sides, model, arguments.ticks)
+            sides = [(earlier, old, people), (ROOT, new, people), (ROOT, old, people)]
+            before_ms, now_ms, old_graph_ms = median_ticks_ms(sides, arguments.ticks)
             ratio = now_ms / before_ms
-            print(f"{people:,} people: {now_ms:.2f} ms against {before_ms:.2f}, so {ratio:.2f}")
+            print(
+                f"{people:,} people: {now_ms:.2f} ms against {before_ms:.2f}, so {ratio:.2f}; "
+                f"with the earlier graph {old_graph_ms / before_ms:.2f}"
+            )
             if most:
                 targets[f"at most {most} of its time for {people} people"] = ratio <= most
-        sides = [(ROOT, people) for people in GROWTH_PEOPLE]
-        few_ms, many_ms = median_ticks_ms(sides, model, min(arguments.ticks, 40))
+        sides = [(ROOT, new, people) for people in GROWTH_PEOPLE]
+        few_ms, many_ms = median_ticks_ms(sides, min(arguments.ticks, 40))
     print("{:,} and {:,} people:".format(*GROWTH_PEOPLE), f"{few_ms:.1f} and {many_ms:.1f} ms")
     growth = many_ms / few_ms
     targets[f"that is {growth:.1f} times as long; at most {MAX_GROWTH}"] = growth <= MAX_GROWTH

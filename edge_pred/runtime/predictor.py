@@ -26,6 +26,7 @@ from edge_pred.runtime.failover import Failover
 from edge_pred.runtime.selection import Request, choose_backends
 from edge_pred.runtime.venues import Site, usable_venues
 from edge_pred.site.venues import Venues
+from edge_pred.tracking.cadence import Cadence
 from edge_pred.tracking.continuity import TIME_WENT_BACK
 from edge_pred.tracking.health import Counts
 from edge_pred.tracking.history import History
@@ -110,6 +111,11 @@ class Predictor:
     def counts(self) -> Counts:
         """Faults met and repaired, since the load or the last `reset`."""
         return replace(self._history.counts)
+
+    @property
+    def cadence(self) -> Cadence:
+        """How often and how late the tracker has been reporting."""
+        return self._history.health.cadence
 
     def step(
         self,
@@ -224,7 +230,7 @@ class Predictor:
             stage_ms={name: s * 1e3 for name, s in zip(STAGES, stages_s, strict=True)},
             dropped_samples=self._dropped_reported - reported,
             reason=reason,
-            _radius_m=partial(_radius_m, radii, tensors, age_steps),
+            _radius_m=partial(_radius_m, radii, tensors, age_steps, people.doubts_m),
         )
 
     def _resolved(self, now_s: float | None) -> float:
@@ -240,8 +246,11 @@ class Predictor:
         return now_s
 
 
-def _radius_m(radii: Radii | None, tensors: tuple, age_steps: Floats, probability: float) -> Floats:
+def _radius_m(
+    radii: Radii | None, tensors: tuple, age_steps: Floats, doubts_m: Floats, probability: float
+) -> Floats:
     """Worked out only when asked for, since many callers never ask."""
     if radii is None:
         raise ModelError("this model has no radii; `edge-pred train` fits them")
-    return radii.radius_m(probability, Difficulty.of(*tensors), np.maximum(age_steps, 0))
+    radii_m = radii.radius_m(probability, Difficulty.of(*tensors), np.maximum(age_steps, 0))
+    return radii_m + doubts_m[:, None]

@@ -9,7 +9,10 @@ from edge_pred.tracking.sightings import Sightings
 
 MAX_LATE_S = 1.0
 TIME_WENT_BACK = "time went back, so all histories started again"
-POSE_JUMPED = "the robot's pose jumped, so all histories started again"
+POSE_JUMPED = (
+    "the robot's pose jumped, so all histories started again. If that keeps happening, check that "
+    "it is in metres, and its yaw in radians, not degrees"
+)
 
 
 class Continuity:

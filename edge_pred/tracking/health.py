@@ -4,15 +4,22 @@ import logging
 import math
 from dataclasses import dataclass
 
-from edge_pred.core.settings import STAMP_TOLERANCE_S
+from edge_pred.tracking.cadence import Cadence
 
-FAULT_LASTS_S, STALE_S, BAD_POSITIONS_S = 1.0, 0.5, 0.35
-SLOW_IN_A_ROW = 3
+FAULT_LASTS_S, RUN_S, RUN_OBSERVATIONS = 1.0, 0.35, 3
 SILENCE_S = 30.0
-BAD_POSITIONS = "positions keep being (0, 0, 0), not finite or impossible. Are these 3D boxes?"
+BAD_POSITIONS = "positions keep being (0, 0, 0) or not finite. Are these 3D boxes?"
+IMPOSSIBLE_SPEEDS = (
+    "people keep moving at impossible speeds, so their samples are dropped. Are positions in "
+    "metres, not millimetres or centimetres, yaw in radians, not degrees, and stamps in seconds?"
+)
+SHARED_ID = (
+    "id {!r} keeps jumping between places, so someone may be missing. Do two people or cameras "
+    "share it? Are positions in metres, and yaw in radians?"
+)
 TOO_SLOW = (
-    "observations come %.3g s apart, too far to tell anyone's motion, so people are forecast as "
-    "if seen once. Is stamp_s in seconds?"
+    "observations come %.3g s apart, and a tracker must report at 1 Hz or more. Is stamp_s in "
+    "seconds?"
 )
 
 logger = logging.getLogger("edge_pred")
@@ -24,6 +31,7 @@ class Counts:
 
     dropped_non_finite: int = 0
     dropped_impossible: int = 0
+    held_outliers: int = 0
     restarted_tracks: int = 0
     resets_by_time: int = 0
     resets_by_pose: int = 0
@@ -39,29 +47,31 @@ class Counts:
 class Health:
     """Faults are timed by the tracker's stamps. Each warning is logged once."""
 
-    def __init__(self, max_gap_s: float) -> None:
-        self._max_gap_s = max_gap_s
+    def __init__(self) -> None:
         self._said: set[str] = set()
         self._has_poses: bool | None = None
-        self.restart("")
+        self.restart("", same_clock=False)
 
-    def restart(self, cause: str) -> None:
+    def restart(self, cause: str, same_clock: bool) -> None:
+        if not same_clock:
+            self.cadence = Cadence()
         self._fault, self._fault_s = cause, math.inf
-        self._newest_s, self._usable_s = -math.inf, math.inf
-        self._slow, self._gap_s = 0, 0.0
+        self._run, self._sound_s = 0, math.inf
 
-    def observed(self, stamp_s: float, all_usable: bool) -> None:
-        if stamp_s > self._newest_s > -math.inf:
-            self._gap_s = stamp_s - self._newest_s
-            self._slow = self._slow + 1 if self._gap_s > self._max_gap_s + STAMP_TOLERANCE_S else 0
-            if self._slow >= SLOW_IN_A_ROW:
-                self._warn(TOO_SLOW, self._gap_s)
-        self._newest_s = max(self._newest_s, stamp_s)
+    def observed(self, stamp_s: float, flaw: str, fault: str) -> None:
+        """A fault counts at once, and a flaw only in a run of them."""
+        self.cadence.observed(stamp_s)
+        newest_s = self.cadence.newest_s
+        if self.cadence.too_slow_s:
+            self._warn(TOO_SLOW, self.cadence.too_slow_s)
         # One bad sample harms nobody, but a run of them hides a person, often the nearest.
-        if all_usable or self._usable_s == math.inf:
-            self._usable_s = self._newest_s
-        if self._newest_s - self._usable_s > BAD_POSITIONS_S:
-            self._fault, self._fault_s = BAD_POSITIONS, self._newest_s
+        self._run = self._run + 1 if flaw else 0
+        if not flaw or self._sound_s == math.inf:
+            self._sound_s = newest_s
+        if self._run >= RUN_OBSERVATIONS and newest_s - self._sound_s > RUN_S:
+            fault = flaw
+        if fault:
+            self._fault, self._fault_s = fault, newest_s
         elif self._fault_s == math.inf:
             self._fault_s = stamp_s
 
@@ -75,19 +85,23 @@ class Health:
 
     def reason(self, now_s: float) -> str:
         """Empty when all is well."""
-        if self._newest_s == -math.inf:
+        cadence = self.cadence
+        if cadence.newest_s == -math.inf:
             return "nothing has been observed yet"
-        if (age_s := now_s - self._newest_s) > SILENCE_S:
+        if (age_s := now_s - cadence.newest_s) > SILENCE_S:
             self._warn(
                 "now_s is %.3g s after the newest observation, so the forecast is empty. Is the "
                 "tracker running, and are now_s and stamp_s on the same clock?",
                 age_s,
             )
-        if self._fault and max(now_s, self._newest_s) < self._fault_s + FAULT_LASTS_S:
+        # By the stamps, so that a fault does not lapse between a slow tracker's observations.
+        if self._fault and cadence.newest_s < self._fault_s + cadence.stretched_s(FAULT_LASTS_S):
             return self._fault
-        if self._slow >= SLOW_IN_A_ROW:
-            return TOO_SLOW % self._gap_s
-        return f"the newest input is {age_s:.1f} s old" if age_s > STALE_S else ""
+        if cadence.too_slow_s:
+            return TOO_SLOW % cadence.too_slow_s
+        if age_s > cadence.patience_s or (cadence.too_late_s and age_s >= cadence.too_late_s):
+            return f"the newest input is {age_s:.1f} s old"
+        return ""
 
     def _warn(self, message: str, *values: float) -> None:
         if message not in self._said:

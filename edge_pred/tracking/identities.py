@@ -9,17 +9,21 @@ import numpy as np
 
 from edge_pred.core.settings import EPSILON, STAMP_TOLERANCE_S
 from edge_pred.core.transforms import as_xy
-from edge_pred.core.types import Floats, Indices, Mask, PersonId, Points
+from edge_pred.core.types import Indices, Mask, PersonId, Points
+from edge_pred.tracking.cadence import Cadence
 from edge_pred.tracking.continuity import MAX_LATE_S
 from edge_pred.tracking.health import Counts
 from edge_pred.tracking.matching import Gate, States, kd_tree, match
+from edge_pred.tracking.motion import GATE_SIGMAS
 from edge_pred.tracking.sightings import Sightings
+from edge_pred.tracking.tracks import Tracks
 
 NEW = 2**36  # No track is ever numbered so high.
 LOST_FOR_S = 1.0
-VELOCITY_OVER_S, SHORTEST_VELOCITY_S = 0.5, 0.1
 # The gate is the detector's noise, plus the way that a person's velocity may have gone wrong.
-GATE_M, KNOWN_SPEED_M_S, UNKNOWN_SPEED_M_S = 0.5, 1.0, 2.5
+GATE_M, LEAST_GROWTH_M_S = 0.5, 1.0
+# Someone of unknown speed may be a cyclist. Once missed, they are sought as a walker.
+MOST_GROWTH_M_S, MISSED_GROWTH_M_S = 10.0, 2.5
 # To overrule the tracker's ids, a match must be this close, and this many times closer than any
 # rival. Nobody is told apart from a rival who is closer than a tracker's noise.
 CLEAR_M, CLEAR_M_S, CLEAR_MARGIN, NOISE_M = 0.3 + EPSILON, 0.4, 2.5 + EPSILON, 0.04 + EPSILON
@@ -91,11 +95,13 @@ class Identities:
             and (lost in seen or one.is_refuted_by(stamp_s, seen[new]))
         ]
 
-    def undo(self, lost_ids: list[PersonId], table: Sightings) -> Sightings:
+    def undo(self, lost_ids: list[PersonId], store: Tracks) -> None:
         """Give each lost id its own sightings back, as a new track."""
         if not lost_ids:
-            return table
+            return
         self._counts.undone_inheritances += len(lost_ids)
+        store.release(np.array([self.replaced[lost].track for lost in lost_ids]))
+        table = store.sightings
         tracks = table.tracks.copy()
         parts: dict[int, list[tuple[float, int]]] = {}
         # Oldest first, so that of several ids that held one track each gets its own part.
@@ -108,11 +114,15 @@ class Identities:
         for one in self.replaced.values():
             later = (track for until_s, track in parts.get(one.track, []) if one.until_s < until_s)
             one.track = next(later, one.track)
-        return Sightings.of(tracks, table.stamps_s, table.points)
+        store.sightings = Sightings.of(tracks, table.stamps_s, table.points)
+        new = np.sort(self.tracks(lost_ids))
+        store.motion.add(new, 0, np.zeros(len(new), np.complex128))
+        store.seed(np.append(new, [*parts]))
 
     def resolve(
         self,
-        table: Sightings,
+        store: Tracks,
+        cadence: Cadence,
         stamp_s: float,
         given: list[Any],
         points: Points,
@@ -120,8 +130,14 @@ class Identities:
         repair: bool,
     ) -> list[PersonId]:
         """Name the detections that have no id, and give `rows` the tracks they clearly continue."""
-        known, states, growth_m_s = self._states(table, stamp_s, None in given)
-        gate = Gate(GATE_M, growth_m_s, (-MAX_LATE_S, LOST_FOR_S))
+        lost_for_s = cadence.stretched_s(LOST_FOR_S)
+        known, states, deviations_m_s = store.motion.states(
+            stamp_s - lost_for_s - STAMP_TOLERANCE_S
+        )
+        was_missed = stamp_s - states.stamps_s > 1.5 * (cadence.period_s or lost_for_s)
+        most_m_s = np.where(was_missed, MISSED_GROWTH_M_S, MOST_GROWTH_M_S)
+        growth_m_s = np.clip(GATE_SIGMAS * deviations_m_s, LEAST_GROWTH_M_S, most_m_s)
+        gate = Gate(GATE_M, growth_m_s, (-MAX_LATE_S, lost_for_s))
         chosen, matched = match(states, stamp_s, points[rows], gate)
         rows, ids = rows[chosen], given
         if None in given:
@@ -136,23 +152,6 @@ class Identities:
             claims = dict(sorted(zip(rows[clear].tolist(), matched[clear].tolist(), strict=True)))
             self._repair(claims, known.tolist(), states, stamp_s, ids, points)
         return ids
-
-    def _states(
-        self, table: Sightings, stamp_s: float, lacks_ids: bool
-    ) -> tuple[Indices, States, Floats]:
-        """The tracks seen lately, their states, and how quickly their gates grow."""
-        tracks = np.fromiter(self.id_of, np.int64, len(self.id_of))
-        last, seen_s = table.last_seen(tracks)
-        recent = seen_s >= stamp_s - LOST_FOR_S - STAMP_TOLERANCE_S
-        tracks, last, seen_s = tracks[recent], last[recent], seen_s[recent]
-        first = table.rows_from(tracks, seen_s - (VELOCITY_OVER_S + STAMP_TOLERANCE_S))
-        if lacks_ids:
-            # With no id to go by, even an old velocity is better than none.
-            first -= (first == last) & (table.seconds_to(last - 1, tracks, seen_s) <= LOST_FOR_S)
-        span_s = np.maximum(seen_s - table.stamps_at(first, tracks), SHORTEST_VELOCITY_S)
-        ends = table.points[last]
-        states = States(seen_s, ends, (ends - table.points[first]) / span_s)
-        return tracks, states, np.where(first < last, KNOWN_SPEED_M_S, UNKNOWN_SPEED_M_S)
 
     def _auto_id(self, track: int) -> PersonId:
         name = self.id_of.get(track)

@@ -75,11 +75,16 @@ class Sightings:
         points = np.concatenate([self.points, points])
         return Sightings(keys.take(order), points.take(order), timeline_s)
 
-    def since(self, stamp_s: float) -> "Sightings":
-        passed = int(self.timeline_s.searchsorted(stamp_s)) - 1
-        kept = self.keys & STAMP_BITS > passed
+    def since(self, stamp_s: float, oldest_s: float) -> "Sightings":
+        """Each track also keeps the row before, to interpolate from, unless it ended long ago."""
+        kept = self.stamps_s >= stamp_s
+        kept[:-1] |= kept[1:] & (self.tracks[1:] == self.tracks[:-1])
+        last = self.last_rows()
+        kept[last] = self.stamps_s[last] >= oldest_s
+        keys = self.keys[kept]
+        passed = int((keys & STAMP_BITS).min(initial=len(self.timeline_s) - 1)) - 1
         timeline_s = np.concatenate([[-np.inf], self.timeline_s[passed + 1 :]])
-        return Sightings(self.keys[kept] - passed, self.points[kept], timeline_s)
+        return Sightings(keys - passed, self.points[kept], timeline_s)
 
     def last_rows(self) -> Indices:
         """The row of each track's newest sighting."""

@@ -1,0 +1,116 @@
+"""A constant-velocity Kalman filter for each track, which also learns that track's noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_pred.core.types import Floats, Indices, Mask, Points
+from edge_pred.tracking.matching import States
+
+ACCELERATION_M2_S3 = 0.3  # the white noise's spectral density
+GATE_SIGMAS, LEAST_GATE_M = 4.0, 0.2
+# Its gate is 15 m/s.
+START_SPEED_M_S = 3.75
+START_NOISE_M, LEAST_NOISE_M, MOST_NOISE_M = 0.04, 0.02, 0.5
+# Each sample moves the noise's variance by this share, and counts as at most this many variances.
+NOISE_RATE, NOISE_CLIP = 0.1, 8.0
+# The networks were trained on this much noise, so they get the samples as they are up to here.
+PASSED_NOISE_M = 0.05
+
+
+class Prior(NamedTuple):
+    """What the filter expected of some samples. Both axes share one covariance."""
+
+    columns: Indices
+    gaps_s: Floats  # since each track's last sample; negative for a late one
+    points: Points
+    velocities_m_s: Points
+    pp: Floats
+    pv: Floats
+    vv: Floats
+    noise_m2: Floats
+    gates_m: Floats
+
+    def rows(self, rows: Mask | Indices) -> "Prior":
+        return Prior(*(values[rows] for values in self))
+
+
+class Motion:
+    """One column a track, in the order of their numbers. The last stands in for unknown tracks."""
+
+    def __init__(self) -> None:
+        self._tracks = np.array([np.iinfo(np.int64).max])
+        # The stamp, pp, pv, vv and the noise's variance; then the point and the velocity.
+        self._moments = np.array([[0, 0, 0, START_SPEED_M_S**2, START_NOISE_M**2]]).T
+        self._states = np.zeros((2, 1), np.complex128)
+
+    def add(self, tracks: Indices, stamp_s: float, points: Points) -> None:
+        """Tracks numbered above all others, so uncertain that they take any first sample."""
+        columns = np.minimum(np.arange(len(self._tracks) + len(tracks)), len(self._tracks) - 1)
+        self._take(columns)
+        new = slice(-len(tracks) - 1, -1)
+        self._tracks[new], self._states[0, new] = tracks, points
+        self._moments[0, new], self._moments[1, new] = stamp_s - 1, 1e6
+
+    def keep(self, tracks: Indices) -> None:
+        """Forget the others. Newcomers will start with the usual noise of these."""
+        self._take(np.append(self._tracks.searchsorted(tracks), -1))
+        self._moments[4, -1] = START_NOISE_M**2
+        self._moments[4, -1] = max(np.sort(self._moments[4])[len(tracks) // 2], START_NOISE_M**2)
+
+    def predict(self, tracks: Indices, stamp_s: float) -> Prior:
+        columns = self._tracks.searchsorted(tracks)
+        seen_s, pp, pv, vv, noise_m2 = self._moments.take(columns, axis=1)
+        points, velocities = self._states.take(columns, axis=1)
+        gaps_s = stamp_s - seen_s
+        dt = np.abs(gaps_s)
+        spread = ACCELERATION_M2_S3 * dt
+        pp += dt * (2 * pv + dt * (vv + spread / 3))
+        pv += dt * (vv + spread / 2)
+        points += velocities * gaps_s
+        gates_m = np.maximum(GATE_SIGMAS * np.sqrt(pp + noise_m2), LEAST_GATE_M)
+        return Prior(columns, gaps_s, points, velocities, pp, pv, vv + spread, noise_m2, gates_m)
+
+    def update(self, prior: Prior, stamp_s: float, points: Points) -> Points:
+        """Returns the points, less the noise beyond what the networks know."""
+        columns, _, expected, velocities, pp, pv, vv, noise_m2, _ = prior
+        innovations, total = points - expected, pp + noise_m2
+        left, gain = noise_m2 / total, pv / total
+        residuals = left * innovations
+        self._states[:, columns] = points - residuals, velocities + gain * innovations
+        learned_m2 = _learned_noise_m2(noise_m2, np.abs(innovations) ** 2 / total)
+        self._moments[0, columns] = stamp_s
+        self._moments[1:, columns] = pp * left, pv * left, vv - gain * pv, learned_m2
+        if noise_m2.max(initial=0) <= PASSED_NOISE_M**2:
+            return points
+        return points - residuals * np.maximum(1 - PASSED_NOISE_M / np.sqrt(noise_m2), 0)
+
+    def doubt(self, prior: Prior) -> None:
+        """Samples beyond the gate may be a sign of more noise than was thought."""
+        self._moments[4, prior.columns] = _learned_noise_m2(prior.noise_m2, GATE_SIGMAS**2)
+
+    def seed(self, tracks: Indices, stamps_s: Floats, points: Points) -> None:
+        """Start again from each track's (2, tracks) earlier and later sample, which may be one."""
+        columns = self._tracks.searchsorted(tracks)
+        noise_m2, dt = self._moments[4, columns], stamps_s[1] - stamps_s[0]
+        pv = dt * START_SPEED_M_S**2
+        gain = pv / (dt * pv + 2 * noise_m2)
+        vv = START_SPEED_M_S**2 - gain * pv + ACCELERATION_M2_S3 * dt / 3
+        self._moments[:4, columns] = stamps_s[1], noise_m2, gain * noise_m2, vv
+        self._states[:, columns] = points[1], gain * (points[1] - points[0])
+
+    def states(self, since_s: float) -> tuple[Indices, States, Floats]:
+        """The tracks updated since then, their states, and their speeds' deviations."""
+        columns = (self._moments[0, :-1] >= since_s).nonzero()[0]
+        states = States(self._moments[0, columns], *self._states[:, columns])
+        return self._tracks[columns], states, np.sqrt(self._moments[3, columns])
+
+    def _take(self, columns: Indices) -> None:
+        self._tracks = self._tracks[columns]
+        self._moments, self._states = self._moments.take(columns, 1), self._states.take(columns, 1)
+
+
+def _learned_noise_m2(noise_m2: Floats, squared_sigmas: Floats | float) -> Floats:
+    """Scaled so that innovations come to be as large as expected: 2 variances, in the plane."""
+    factors = 1 - NOISE_RATE + NOISE_RATE / 2 * np.minimum(squared_sigmas, 2 * NOISE_CLIP)
+    return np.minimum(np.maximum(noise_m2 * factors, LEAST_NOISE_M**2), MOST_NOISE_M**2)

@@ -11,6 +11,7 @@ from edge_pred.core.transforms import as_xy
 from edge_pred.core.types import Floats32, Indices, Mask, PersonId
 from edge_pred.data.recording import Recording
 from edge_pred.data.replay import Schedule, replay
+from edge_pred.data.windows import max_gap_s
 from edge_pred.features.encoding import encode
 from edge_pred.features.inputs import TRACKS, Tensors, concatenated, input_shapes, rows_of
 from edge_pred.site.venues import Venues
@@ -79,16 +80,14 @@ def replayed_examples(
         return
     track_of = dict(zip(observed.ids, true_track.tolist(), strict=True))
     history = History(sampling, Tracking(repair_ids=repair_ids))
-    offsets_s = sampling.future_offsets_s
+    offsets_s, gap_s = sampling.future_offsets_s, max_gap_s(observed, sampling)
     stamps_s = np.unique(observed.stamps_s)
     measurements = (observation.in_world() for observation in observed.observations())
     for stamp_s in replay(measurements, history.add, Schedule(stamps_s, stamps_s)):
         people = history.people(stamp_s)
         encoded = encode(people, sampling, venues)
         tracks = np.array([track_of[person] for person in people.ids], np.int64)
-        after = futures.resample(
-            tracks, people.last_seen_s[:, None] + offsets_s, sampling.max_gap_s
-        )
+        after = futures.resample(tracks, people.last_seen_s[:, None] + offsets_s, gap_s)
         future = as_xy(np.where(after.valid, encoded.own_from_world(after.points), 0))
         useful = (people.last_seen_s == stamp_s) & after.valid.any(axis=1)
         found = Examples(encoded.inputs, future.astype(np.float32), after.valid).rows(useful)

@@ -10,6 +10,7 @@ import numpy as np
 from edge_pred.core.settings import STAMP_TOLERANCE_S, Sampling
 from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.data.recording import Recording
+from edge_pred.tracking.cadence import MAX_PERIOD_S, SLOW_FROM_S
 from edge_pred.tracking.sightings import Sightings
 
 # Resampling takes about 3 kB a window, so a long recording is judged in parts.
@@ -39,6 +40,13 @@ class Windows:
             yield Windows(*columns, self._future_of)
 
 
+def max_gap_s(recording: Recording, sampling: Sampling) -> float:
+    """The longest gap in a true track that is interpolated. A slow tracker needs more."""
+    is_slow = recording.interval_s > SLOW_FROM_S
+    slow_s = 1.5 * min(recording.interval_s, MAX_PERIOD_S) if is_slow else 0
+    return max(sampling.max_gap_s, slow_s)
+
+
 def protocol_windows(
     recording: Recording, sampling: Sampling, whole_history: bool = False
 ) -> Windows:
@@ -49,15 +57,18 @@ def protocol_windows(
     """
     table, pieces = recording.sightings, recording.pieces
     tracks, unbroken = table.tracks, Sightings.of(pieces, table.stamps_s, table.points)
-    within_s = recording.interval_s / 2 + STAMP_TOLERANCE_S
+    gap_s = max_gap_s(recording, sampling)
+    within_s = (
+        gap_s if gap_s > sampling.max_gap_s else recording.interval_s
+    ) / 2 + STAMP_TOLERANCE_S
     before_s, after_s = sampling.history_offsets_s, sampling.future_offsets_s
 
     def future_of(rows: Indices) -> Points:
         stamps_s = table.stamps_s[rows, None] + after_s
-        return unbroken.resample(pieces[rows], stamps_s, sampling.max_gap_s).points
+        return unbroken.resample(pieces[rows], stamps_s, gap_s).points
 
     def seen(source: Sightings, owners: Indices, stamps_s: Floats) -> Mask:
-        samples = source.resample(owners, stamps_s, sampling.max_gap_s)
+        samples = source.resample(owners, stamps_s, gap_s)
         return samples.valid & (samples.nearest_sighting_s <= within_s)
 
     def scored(rows: Indices) -> Indices:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge_pred.core.settings import STAMP_TOLERANCE_S
 from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.data.recording import Recording
 from edge_pred.data.replay import Schedule, replay
@@ -107,6 +108,12 @@ def stamped_late(feed: Feed, up_to_s: float, rng: np.random.Generator) -> Feed:
     return replace(feed, arrivals_s=arrivals_s, stamps_s=arrivals_s)
 
 
+def slowed(feed: Feed, period_s: float, rng: np.random.Generator) -> Feed:
+    """Only the first message of each period arrives."""
+    periods = (feed.true_s - feed.true_s[0] + STAMP_TOLERANCE_S) // period_s
+    return replace(feed, arrivals_s=np.where(np.diff(periods, prepend=-1), feed.true_s, np.inf))
+
+
 def drifting(feed: Feed, speed_m_s: float, rng: np.random.Generator) -> Feed:
     """The robot's pose slides at this speed, and turns as it does."""
     slid_m = speed_m_s * (feed.true_s - feed.true_s[0])
@@ -131,5 +138,6 @@ FAULTS = {
     "position noise": Fault(noisy, "m", (0.02, 0.05, 0.1)),
     "late messages": Fault(delayed, "s at most", (0.1, 0.2, 0.4)),
     "late stamps": Fault(stamped_late, "s at most", (0.05, 0.1, 0.2)),
+    "slow tracker": Fault(slowed, "s a message", (1 / 3, 2 / 3, 1.0)),
     "odometry drift": Fault(drifting, "m/s", (0.02, 0.05, 0.1)),
 }

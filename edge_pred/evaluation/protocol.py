@@ -21,11 +21,8 @@ from edge_pred.tracking.observation import Observation
 
 
 def baseline_for(sampling: Sampling) -> Predictor:
-    """Constant velocity on a model's own windows, and on the tracker's ids as they are.
-
-    Its shipped radii fit only its own sampling.
-    """
-    shipped = Predictor.load(CONSTANT_VELOCITY, repair_ids=False)
+    """Constant velocity on a model's own windows. Its shipped radii fit only its own sampling."""
+    shipped = Predictor.load(CONSTANT_VELOCITY)
     if shipped.manifest.sampling.timing == sampling.timing:
         return shipped
     manifest = constant_velocity_manifest(sampling, radii=None)
@@ -50,12 +47,6 @@ def score(
         if on_forecast:
             futures = (as_points(paths[:, 0]), due.future_world)
             on_forecast(recording, *(np.column_stack([due.now_world, one]) for one in futures))
-    if not errors:
-        raise InputError(
-            "found nothing to score: it needs a person who is seen at two history samples and "
-            f"then all through the next {sampling.future_offsets_s[-1]:g} s, with gaps of at "
-            f"most {sampling.max_gap_s:g} s between frames"
-        )
     return scores_by_class(np.concatenate(errors), np.concatenate(displacements_m))
 
 
@@ -71,8 +62,13 @@ def scored_forecasts(
     predictor: Predictor, recordings: Iterable[Recording], whole_history: bool = False
 ) -> Iterator[tuple[Recording, Forecast, list[int], Windows]]:
     """Each forecast that has windows, their rows in it, and the windows."""
+    sampling, unscored, has_scored = predictor.manifest.sampling, [], False
     for recording in recordings:
-        windows = protocol_windows(recording, predictor.manifest.sampling, whole_history)
+        windows = protocol_windows(recording, sampling, whole_history)
+        if not len(windows.tracks):
+            unscored.append(recording)
+            continue
+        has_scored = True
         schedule = Schedule(np.unique(recording.stamps_s), np.unique(windows.stamps_s))
         predictor.reset()
         forecasts = replayed_forecasts(predictor, recording.observations(), schedule)
@@ -87,3 +83,25 @@ def scored_forecasts(
                     "is no forecast to score. Do several people share that id?"
                 ) from None
             yield recording, forecast, rows, due
+    if not has_scored:
+        raise InputError(_nothing_to_score(unscored, sampling))
+
+
+def _nothing_to_score(recordings: list[Recording], sampling: Sampling) -> str:
+    horizon_s, lasted_s = sampling.future_offsets_s[-1], [0.0]
+    for table in (one.sightings for one in recordings if len(one.sightings)):
+        first = np.unique(table.tracks, return_index=True)[1]
+        lasted_s += (table.stamps_s[table.last_rows()] - table.stamps_s[first]).tolist()
+    need = (
+        "found nothing to score: it needs a person who is seen at two history samples and then "
+        f"all through the next {horizon_s:g} s, with gaps of at most {sampling.max_gap_s:g} s "
+        "between frames"
+    )
+    if max(lasted_s) > horizon_s + sampling.period_s:
+        return need
+    if max((np.ptp(one.stamps_s) for one in recordings), default=0) <= horizon_s:
+        return f"{need}. The recording is too short for that"
+    return (
+        f"{need}. The ids are too short-lived: they last {np.median(lasted_s):.2g} s at the "
+        f"median, and {max(lasted_s):.2g} s at most. Does the tracker keep its ids?"
+    )

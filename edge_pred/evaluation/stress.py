@@ -12,9 +12,12 @@ from edge_pred.data.recording import Recording
 from edge_pred.data.replay import Schedule
 from edge_pred.data.windows import Windows, protocol_windows
 from edge_pred.evaluation.faults import FAULTS, Feed
-from edge_pred.evaluation.kalman import KalmanFilter
+from edge_pred.evaluation.kalman import KalmanFilter, Tuning
 from edge_pred.evaluation.metrics import displacement_errors
 from edge_pred.runtime.predictor import Predictor
+from edge_pred.tracking.history import History
+from edge_pred.tracking.identities import NEW
+from edge_pred.tracking.observation import Measurements
 
 NO_FAULT = "none"
 
@@ -36,7 +39,27 @@ class PredictorAdapter:
         return rows >= 0, as_points(forecast.paths[rows[rows >= 0]])
 
 
-Forecaster = PredictorAdapter | KalmanFilter
+class RepairedKalman:
+    """A Kalman filter on the samples as they come, but with the models' repair of ids."""
+
+    def __init__(self, sampling: Sampling, tuning: Tuning) -> None:
+        self._history = History(sampling, Tracking())
+        self._filter = KalmanFilter(sampling.future_offsets_s, tuning)
+
+    def observe(self, stamp_s: float, ids: Indices, points: Points) -> None:
+        self._history.add(Measurements(stamp_s, ids.tolist(), points))
+        self._filter.observe(stamp_s, self._tracks(ids), points)
+
+    def paths(self, now_s: float, ids: Indices) -> tuple[Mask, Points]:
+        return self._filter.paths(now_s, self._tracks(ids))
+
+    def _tracks(self, ids: Indices) -> Indices:
+        """From 1, which leaves 0, never observed, for an id that has no track."""
+        tracks = self._history.tracks(ids.tolist())
+        return np.where(tracks == NEW, 0, tracks + 1)
+
+
+Forecaster = PredictorAdapter | RepairedKalman
 
 
 class StressTest:

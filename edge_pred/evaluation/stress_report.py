@@ -11,8 +11,15 @@ from edge_pred.core.settings import COLLISION_M
 from edge_pred.data.recording import Recording
 from edge_pred.evaluation.crowd_measures import diversity
 from edge_pred.evaluation.faults import FAULTS
-from edge_pred.evaluation.kalman import KalmanFilter, Tuning
-from edge_pred.evaluation.stress import NO_FAULT, Forecaster, PredictorAdapter, StressTest, jumps_m
+from edge_pred.evaluation.kalman import Tuning
+from edge_pred.evaluation.stress import (
+    NO_FAULT,
+    Forecaster,
+    PredictorAdapter,
+    RepairedKalman,
+    StressTest,
+    jumps_m,
+)
 from edge_pred.evaluation.tables import markdown_table
 from edge_pred.runtime.predictor import Predictor
 
@@ -28,7 +35,7 @@ class StressReport:
         sampling = next(iter(predictors.values())).manifest.sampling
         starts: dict[str, Callable[[], Forecaster]]
         starts = {model: partial(PredictorAdapter, one) for model, one in predictors.items()}
-        starts["Kalman filter"] = partial(KalmanFilter, sampling.future_offsets_s, Tuning())
+        starts["Kalman filter"] = partial(RepairedKalman, sampling, Tuning())
         stress = StressTest(recordings, sampling, whole_history)
         cases = [(name, level) for name, fault in FAULTS.items() for level in fault.levels]
         # By fault and level, then by model.
@@ -64,7 +71,7 @@ class StressReport:
     def error_table(self) -> str:
         rows: list[list[object]] = []
         for (fault, level), found in self.errors.items():
-            rows.append([fault, f"{level:g} {FAULTS[fault].unit}" if level else ""])
+            rows.append([fault, f"{level:.2g} {FAULTS[fault].unit}" if level else ""])
             for _, model, error in self.columns():
                 now_m, clean_m = found[model][error], self.errors[CLEAN][model][error]
                 rise = f" ({now_m / clean_m - 1:+.0%})" if level and clean_m else ""

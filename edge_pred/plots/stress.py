@@ -9,7 +9,7 @@ from edge_pred.plots.files import picture
 
 def stress_picture(report: StressReport, kind: str) -> bytes:
     figure = Figure(figsize=(12, 6), layout="constrained")
-    *panels, spare = figure.subplots(2, 4, sharey=True).flat
+    panels = figure.subplots(2, 4, sharey=True).flat[:]
     for panel, (name, fault) in zip(panels, FAULTS.items(), strict=True):
         levels, cases = (0, *fault.levels), [CLEAN, *((name, level) for level in fault.levels)]
         for label, model, error in report.columns():
@@ -20,6 +20,5 @@ def stress_picture(report: StressReport, kind: str) -> bytes:
         panel.grid(alpha=0.3)
     panels[0].set_ylim(bottom=0)
     figure.supylabel("ADE, m")
-    spare.axis("off")
-    spare.legend(*panels[0].get_legend_handles_labels(), loc="center")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     return picture(figure, kind)

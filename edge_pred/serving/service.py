@@ -13,6 +13,7 @@ from edge_pred.intake.frames import NoTransformError
 from edge_pred.intake.placement import Intake
 from edge_pred.intake.selection import Selection
 from edge_pred.runtime.predictor import Predictor
+from edge_pred.serving.hysteresis import Hysteresis
 from edge_pred.serving.pacing import Pacing
 from edge_pred.serving.parameters import Parameters
 from edge_pred.serving.result import Status, TickResult
@@ -69,7 +70,8 @@ class Service:
 
     def fault(self, reason: str, now_s: float) -> None:
         """A message was lost, which degrades the status for a while."""
-        self._fault, self._fault_until_s = reason, now_s + FAULT_LASTS_S
+        lasts_s = self.predictor.cadence.stretched_s(FAULT_LASTS_S)
+        self._fault, self._fault_until_s = reason, now_s + lasts_s
 
     def is_due(self, now_s: float) -> bool:
         """Ask after any message, and at `pacing.deadline_s`. If it is, call `tick`."""
@@ -82,22 +84,11 @@ class Service:
         self._observe(now_s)
         self.missed_ticks += self.pacing.served(now_s)
         self.input_age_s = now_s - self._newest_s
-        loss = self._loss(now_s) or topic_problem
-        if math.isinf(self.input_age_s):
-            return self.without_input(loss or "no message from the tracker yet")
-        if self.input_age_s > self._timeout_s:
-            silence = f"the tracker has been silent for {self.input_age_s:.1f} s"
-            return self.without_input(loss or silence)
-        unplaced_venues = self._place_venues()
-        try:
-            forecast = self.predictor.predict(now_s)
-            radii_m = forecast.radius(self.parameters.radius_probability)
-        except EdgePredError as error:
-            return self.without_input(f"the forecast failed: {error}")
-        labels = self.unmatched_labels() if self.intake.selection.may_hide_people else ""
-        reason = loss or forecast.reason or labels or unplaced_venues
-        status = Status.DEGRADED if reason else Status.OK
-        return TickResult(status, reason, forecast, radii_m, self._robot_pose())
+        result = self._result(now_s, topic_problem)
+        status, reason = self._hysteresis.settled(result.status, result.reason, now_s)
+        if status is Status.NO_INPUT:
+            return self.without_input(reason)
+        return result._replace(status=status, reason=reason)
 
     def without_input(self, reason: str) -> TickResult:
         radii_m = np.empty((0, len(self._nobody.times_s)))
@@ -113,10 +104,29 @@ class Service:
         )
         return f"no people so far: the labels seen are {seen}, and the parameter labels is {wanted}"
 
+    def _result(self, now_s: float, topic_problem: str) -> TickResult:
+        loss = self._loss(now_s) or topic_problem
+        if math.isinf(self.input_age_s):
+            return self.without_input(loss or "no message from the tracker yet")
+        if self.input_age_s > self.predictor.cadence.stretched_s(self._timeout_s):
+            silence = f"the tracker has been silent for {self.input_age_s:.1f} s"
+            return self.without_input(loss or silence)
+        unplaced_venues = self._place_venues()
+        try:
+            forecast = self.predictor.predict(now_s)
+            radii_m = forecast.radius(self.parameters.radius_probability)
+        except EdgePredError as error:
+            return self.without_input(f"the forecast failed: {error}")
+        labels = self.unmatched_labels() if self.intake.selection.may_hide_people else ""
+        reason = loss or forecast.reason or labels or unplaced_venues
+        status = Status.DEGRADED if reason else Status.OK
+        return TickResult(status, reason, forecast, radii_m, self._robot_pose())
+
     def _start_clock(self, now_s: float) -> None:
         self._clock_s, self._newest_s, self.pacing = now_s, -math.inf, Pacing()
         self._fault, self._fault_until_s = "", -math.inf
         self._last_pose: Pose | None = None
+        self._hysteresis = Hysteresis()
 
     def _follow_clock(self, now_s: float) -> None:
         if now_s < self._clock_s - CLOCK_STEP_S:

@@ -4,20 +4,23 @@ import math
 from collections import deque
 from statistics import median
 
+from edge_pred.core.settings import TICK_S
+
 # Messages closer than this count as one, such as those of two cameras.
 BURST_S = 0.08
 GAPS, DELAYS = 8, 5
-LEAST_PATIENCE_S, MAX_DELAY_S = 0.5, 0.5
-# 1 Hz, with room for a clock's error and for jitter.
-MAX_STEADY_PERIOD_S, MAX_PERIOD_S = 1.02, 1.2
+LEAST_PATIENCE_S = 0.5
+# A period may pass its limit by these factors: for a clock's error, and now and then for jitter.
+MAX_PERIOD_S, CLOCK_ERROR, JITTER = 1.0, 1.02, 1.2
 SLOW_FROM_S = 0.45
 # Long enough to span one missed detection.
 SPAN_PERIODS = 2.2
 
 
 class Cadence:
-    def __init__(self) -> None:
-        self.newest_s = self._counted_s = self._asked_s = -math.inf
+    def __init__(self, max_period_s: float) -> None:
+        self._max_period_s = max_period_s
+        self.newest_s = self._counted_s = self._served_s = self._asked_s = -math.inf
         self.period_s = self.delay_s = 0.0
         self.too_slow_s = 0.0  # the usual gap, if that is too long
         self._gaps_s: deque[float] = deque(maxlen=GAPS)
@@ -31,32 +34,32 @@ class Cadence:
         if math.isfinite(gap_s):
             self._gaps_s.append(gap_s)
             gaps_s = sorted(self._gaps_s)
+            limit_s = JITTER * self._max_period_s
             # The longest may be an outage.
-            self.period_s = min(gaps_s[-2 if len(gaps_s) > 2 else -1], MAX_PERIOD_S)
+            self.period_s = min(gaps_s[max(len(gaps_s) - 2, 0)], limit_s)
             latest_s = min([*self._gaps_s][-2:])
-            is_slow = gaps_s[0] > MAX_STEADY_PERIOD_S or latest_s > MAX_PERIOD_S
+            is_slow = gaps_s[0] > CLOCK_ERROR * self._max_period_s or latest_s > limit_s
             self.too_slow_s = latest_s if is_slow else 0.0
 
     def asked(self, now_s: float) -> None:
-        """An observation's age at the first forecast after it shows the tracker's latency."""
-        if self.newest_s > self._asked_s:
-            self._asked_s = self.newest_s
-            self._delays_s.append(max(now_s - self.newest_s, 0))
-            self.delay_s = min(median(self._delays_s), MAX_DELAY_S)
-
-    @property
-    def too_late_s(self) -> float:
-        """The usual latency, if that is too long."""
-        least_s = min(self._delays_s, default=0)
-        return least_s if least_s > MAX_DELAY_S else 0.0
+        """A new observation had not arrived at the forecast before, which shows its latency."""
+        if self.newest_s > self._served_s:
+            self._served_s = self.newest_s
+            self._delays_s.append(max(min(self._asked_s, now_s) - self.newest_s, 0))
+            self.delay_s = median(self._delays_s)
+        if math.isfinite(now_s):
+            self._asked_s = now_s
 
     @property
     def patience_s(self) -> float:
-        """The age at which the newest observation is overdue."""
-        return max(LEAST_PATIENCE_S, self.delay_s + 1.5 * self.period_s + 0.1)
+        """The age at which the newest observation is overdue, or too old to wait for."""
+        if self.delay_s > LEAST_PATIENCE_S:
+            return LEAST_PATIENCE_S
+        overdue_s = 1.5 * (self.period_s or SLOW_FROM_S) + 2 * TICK_S
+        return max(LEAST_PATIENCE_S, self.delay_s + overdue_s)
 
     def stretched_s(self, span_s: float) -> float:
         """A time to wait for someone, of which the first second grows for a slow tracker."""
         if self.period_s < SLOW_FROM_S:
             return span_s
-        return max(span_s, min(span_s, 1) * (self.delay_s + SPAN_PERIODS * self.period_s))
+        return max(span_s, min(span_s, 1) * (min(self.delay_s, 1) + SPAN_PERIODS * self.period_s))

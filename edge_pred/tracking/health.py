@@ -4,19 +4,14 @@ import logging
 import math
 from dataclasses import dataclass
 
-from edge_pred.tracking.cadence import Cadence
+from edge_pred.tracking.cadence import MAX_PERIOD_S, Cadence
 
 FAULT_LASTS_S, RUN_S, RUN_OBSERVATIONS = 1.0, 0.35, 3
 SILENCE_S = 30.0
 BAD_POSITIONS = "positions keep being (0, 0, 0) or not finite. Are these 3D boxes?"
-IMPOSSIBLE_SPEEDS = (
-    "people keep moving at impossible speeds, so their samples are dropped. Are positions in "
-    "metres, not millimetres or centimetres, yaw in radians, not degrees, and stamps in seconds?"
-)
-SHARED_ID = (
-    "id {!r} keeps jumping between places, so someone may be missing. Do two people or cameras "
-    "share it? Are positions in metres, and yaw in radians?"
-)
+UNITS = "Are positions in metres, not millimetres or centimetres, and yaw in radians, not degrees?"
+IMPOSSIBLE_SPEEDS = f"people keep moving at impossible speeds, and are dropped. {UNITS}"
+SHARED_ID = f"id {{!r}} keeps jumping between places. Do two people or cameras share it? {UNITS}"
 TOO_SLOW = (
     "observations come %.3g s apart, and a tracker must report at 1 Hz or more. Is stamp_s in "
     "seconds?"
@@ -47,14 +42,15 @@ class Counts:
 class Health:
     """Faults are timed by the tracker's stamps. Each warning is logged once."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_gap_s: float) -> None:
+        self._max_period_s = max(MAX_PERIOD_S, max_gap_s)
         self._said: set[str] = set()
         self._has_poses: bool | None = None
         self.restart("", same_clock=False)
 
     def restart(self, cause: str, same_clock: bool) -> None:
         if not same_clock:
-            self.cadence = Cadence()
+            self.cadence = Cadence(self._max_period_s)
         self._fault, self._fault_s = cause, math.inf
         self._run, self._sound_s = 0, math.inf
 
@@ -68,9 +64,9 @@ class Health:
         self._run = self._run + 1 if flaw else 0
         if not flaw or self._sound_s == math.inf:
             self._sound_s = newest_s
-        if self._run >= RUN_OBSERVATIONS and newest_s - self._sound_s > RUN_S:
-            fault = flaw
-        if fault:
+        is_run = self._run >= RUN_OBSERVATIONS and newest_s - self._sound_s > RUN_S
+        # A lasting flaw has lapses, as when a track is forgotten and starts again.
+        if fault := fault or (flaw if is_run or self._has_fault else ""):
             self._fault, self._fault_s = fault, newest_s
         elif self._fault_s == math.inf:
             self._fault_s = stamp_s
@@ -94,14 +90,19 @@ class Health:
                 "tracker running, and are now_s and stamp_s on the same clock?",
                 age_s,
             )
-        # By the stamps, so that a fault does not lapse between a slow tracker's observations.
-        if self._fault and cadence.newest_s < self._fault_s + cadence.stretched_s(FAULT_LASTS_S):
+        if self._has_fault:
             return self._fault
         if cadence.too_slow_s:
             return TOO_SLOW % cadence.too_slow_s
-        if age_s > cadence.patience_s or (cadence.too_late_s and age_s >= cadence.too_late_s):
+        if age_s > cadence.patience_s:
             return f"the newest input is {age_s:.1f} s old"
         return ""
+
+    @property
+    def _has_fault(self) -> bool:
+        """By the stamps, so that it does not lapse between a slow tracker's observations."""
+        lasts_s = self.cadence.stretched_s(FAULT_LASTS_S)
+        return bool(self._fault) and self.cadence.newest_s < self._fault_s + lasts_s
 
     def _warn(self, message: str, *values: float) -> None:
         if message not in self._said:

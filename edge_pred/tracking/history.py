@@ -48,7 +48,7 @@ class People(NamedTuple):
 
 class History:
     def __init__(self, sampling: Sampling, tracking: Tracking) -> None:
-        self.counts, self.health = Counts(), Health()
+        self.counts, self.health = Counts(), Health(sampling.max_gap_s)
         self._sampling, self._tracking = sampling, tracking
         self._offsets_s = sampling.history_offsets_s
         self._bridged_s = max(sampling.max_gap_s, BRIDGED_S)
@@ -143,6 +143,10 @@ class History:
         if not all(seen[:, -2].tolist()):
             self._stretch(people)
         return people
+
+    def tracks(self, ids: Sequence[PersonId]) -> Indices:
+        """The track that each id has now, or NEW."""
+        return self._identities.tracks(ids)
 
     def _stretch(self, people: People) -> None:
         """Else one missed frame would make a walker with a short track stand still."""

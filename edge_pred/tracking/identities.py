@@ -131,9 +131,7 @@ class Identities:
     ) -> list[PersonId]:
         """Name the detections that have no id, and give `rows` the tracks they clearly continue."""
         lost_for_s = cadence.stretched_s(LOST_FOR_S)
-        known, states, deviations_m_s = store.motion.states(
-            stamp_s - lost_for_s - STAMP_TOLERANCE_S
-        )
+        known, states, deviations_m_s = store.states(stamp_s - lost_for_s - STAMP_TOLERANCE_S)
         was_missed = stamp_s - states.stamps_s > 1.5 * (cadence.period_s or lost_for_s)
         most_m_s = np.where(was_missed, MISSED_GROWTH_M_S, MOST_GROWTH_M_S)
         growth_m_s = np.clip(GATE_SIGMAS * deviations_m_s, LEAST_GROWTH_M_S, most_m_s)

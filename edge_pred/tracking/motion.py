@@ -11,11 +11,12 @@ ACCELERATION_M2_S3 = 0.3  # the white noise's spectral density
 GATE_SIGMAS, LEAST_GATE_M = 4.0, 0.2
 # Its gate is 15 m/s.
 START_SPEED_M_S = 3.75
-START_NOISE_M, LEAST_NOISE_M, MOST_NOISE_M = 0.04, 0.02, 0.5
+START_NOISE_M, LEAST_NOISE_M, MOST_NOISE_M = 0.03, 0.02, 0.5
 # Each sample moves the noise's variance by this share, and counts as at most this many variances.
 NOISE_RATE, NOISE_CLIP = 0.1, 8.0
 # The networks were trained on this much noise, so they get the samples as they are up to here.
-PASSED_NOISE_M = 0.05
+# They read only one sample in each 0.2 s, so of a quicker tracker's noise less is passed.
+PASSED_NOISE_M, PASSED_PERIOD_S = 0.05, 0.07
 
 
 class Prior(NamedTuple):
@@ -32,7 +33,7 @@ class Prior(NamedTuple):
     gates_m: Floats
 
     def rows(self, rows: Mask | Indices) -> "Prior":
-        return Prior(*(values[rows] for values in self))
+        return Prior._make(values[rows] for values in self)
 
 
 class Motion:
@@ -73,7 +74,7 @@ class Motion:
 
     def update(self, prior: Prior, stamp_s: float, points: Points) -> Points:
         """Returns the points, less the noise beyond what the networks know."""
-        columns, _, expected, velocities, pp, pv, vv, noise_m2, _ = prior
+        columns, gaps_s, expected, velocities, pp, pv, vv, noise_m2, _ = prior
         innovations, total = points - expected, pp + noise_m2
         left, gain = noise_m2 / total, pv / total
         residuals = left * innovations
@@ -81,9 +82,11 @@ class Motion:
         learned_m2 = _learned_noise_m2(noise_m2, np.abs(innovations) ** 2 / total)
         self._moments[0, columns] = stamp_s
         self._moments[1:, columns] = pp * left, pv * left, vv - gain * pv, learned_m2
-        if noise_m2.max(initial=0) <= PASSED_NOISE_M**2:
+        passed_m2 = PASSED_NOISE_M**2 * np.minimum(gaps_s / PASSED_PERIOD_S, 1)
+        shares = np.maximum(passed_m2, START_NOISE_M**2) / noise_m2
+        if shares.min(initial=1) >= 1:
             return points
-        return points - residuals * np.maximum(1 - PASSED_NOISE_M / np.sqrt(noise_m2), 0)
+        return points - residuals * np.maximum(1 - np.sqrt(shares), 0)
 
     def doubt(self, prior: Prior) -> None:
         """Samples beyond the gate may be a sign of more noise than was thought."""

@@ -63,7 +63,7 @@ class Outliers:
         step_s = new.stamp_s - max([new.stamp_s - gap_s, *(one.stamp_s for one in run)])
         record.run, record.believed_s = [*run, new], new.stamp_s - gap_s
         verdict = _verdict(record.run, gap_s, speed_m_s)
-        if not run and verdict is not Verdict.TURN:
+        if not run:
             self.note_leap(track, new, step_s)
         if verdict is Verdict.HOLD:
             self.held[track] = new

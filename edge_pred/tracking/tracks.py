@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from edge_pred.core.settings import Tracking
+from edge_pred.core.settings import STAMP_TOLERANCE_S, Tracking
 from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.tracking.health import Counts
+from edge_pred.tracking.matching import States
 from edge_pred.tracking.motion import GATE_SIGMAS, PASSED_NOISE_M, Motion, Prior
 from edge_pred.tracking.outliers import LEAP_M, Outlier, Outliers, Verdict
 from edge_pred.tracking.sightings import Sightings
@@ -34,12 +35,15 @@ class Tracks:
         innovations_m = points - prior.points
         off_m, is_late = np.abs(innovations_m), prior.gaps_s <= 0
         inside = possible & (off_m <= prior.gates_m)
+        # A gate widens while samples are held, and may take in one that agrees with them.
+        inside &= np.abs(innovations_m - self._held_m(tracks, stamp_s - prior.gaps_s)) >= off_m
         # A late sample joins the history, but the filter has moved on.
         stored, kept, fresh = points.copy(), possible.copy(), inside & ~is_late
         stored[fresh] = self.motion.update(prior.rows(fresh), stamp_s, points[fresh])
-        erratic, confirmed = tracks[noise_m > MAX_NOISE_M].tolist(), {}
+        erratic = tracks[noise_m > MAX_NOISE_M].tolist()
+        confirmed: dict[int, tuple[Verdict, list[Outlier]]] = {}
         if len(rows := (~inside).nonzero()[0]):
-            self.motion.doubt(prior.rows(rows[off_m[rows] < prior.gates_m[rows] + LEAP_M]))
+            self.motion.doubt(prior.rows(rows[off_m[rows] < LEAP_M]))
         for row, track in zip(rows.tolist(), tracks[rows].tolist(), strict=True):
             new = Outlier(stamp_s, complex(points[row]), complex(innovations_m[row]), kept[row])
             gap_s, speed_m_s = prior.gaps_s[row], abs(prior.velocities_m_s[row])
@@ -66,9 +70,16 @@ class Tracks:
         """Start these tracks' filters again from their last sightings."""
         table = self.sightings
         last, seen_s = table.last_seen(tracks)
-        tracks, last, seen_s = (one[seen_s > -np.inf] for one in (tracks, last, seen_s))
-        rows = np.array([table.rows_from(tracks, np.maximum(seen_s - SEED_OVER_S, from_s)), last])
+        first = table.rows_from(tracks, np.maximum(seen_s - SEED_OVER_S, from_s))
+        rows, tracks = np.array([first, last])[:, seen_s > -np.inf], tracks[seen_s > -np.inf]
         self.motion.seed(tracks, table.stamps_at(rows, tracks), table.points[rows])
+
+    def states(self, since_s: float) -> tuple[Indices, States, Floats]:
+        """As the filter gives them, but at the last sighting, which may be one that is held."""
+        tracks, (updated_s, points, velocities_m_s), deviations_m_s = self.motion.states(since_s)
+        _, seen_s = self.sightings.last_seen(tracks)
+        points += velocities_m_s * (seen_s - updated_s)
+        return tracks, States(seen_s, points, velocities_m_s), deviations_m_s
 
     def release(self, tracks: Indices) -> None:
         """Believe the samples that these tracks hold, since what judged them was another's past."""
@@ -79,12 +90,7 @@ class Tracks:
 
     def doubts_m(self, tracks: Indices, seen_s: Floats) -> Floats:
         """How far off each track's last sample was, if it is being held."""
-        doubts_m = np.zeros(len(tracks))
-        if held := self.outliers.held:
-            for row, track in enumerate(tracks.tolist()):
-                if track in held and held[track].stamp_s == seen_s[row]:
-                    doubts_m[row] = abs(held[track].innovation_m)
-        return doubts_m
+        return np.abs(self._held_m(tracks, seen_s - STAMP_TOLERANCE_S))
 
     def forget(self, rows_before_s: float, tracks_before_s: float) -> list[int]:
         """Returns the tracks that are left."""
@@ -93,6 +99,15 @@ class Tracks:
         self.motion.keep(tracks)
         self.outliers.keep(set(left := tracks.tolist()), rows_before_s)
         return left
+
+    def _held_m(self, tracks: Indices, after_s: Floats) -> Points:
+        """The innovation of each track's sample that is held from after its time, or 0."""
+        innovations_m = np.zeros(len(tracks), np.complex128)
+        if held := self.outliers.held:
+            for row, track in enumerate(tracks.tolist()):
+                if track in held and held[track].stamp_s > after_s[row]:
+                    innovations_m[row] = held[track].innovation_m
+        return innovations_m
 
     def _place(
         self, tracks: Indices, stamp_s: float, points: Points, allowed_m: Floats
@@ -107,9 +122,9 @@ class Tracks:
         around = np.array([at - 1, at + same_stamp, at - 2])
         apart_s = table.seconds_to(around, tracks, stamp_s)
         apart_m = np.abs(table.points.take(around[:2], mode="clip") - points)
-        possible = (apart_m <= self._tracking.reach_m(apart_s[:2]) + allowed_m).all(axis=0)
+        before, after = apart_m <= self._tracking.reach_m(apart_s[:2]) + allowed_m
         crowded = ~same_stamp & (apart_s[2] < THINNING_SPAN_S)
-        return possible, np.where(same_stamp | crowded, at - crowded, -1)
+        return before & after, np.where(same_stamp | crowded, at - crowded, -1)
 
     def _confirm(self, confirmed: dict[int, tuple[Verdict, list[Outlier]]]) -> None:
         """Put the outliers that were right after all in the place of what stood in for them."""

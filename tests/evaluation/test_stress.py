@@ -12,7 +12,7 @@ from edge_pred.evaluation.faults import FAULTS, Feed, broken, dropped, swapped
 from edge_pred.evaluation.kalman import KalmanFilter, Tuning
 from edge_pred.evaluation.metrics import scores_by_class, window_errors
 from edge_pred.evaluation.protocol import baseline_for, score
-from edge_pred.evaluation.stress import PredictorAdapter, StressTest, jumps_m
+from edge_pred.evaluation.stress import PredictorAdapter, RepairedKalman, StressTest, jumps_m
 from tests.scenes import table_of, walker
 
 CROWD = generated_crowd(12, 12.0)
@@ -49,10 +49,20 @@ def test_without_a_fault_the_errors_are_the_protocols():
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_each_fault_costs_the_baseline_something_on_the_same_windows(fault):
-    stress, literal = StressTest([generated_crowd(30, 7.0)], Sampling()), baseline_for(Sampling())
+    stress = StressTest([generated_crowd(30, 7.0)], Sampling())
+    literal = Predictor.load("constant-velocity", repair_ids=False)
     clean = stress.run(lambda: PredictorAdapter(literal))
     found = stress.run(lambda: PredictorAdapter(literal), fault, FAULTS[fault].levels[-1])
     assert found["windows"] == clean["windows"] and found["ade_m"] > clean["ade_m"]
+
+
+def test_both_baselines_get_the_repair_of_ids():
+    stress, sampling = StressTest([walking(walker)], Sampling()), Sampling()
+    for start in (
+        lambda: PredictorAdapter(baseline_for(sampling)),
+        lambda: RepairedKalman(sampling, Tuning()),
+    ):
+        assert stress.run(start, "broken ids", 1.0) == stress.run(start)
 
 
 def test_a_person_who_is_never_reported_is_scored_as_standing_still(baseline):

@@ -242,3 +242,45 @@ def test_a_forecast_is_due_as_soon_as_a_message_has_its_transform():
     service.frames.add_tf(messages.robot_tf(1.04, (0j, 0)), static=False)
     assert service.is_due(1.04) and service.tick(1.04).forecast.ids == ["1"]
     assert not service.is_due(1.18) and service.is_due(1.19)
+
+
+def statuses_for(arrivals_s, late_s, until_s):
+    """Of a walker, at each tick."""
+    sent = [
+        (at_s, "/tracks", tracks(VISION, at_s - late_s, "odom", {1: (at_s - 99, 2)}))
+        for at_s in 100 + np.asarray(arrivals_s)
+    ]
+    end = (100 + until_s, "/tf", messages.robot_tf(0, (0j, 0)))
+    return [result.status for result in play(serving(), [*sent, end])]
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "late_s", "status"),
+    [
+        (5, 0.35, Status.OK),
+        (2, 0.05, Status.OK),
+        (1.5, 0.05, Status.OK),
+        (1, 0.3, Status.OK),
+        (10, 0.45, Status.OK),
+        (5, 0.7, Status.DEGRADED),
+        (0.8, 0.05, Status.DEGRADED),
+        (0.3, 0.05, Status.NO_INPUT),
+    ],
+)
+def test_a_steady_tracker_has_a_steady_status(rate_hz, late_s, status):
+    jitter_s = np.random.default_rng(0).uniform(0, 0.03, 30)
+    found = statuses_for(np.arange(30) / rate_hz + jitter_s, late_s, 29 / rate_hz)
+    settled = found[round(10 / rate_hz * (1 if rate_hz > 0.5 else 2)) + 1 :]
+    assert set(settled) == {status}
+
+
+def test_a_slow_tracker_that_dies_is_no_input():
+    found = statuses_for(range(6), 0.05, 9)
+    assert (found[60], found[70], found[74]) == (Status.OK, Status.DEGRADED, Status.NO_INPUT)
+
+
+def test_a_fault_that_keeps_coming_back_holds_the_status_until_it_has_stayed_away():
+    arrivals_s = [n / 10 for n in range(160) if not (10 < n < 100 and n % 20 < 8)]
+    found = statuses_for(arrivals_s, 0, 16)
+    assert (found[25], found[30]) == (Status.DEGRADED, Status.OK)
+    assert set(found[46:115]) == {Status.DEGRADED} and set(found[120:]) == {Status.OK}

@@ -58,3 +58,13 @@ def test_a_detection_that_loses_its_id_keeps_its_history_and_names_outlive_a_res
     people = history.people(1.1)
     assert (people.ids, people.seen.sum()) == (["auto-1"], 6)
     assert history.ids(-50, np.array([1.2 + 0j])) == ["auto-2"]
+
+
+@pytest.mark.parametrize("rate_hz", [1, 2, 5, 10, 30])
+@pytest.mark.parametrize("speed_m_s", [1.4, 3.6, 5.2, 7.6, 9.5])
+def test_a_cyclist_is_one_person_who_passes_two_others(rate_hz, speed_m_s):
+    rng, association = np.random.default_rng(0), Association()
+    for number in range(12):
+        points = np.array([speed_m_s * number / rate_hz, 9 + 12j, 3 - 11j])
+        points += 0.03 * (rng.normal(size=3) + 1j * rng.normal(size=3))
+        assert association.ids(number / rate_hz, points) == ["auto-1", "auto-2", "auto-3"]

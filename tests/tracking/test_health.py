@@ -1,8 +1,10 @@
 import pickle
 
 import numpy as np
+import pytest
 
-from tests.scenes import walk, walker
+from edge_pred.core.transforms import as_xy
+from tests.scenes import VELOCITY_M_S, forecast_for, walk
 
 
 def statuses(predictor, frames):
@@ -33,9 +35,47 @@ def test_one_bad_sample_is_ok_and_a_run_of_them_is_not(baseline):
     assert statuses(baseline, frames) == ["ok"] * 13 + ["degraded"] * 12 + ["ok"] * 5
 
 
-def test_a_tracker_too_slow_to_show_motion_is_degraded_until_it_speeds_up(baseline):
-    frames = [(stamp_s, [1], [walker(stamp_s)]) for stamp_s in (0, 1, 2, 3, 4, 4.2)]
-    assert statuses(baseline, frames) == ["ok"] * 3 + ["degraded"] * 2 + ["ok"]
+@pytest.mark.parametrize("rate_hz", [2, 10, 30])
+@pytest.mark.parametrize(
+    ("unit_m", "said"), [(1e-3, "millimetres"), (1e-2, "centimetres"), (1e3, "kilometres")]
+)
+def test_positions_in_another_unit_are_named(baseline, rate_hz, unit_m, said):
+    for number in range(8 * rate_hz):
+        xy = np.array([[3, 1], [6, -2]]) + VELOCITY_M_S * number / rate_hz
+        forecast = baseline.step(number / rate_hz, [1, 2], xy / unit_m)
+        assert said in forecast.reason or number < 2 * rate_hz
+
+
+def test_one_person_on_top_of_the_robot_is_a_wrong_unit(baseline):
+    frames = [(n / 10, [1], [[0.004, 0.001]], (n / 10, 5, 0)) for n in range(9)]
+    assert "centimetres of the robot" in forecast_for(baseline, frames).reason
+
+
+@pytest.mark.parametrize(
+    ("start_deg", "turn_deg_s"), [(0, 30), (0, 12), (10, 5), (90, 0), (-40, 1)]
+)
+def test_a_yaw_in_degrees_is_named_and_the_same_in_radians_is_ok(baseline, start_deg, turn_deg_s):
+    yaws_rad = np.radians(start_deg + turn_deg_s * np.arange(60) / 10)
+    robot = np.cumsum(0.08 * np.exp(1j * yaws_rad))
+    own = as_xy((4 + 3j - robot) * np.exp(-1j * yaws_rad))
+    for convert, is_wrong in ((float, False), (np.degrees, True)):
+        baseline.reset()
+        for n, yaw_rad in enumerate(yaws_rad):
+            pose = (robot[n].real, robot[n].imag, convert(yaw_rad))
+            reason = baseline.step(n / 10, [1], own[[n]], pose).reason
+            assert "radians" in reason or n < 20 if is_wrong else not reason
+
+
+def test_a_yaw_that_counts_whole_turns_is_ok(baseline):
+    yaws_rad = np.arange(400) / 10
+    frames = [(t, [], [], (np.sin(t), -np.cos(t), t)) for t in yaws_rad]
+    assert set(statuses(baseline, frames)) == {"ok"}
+
+
+def test_a_tracker_that_is_always_too_late_is_never_ok(baseline):
+    for number in range(20):
+        walk(baseline, [number / 10])
+        assert "0.7 s old" in baseline.predict(number / 10 + 0.7).reason or number == 0
 
 
 def test_a_forecast_can_be_sent_to_another_process(predictor):

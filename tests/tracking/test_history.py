@@ -37,9 +37,9 @@ def test_samples_lie_a_fifth_of_a_second_apart_at_any_rate(rate_hz):
     np.testing.assert_allclose(as_xy(people.points_world[0]), expected, atol=1e-9, rtol=0)
 
 
-def test_a_long_gap_is_masked_and_a_short_one_is_not():
-    people = history_of([0.2, 0.6, 0.7, 1.4, 1.6, 2.0])
-    assert people.seen[0].tolist() == [1, 1, 1, 0, 0, 0, 1, 1, 1, 1]
+def test_a_gap_is_bridged_up_to_2_2_s():
+    assert history_of([0.2, 0.3, 2.5]).seen.all()
+    assert history_of([0.2, 0.3, 2.6]).seen.sum() == 1
 
 
 def test_two_thirds_of_a_period_give_a_velocity_and_half_of_one_does_not(baseline):

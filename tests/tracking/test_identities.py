@@ -95,7 +95,7 @@ def test_each_of_a_chain_of_wrong_heirs_gets_its_own_part_back():
     for stamp_s, names in ((1.2, "cb"), (1.3, "cba")):
         history.add(Observation(stamp_s, list(names), walker([stamp_s] * len(names))).in_world())
     seen = history.people(1.3).seen.astype(int).tolist()
-    assert seen == [[0] * 7 + [1] * 3, [0] * 5 + [1] * 5, [0, 0, 0, 1, 1, 0, 0, 0, 0, 1]]
+    assert seen == [[0] * 7 + [1] * 3, [0] * 5 + [1] * 5, [0] * 3 + [1] * 7]
 
 
 @pytest.mark.parametrize(("apart_m", "one_message"), [(0.4, True), (1.0, False), (3.0, True)])

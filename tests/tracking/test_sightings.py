@@ -44,9 +44,12 @@ def test_merging_in_any_order_and_expiring_give_the_table_of_the_same_rows(seed)
             points = rng.normal(size=len(tracks)) + 0j
             table = table.merged(tracks, stamp_s, points)
             rows += zip(tracks, [stamp_s] * len(tracks), points, strict=True)
-    table = table.since(1.8e9 + 1)
+    table = table.since(1.8e9 + 1, 1.8e9)
     found = zip(table.tracks, table.stamps_s, table.points, strict=True)
-    assert list(found) == sorted(row for row in rows if row[1] >= 1.8e9 + 1)
+    last_old = {row[0]: row for row in sorted(rows) if row[1] < 1.8e9 + 1}
+    recent = [row for row in rows if row[1] >= 1.8e9 + 1]
+    assert list(found) == sorted([*last_old.values(), *recent])
+    assert len(table.since(1.8e9 + 5, 1.8e9 + 1)) == 8 and not len(table.since(1.9e9, 1.9e9))
 
 
 def test_stamps_without_rows_do_not_pile_up():

@@ -1,0 +1,33 @@
+"""Refusing a recording whose forecasts would mostly be degraded."""
+
+from collections import Counter
+
+import numpy as np
+
+from edge_pred.core.errors import InputError
+from edge_pred.core.settings import Sampling, Tracking
+from edge_pred.data.recording import Recording
+from edge_pred.tracking.history import History
+
+# Stretches from all over a long recording are enough to tell.
+STRETCHES, STAMPS_A_STRETCH = 5, 150
+LEAST_DEGRADED, MAX_DEGRADED_SHARE = 3, 0.5
+
+
+def require_sound(recording: Recording, sampling: Sampling) -> None:
+    first_rows = np.append(np.unique(recording.stamps_s, return_index=True)[1], len(recording))
+    stamps, reasons = len(first_rows) - 1, Counter[str]()
+    length = stamps if stamps <= STRETCHES * STAMPS_A_STRETCH else STAMPS_A_STRETCH
+    for start in np.unique(np.linspace(0, stamps - length, STRETCHES).astype(int)):
+        history = History(sampling, Tracking())
+        stretch = recording[np.arange(first_rows[start], first_rows[start + length])]
+        for observation in stretch.observations():
+            history.add(observation.in_world())
+            reasons[history.health.reason(observation.stamp_s)] += 1
+    sound = reasons.pop("", 0)
+    share = reasons.total() / (sound + reasons.total())
+    if reasons.total() >= LEAST_DEGRADED and share > MAX_DEGRADED_SHARE:
+        raise InputError(
+            f"{recording.name} would give degraded forecasts {share:.0%} of the time: "
+            f"{reasons.most_common(1)[0][0]}"
+        )

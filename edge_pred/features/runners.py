@@ -1,0 +1,40 @@
+"""Runners and cyclists keep their speed, but the networks learn from walkers, who slow down."""
+
+import numpy as np
+
+from edge_pred.core.transforms import as_points, as_xy
+from edge_pred.core.types import Floats, Floats32
+
+# The share of the way that paths are moved, by speed. It fades between these distances from a line.
+SPEEDS_M_S, SHARES, RESIDUALS_M = (1.7, 1.9, 5.0), (0, 0.7, 1), (0.06, 0.1)
+FITTED_SAMPLES = 7
+
+
+def straightened(paths_own: Floats32, tracks: Floats32, period_s: float) -> Floats32:
+    """Move the paths of fast people on a straight course, towards keeping it."""
+    # A person's own frame has the last step along +x, so this clears most crowds at once.
+    if (
+        tracks.shape[2] < 3
+        or not (fast := tracks[:, 0, -3, 0] < -2 * period_s * SPEEDS_M_S[0]).any()
+    ):
+        return paths_own
+    own = tracks[fast, 0].astype(np.float64)
+    points, seen = as_points(own[..., :2]), own[..., 2]
+    times_s = period_s * np.arange(1 - seen.shape[1], 1)
+    recent = seen * (times_s > (0.5 - FITTED_SAMPLES) * period_s)
+    velocities_m_s, _ = _line(times_s, points, recent)
+    weights = np.interp(np.abs(velocities_m_s), SPEEDS_M_S, SHARES)
+    weights *= np.interp(_line(times_s, points, seen)[1], RESIDUALS_M, (1, 0))
+    course = as_xy(velocities_m_s[:, None] * period_s * np.arange(1, paths_own.shape[2] + 1))
+    paths_own[fast] += (weights[:, None, None] * (course - paths_own[fast, 0]))[:, None]
+    return paths_own
+
+
+def _line(times_s: Floats, points: np.ndarray, weights: Floats) -> tuple[np.ndarray, Floats]:
+    """The least-squares velocity of each row, and its root mean square residual."""
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    centred_s = times_s - shares @ times_s[:, None]
+    centred = points - (shares * points).sum(axis=1, keepdims=True)
+    velocities = (shares * centred_s * centred).sum(axis=1) / (shares * centred_s**2).sum(axis=1)
+    residuals = np.abs(centred - velocities[:, None] * centred_s)
+    return velocities, np.sqrt((shares * residuals**2).sum(axis=1))

@@ -14,8 +14,8 @@ START_SPEED_M_S = 3.75
 START_NOISE_M, LEAST_NOISE_M, MOST_NOISE_M = 0.03, 0.02, 0.5
 # Each sample moves the noise's variance by this share, and counts as at most this many variances.
 NOISE_RATE, NOISE_CLIP = 0.1, 8.0
-# The networks were trained on this much noise, so they get the samples as they are up to here.
-# They read only one sample in each 0.2 s, so of a quicker tracker's noise less is passed.
+# The networks know this much noise at this period, and get samples as they are up to there. Less
+# is passed of a quicker tracker, most of whose samples they skip, and more of a slower one.
 PASSED_NOISE_M, PASSED_PERIOD_S = 0.05, 0.07
 
 
@@ -82,7 +82,7 @@ class Motion:
         learned_m2 = _learned_noise_m2(noise_m2, np.abs(innovations) ** 2 / total)
         self._moments[0, columns] = stamp_s
         self._moments[1:, columns] = pp * left, pv * left, vv - gain * pv, learned_m2
-        passed_m2 = PASSED_NOISE_M**2 * np.minimum(gaps_s / PASSED_PERIOD_S, 1)
+        passed_m2 = PASSED_NOISE_M**2 * gaps_s / PASSED_PERIOD_S
         shares = np.maximum(passed_m2, START_NOISE_M**2) / noise_m2
         if shares.min(initial=1) >= 1:
             return points

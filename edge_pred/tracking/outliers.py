@@ -9,7 +9,7 @@ from typing import NamedTuple
 from edge_pred.core.settings import STAMP_TOLERANCE_S, Tracking
 
 # A track unseen for longer is no judge of a sample, and waiting for a second one would take long.
-HOLD_WITHIN_S = 0.35
+HOLD_WITHIN_S = 0.27
 # A glitch may last a few frames of a quick tracker.
 CONFIRM_AFTER_S = 0.06
 RESTART_AFTER_SAMPLES = 3
@@ -19,7 +19,7 @@ DASH_M_S, WALK_M_S = 2.5, 2.0
 JUMP_M, PERSON_M = 0.6, 0.9
 JUMP_DRIFT = 0.33
 # Leaps fade in this time, or in this many of the tracker's frames. Few people make several.
-LEAP_M, LEAPS_FADE_S, LEAPS_FADE_FRAMES, MAX_LEAPS = 0.75, 2.0, 10, 3.0
+LEAP_M, LEAPS_FADE_S, LEAPS_FADE_FRAMES, MAX_LEAPS = 0.6, 2.0, 10, 3.0
 
 
 class Verdict(Enum):
@@ -78,7 +78,7 @@ class Outliers:
         return self._records.pop(track).run if held and held.stamp_s == last_seen_s else []
 
     def note_leap(self, track: int, new: Outlier, step_s: float) -> None:
-        if abs(new.innovation_m) > LEAP_M:
+        if abs(new.innovation_m) > LEAP_M + WALK_M_S * step_s:
             record = self._records.setdefault(track, Record())
             fade_s = max(LEAPS_FADE_S, LEAPS_FADE_FRAMES * step_s)
             record.leaps = 1 + record.leaps * math.exp(-abs(new.stamp_s - record.leapt_s) / fade_s)

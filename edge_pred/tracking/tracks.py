@@ -13,8 +13,9 @@ from edge_pred.tracking.sightings import Sightings
 # Three sightings within this time lose the middle one, which bounds memory at any input rate.
 THINNING_SPAN_S = 0.015
 SEED_OVER_S = 0.5
-# Two people a metre apart who share an id look like this much noise.
-MAX_NOISE_M = 0.35
+# Two people a metre apart who share an id look like this much noise. Between slow samples, so do
+# real changes of course.
+MAX_NOISE_M, MAX_NOISE_M_S = 0.35, 0.3
 
 
 class Tracks:
@@ -40,7 +41,7 @@ class Tracks:
         # A late sample joins the history, but the filter has moved on.
         stored, kept, fresh = points.copy(), possible.copy(), inside & ~is_late
         stored[fresh] = self.motion.update(prior.rows(fresh), stamp_s, points[fresh])
-        erratic = tracks[noise_m > MAX_NOISE_M].tolist()
+        erratic = tracks[noise_m > MAX_NOISE_M + MAX_NOISE_M_S * np.abs(prior.gaps_s)].tolist()
         confirmed: dict[int, tuple[Verdict, list[Outlier]]] = {}
         if len(rows := (~inside).nonzero()[0]):
             self.motion.doubt(prior.rows(rows[off_m[rows] < LEAP_M]))

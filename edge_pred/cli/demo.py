@@ -34,6 +34,7 @@ def demo(
     from edge_pred.data.generated import generated_crowd
     from edge_pred.data.read import read_recording
     from edge_pred.data.replay import Schedule
+    from edge_pred.data.soundness import require_sound
     from edge_pred.evaluation.protocol import replayed_forecasts
     from edge_pred.evaluation.tables import latency_table
     from edge_pred.evaluation.timing import time_ticks
@@ -50,6 +51,7 @@ def demo(
     if from_s > last_s:
         raise InputError(f"--start is {start} s, but the recording lasts {last_s - first_s:.1f} s")
     predictor = runtime.load(model)
+    require_sound(recording, predictor.manifest.sampling)
 
     for observation in recording[recording.stamps_s < from_s].observations():
         predictor.observe(*observation)

@@ -26,6 +26,7 @@ def predict(
     """Replay a recording at 10 Hz, and write every tick's forecasts."""
     from edge_pred.data.read import read_recording
     from edge_pred.data.replay import Schedule
+    from edge_pred.data.soundness import require_sound, told_of_degraded
     from edge_pred.evaluation.forecast_table import write_forecasts
     from edge_pred.evaluation.protocol import replayed_forecasts
 
@@ -36,10 +37,12 @@ def predict(
     predictor = runtime.load(model, venues=venues)
     if modes > predictor.manifest.paths:
         raise InputError(f"--modes is {modes}, but {model} gives {predictor.manifest.paths}")
+    require_sound(recording, predictor.manifest.sampling)
     if recording.robot_poses is None and recording.frame is None:
         options.say("The recording has no robot pose, so its frame is taken to stand still.")
     schedule = Schedule.ticks(recording.stamps_s, predictor.tracking.keep_s)
     forecasts = replayed_forecasts(predictor, recording.observations(), schedule)
+    forecasts = told_of_degraded(forecasts, options.say)
     progress = tqdm(forecasts, total=len(schedule.stops_s), unit=" ticks", disable=None)
     rows = write_forecasts(out, progress, modes)
     options.say_counts(predictor)

@@ -1,12 +1,15 @@
-"""Refusing a recording whose forecasts would mostly be degraded."""
+"""A recording's health: refused if its forecasts would mostly be degraded, and else told."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from edge_pred.core.errors import InputError
+from edge_pred.core.forecast import Forecast
 from edge_pred.core.settings import Sampling, Tracking
 from edge_pred.data.recording import Recording
+from edge_pred.tracking.health import STALE
 from edge_pred.tracking.history import History
 
 # Stretches from all over a long recording are enough to tell.
@@ -30,4 +33,19 @@ def require_sound(recording: Recording, sampling: Sampling) -> None:
         raise InputError(
             f"{recording.name} would give degraded forecasts {share:.0%} of the time: "
             f"{reasons.most_common(1)[0][0]}"
+        )
+
+
+def told_of_degraded(
+    forecasts: Iterable[Forecast], say: Callable[[str], None]
+) -> Iterator[Forecast]:
+    """Passes them on. Silence is no fault here, since a recording holds no empty messages."""
+    degraded, first = 0, None
+    for forecast in forecasts:
+        if forecast.reason and not forecast.reason.startswith(STALE):
+            degraded, first = degraded + 1, first or forecast
+        yield forecast
+    if first:
+        say(
+            f"warning: {degraded:,} ticks were degraded, from {first.stamp_s:.1f} s: {first.reason}"
         )

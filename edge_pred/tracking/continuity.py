@@ -8,6 +8,7 @@ from edge_pred.core.types import Floats, Indices
 from edge_pred.tracking.sightings import Sightings
 
 MAX_LATE_S = 1.0
+NOISE_STEPS, MAX_NOISE_STEP_M = 5, 1.5
 TIME_WENT_BACK = "time went back, so all histories started again"
 POSE_JUMPED = (
     "the robot's pose jumped, so all histories started again. If that keeps happening, check that "
@@ -50,10 +51,12 @@ def unbroken_pieces(table: Sightings, pose_stamps_s: Floats, poses: Floats) -> I
         if continuity.broken_by(stamp_s, pose):
             jumps_s.append(stamp_s)
         continuity.advance(stamp_s, pose)
-    breaks = np.ones(len(table), bool)
+    steps_m, breaks = np.abs(np.diff(table.points)), np.ones(len(table), bool)
+    # At a high rate, noise alone can pass the speed limit.
+    noise_m = min(NOISE_STEPS * float(np.median(steps_m)), MAX_NOISE_STEP_M) if len(steps_m) else 0
     breaks[1:] = (
         (np.diff(table.tracks) != 0)
-        | (np.abs(np.diff(table.points)) > tracking.reach_m(np.diff(table.stamps_s)))
+        | (steps_m > np.maximum(tracking.reach_m(np.diff(table.stamps_s)), noise_m))
         | (np.diff(np.searchsorted(jumps_s, table.stamps_s, side="right")) != 0)
     )
     return np.cumsum(breaks) - 1

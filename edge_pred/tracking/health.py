@@ -8,10 +8,14 @@ from edge_pred.tracking.cadence import MAX_PERIOD_S, Cadence
 
 FAULT_LASTS_S, RUN_S, RUN_OBSERVATIONS = 1.0, 0.35, 3
 SILENCE_S = 30.0
+STALE = "the newest input is"
 BAD_POSITIONS = "positions keep being (0, 0, 0) or not finite. Are these 3D boxes?"
-UNITS = "Are positions in metres, not millimetres or centimetres, and yaw in radians, not degrees?"
-IMPOSSIBLE_SPEEDS = f"people keep moving at impossible speeds, and are dropped. {UNITS}"
-SHARED_ID = f"id {{!r}} keeps jumping between places. Do two people or cameras share it? {UNITS}"
+CAUSES = (
+    "Do two people or cameras share an id? Are positions in metres, not millimetres or "
+    "centimetres, and yaw in radians, not degrees?"
+)
+IMPOSSIBLE_SPEEDS = f"someone keeps jumping at impossible speeds, and is dropped. {CAUSES}"
+SHARED_ID = f"id {{!r}} keeps jumping between places. {CAUSES}"
 TOO_SLOW = (
     "observations come %.3g s apart, and a tracker must report at 1 Hz or more. Is stamp_s in "
     "seconds?"
@@ -95,7 +99,7 @@ class Health:
         if cadence.too_slow_s:
             return TOO_SLOW % cadence.too_slow_s
         if age_s > cadence.patience_s:
-            return f"the newest input is {age_s:.1f} s old"
+            return f"{STALE} {age_s:.1f} s old"
         return ""
 
     @property

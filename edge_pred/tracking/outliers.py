@@ -15,11 +15,13 @@ CONFIRM_AFTER_S = 0.06
 RESTART_AFTER_SAMPLES = 3
 # Someone may break into a run, or reverse a walk, between two samples.
 DASH_M_S, WALK_M_S = 2.5, 2.0
-# A tracker may find another part of a person. Further away, it has found somebody else.
+# A tracker may jump to another part of a person. Further away, it has found somebody else.
+# Smaller jumps are left in the history: they often revert, and the networks know them.
 JUMP_M, PERSON_M = 0.6, 0.9
-JUMP_DRIFT = 0.33
-# Leaps fade in this time, or in this many of the tracker's frames. Few people make several.
-LEAP_M, LEAPS_FADE_S, LEAPS_FADE_FRAMES, MAX_LEAPS = 0.6, 2.0, 10, 3.0
+# A leap is an outlier this far off. Few people make several before they fade, which takes this
+# long, or this many of the tracker's frames.
+LEAP_M, LEAP_M_S = 0.75, 3.5
+MAX_LEAPS, LEAPS_FADE_S, LEAPS_FADE_FRAMES = 3.0, 2.0, 10
 
 
 class Verdict(Enum):
@@ -78,26 +80,24 @@ class Outliers:
         return self._records.pop(track).run if held and held.stamp_s == last_seen_s else []
 
     def note_leap(self, track: int, new: Outlier, step_s: float) -> None:
-        if abs(new.innovation_m) > LEAP_M + WALK_M_S * step_s:
+        if abs(new.innovation_m) > max(LEAP_M, LEAP_M_S * step_s):
             record = self._records.setdefault(track, Record())
             fade_s = max(LEAPS_FADE_S, LEAPS_FADE_FRAMES * step_s)
             record.leaps = 1 + record.leaps * math.exp(-abs(new.stamp_s - record.leapt_s) / fade_s)
             record.leapt_s = new.stamp_s
 
-    def keeps_leaping(self, track: int) -> bool:
-        return track in self._records and self._records[track].leaps > MAX_LEAPS
+    def keeps_leaping(self, track: int, stamp_s: float) -> bool:
+        record = self._records.get(track)
+        return record is not None and record.leapt_s == stamp_s and record.leaps > MAX_LEAPS
 
     def keep(self, tracks: Container[int], held_from_s: float) -> None:
         self._records = {track: one for track, one in self._records.items() if track in tracks}
         self.held = {track: one for track, one in self.held.items() if one.stamp_s >= held_from_s}
 
     def _agree(self, old: Outlier, new: Outlier, noise_m: float) -> bool:
-        elapsed_s = abs(new.stamp_s - old.stamp_s)
-        if not new.is_possible:
-            return bool(abs(new.point - old.point) <= self._tracking.reach_m(elapsed_s) + noise_m)
+        reach_m = float(self._tracking.reach_m(abs(new.stamp_s - old.stamp_s))) + noise_m
         same_side = (new.innovation_m * old.innovation_m.conjugate()).real > 0
-        apart_m = abs(new.innovation_m - old.innovation_m)
-        return same_side and bool(apart_m <= self._tracking.reach_m(elapsed_s) + noise_m)
+        return abs(new.point - old.point) <= reach_m and (same_side or not new.is_possible)
 
 
 def _verdict(run: list[Outlier], gap_s: float, speed_m_s: float) -> Verdict:
@@ -110,7 +110,7 @@ def _verdict(run: list[Outlier], gap_s: float, speed_m_s: float) -> Verdict:
     jump_m, drift_m = abs(first.innovation_m), abs(new.innovation_m - first.innovation_m)
     reach_m = (DASH_M_S + 2 * min(speed_m_s, WALK_M_S)) * (gap_s - lasted_s)
     # After a turn the innovations grow, and after a jump they stay as they are.
-    has_jumped = len(run) > 1 and jump_m > JUMP_M and drift_m < jump_m * JUMP_DRIFT
+    has_jumped = len(run) > 1 and jump_m > JUMP_M and drift_m < jump_m / 3
     if jump_m > PERSON_M and (has_jumped or jump_m > reach_m):
         return Verdict.RESTART
     return Verdict.SHIFT if has_jumped else Verdict.TURN

@@ -58,7 +58,8 @@ class Tracks:
                 self._counts.dropped_impossible += verdict is Verdict.DROP
                 if verdict not in (Verdict.HOLD, Verdict.DROP):
                     confirmed[track] = verdict, run
-            erratic += [track] * self.outliers.keeps_leaping(track)
+            if self.outliers.keeps_leaping(track, stamp_s):
+                erratic.append(track)
         table = self.sightings
         if len(gone := displaced[kept & (displaced >= 0)]):
             table = table[np.delete(np.arange(len(table)), gone)]

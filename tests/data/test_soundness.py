@@ -47,3 +47,11 @@ def test_short_lived_ids_are_named(cli, tmp_path, frames):
     status, printed = cli("eval", tracks)
     assert status == 1 and "too short-lived" in printed
     assert f"{(frames - 1) / 10:.2g} s at most" in printed
+
+
+def test_a_quick_and_noisy_recording_is_scored(cli, tmp_path):
+    noise_m = np.random.default_rng(0).normal(0, 0.2, (len(TICKS), 2))
+    status, printed = cli(
+        "eval", table_of(tmp_path / "in.csv", walking(TICKS / 100, None, noise_m))
+    )
+    assert status == 0 and "jump" not in printed

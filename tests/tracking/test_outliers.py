@@ -100,5 +100,5 @@ def test_two_people_under_one_id_are_never_ok_for_long(baseline, apart_m, rate_h
         baseline.step(stamp_s, [7], xy + apart_m * LEFT * (turns[number % len(turns)] == "b"))
         for number, (stamp_s, _, xy) in enumerate(frames_of(rate_hz, 120 / rate_hz))
     ]
-    assert all("id 7 keeps jumping" in forecast.reason for forecast in forecasts[40:])
+    assert all("share an id" in forecast.reason for forecast in forecasts[40:])
     assert forecasts[20].status == "degraded"

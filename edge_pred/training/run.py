@@ -45,6 +45,9 @@ class Sources:
     extra: Sequence[Recording] = ()
     val: Sequence[Recording] = ()  # if empty, the end of each training recording is held out
 
+    def names(self) -> dict[str, list[str]]:
+        return {use: [one.short_name for one in group] for use, group in vars(self).items()}
+
     def sha256(self) -> str:
         digest = hashlib.sha256()
         for use, group in vars(self).items():
@@ -70,8 +73,7 @@ def train(
     restart: bool = False,
 ) -> None:
     """Train, or resume, or fine-tune `trained`; then export the best weights into `folder`."""
-    names = {use: [one.short_name for one in group] for use, group in vars(sources).items()}
-    notes: dict[str, Any] = {"settings": asdict(settings), "data": names}
+    notes: dict[str, Any] = {"settings": asdict(settings), "data": sources.names()}
     run = {**asdict(settings), "data": sources.sha256(), "starting weights": None}
     if settings.model == CONSTANT_VELOCITY:
         if processes.is_main:

@@ -15,6 +15,7 @@ from edge_pred.data.bag_storage import known_types
 VISION, YOLO = "vision_msgs/msg/Detection3DArray", "yolo_msgs/msg/DetectionArray"
 ZED, PEOPLE = "zed_msgs/msg/ObjectsStamped", "people_msgs/msg/People"
 AUTOWARE = "autoware_perception_msgs/msg/TrackedObjects"
+POSES = "geometry_msgs/msg/PoseArray"
 TRACKERS = [VISION, YOLO, ZED, PEOPLE, AUTOWARE]
 CAMERA = "camera_optical"
 CAMERA_AT_M = 0.3 + 0.1j
@@ -75,6 +76,8 @@ def detection(kind, person, xyz, frame="", label="person", score=0.9, **more):
         fields |= {"tracking_state": int(person is not None)}
         position = np.array((*xyz, 0.0)[:3], np.float32)
         return make(f"{package}/msg/Object", position=position, **fields | more)
+    if kind == POSES:
+        return make("geometry_msgs/msg/Pose", position=point(xyz))
     if kind == PEOPLE:
         return make(f"{package}/msg/Person", name=name, position=point(xyz), reliability=score)
     number = 7 if label == "person" else 1
@@ -91,7 +94,8 @@ def tracks(kind, stamp_s, frame, found):
     """`found` holds detections, or maps ids to positions."""
     if isinstance(found, dict):
         found = [detection(kind, person, xyz) for person, xyz in found.items()]
-    field = {ZED: "objects", AUTOWARE: "objects", PEOPLE: "people"}.get(kind, "detections")
+    fields = {ZED: "objects", AUTOWARE: "objects", PEOPLE: "people", POSES: "poses"}
+    field = fields.get(kind, "detections")
     return make(kind, header=header(stamp_s, frame), **{field: found})
 
 
@@ -159,13 +163,19 @@ def drive(observations, kind=VISION, start_s=1000.0, late_s=0.05, poses="/tf"):
     return sorted(sent, key=lambda one: one[0])
 
 
-def write_bag(path, sent, storage="mcap", compression="NONE"):
-    """The storage "humble" is sqlite3 with no message definitions."""
+def write_bag(path, sent, storage="mcap", compression="NONE", layouts=()):
+    """The storage "humble" is sqlite3 with no message definitions.
+
+    `layouts` adds topics, as (topic, type, definition), with one message each.
+    """
     plugin = StoragePlugin.MCAP if storage == "mcap" else StoragePlugin.SQLITE3
     writer = Writer(path, version=8, storage_plugin=plugin)
     writer.set_compression(CompressionMode[compression], CompressionFormat.ZSTD)
     with writer:
         connections = {}
+        for topic, kind, text in layouts:
+            other = writer.add_connection(topic, kind, msgdef=text, rihs01="RIHS01_" + "0" * 64)
+            writer.write(other, round(sent[0][0] * 1e9), bytes(8))
         for arrival_s, topic, message in sent:
             if topic not in connections:
                 kind = message.__msgtype__

@@ -50,6 +50,7 @@ def read_bag(path: Path, reading: Reading) -> list[Recording]:
     if faults:
         listed = ", ".join(f"{n:,} {cause.replace('_', ' ')}" for cause, n in faults.items())
         why = f" Last, {intake.missing_transform}." if "no_transform" in faults else ""
+        why += f" At times, {intake.wrong_unit}" if "wrong_unit" in faults else ""
         logger.warning("%s: left out %s.%s", path, listed, why)
     names = [f"{path}#{n + 1}" for n in range(len(runs))] if len(runs) > 1 else [str(path)]
     return [_recording(*run, intake.fixed_frame) for run in zip(names, runs, strict=True)]
@@ -100,6 +101,8 @@ def _replay(bag: Bag, reading: Reading) -> tuple[Intake, list[Measurements]]:
                 raise InputError(f"it holds over {MAX_SIGHTINGS:,} sightings, which is the limit")
     placed += [one for one in intake.place(math.inf) if one[1].ids]
     intake.dropped["unreadable_message"] += bag.unreadable
+    if intake.dropped["wrong_unit"] > sightings:
+        raise InputError(f"on {tracker}, {intake.wrong_unit}")
     if not placed:
         raise InputError(_why_nobody(intake, tracker, refusal, bag.failure))
     return intake, [one for _, one in sorted(placed, key=itemgetter(0))]

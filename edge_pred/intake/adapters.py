@@ -102,6 +102,13 @@ def _autoware(message: Any) -> Iterator[Detection]:
         )
 
 
+def _poses(message: Any) -> Iterator[Detection]:
+    for one in message.poses:
+        yield Detection("", "", 1.0, message.header.frame_id, _xyz(one.position))
+
+
+# Particle clouds and waypoints have this type too, so such a topic is read only when it is named.
+POSE_ARRAY = "geometry_msgs/msg/PoseArray"
 ADAPTERS: dict[str, Callable[[Any], Iterator[Detection]]] = {
     "vision_msgs/msg/Detection3DArray": _vision,
     "yolo_msgs/msg/DetectionArray": _yolo,
@@ -111,6 +118,7 @@ ADAPTERS: dict[str, Callable[[Any], Iterator[Detection]]] = {
     "people_msgs/msg/People": _people,
     "autoware_perception_msgs/msg/TrackedObjects": _autoware,
     "autoware_auto_perception_msgs/msg/TrackedObjects": _autoware,
+    POSE_ARRAY: _poses,
 }
 
 

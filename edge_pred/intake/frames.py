@@ -21,6 +21,8 @@ MAX_MOVING_FRAMES, MAX_STATIC_FRAMES = 500, 5000
 # Over a longer gap the way between two samples is unknown, unless they hardly differ.
 MAX_GAP_S, STILL_M, STILL_RAD = 0.75, 0.1, 0.05
 LISTED_FRAMES = 8
+# Trackers on a plane put people at the height of the robot's own frame.
+RAISED_M = 0.05
 IDENTITY: Floats = np.eye(4)  # only ever from a frame to itself
 # By REP 105's names, with or without a robot's prefix.
 ODOMETRY_FRAMES, MAP_FRAMES = r"(.*[/_])?odom(etry|_combined)?", r"(.*/)?(map|world)"
@@ -87,6 +89,7 @@ class Frames:
         self._static: dict[str, _Link] = {}
         self._moving: dict[str, _Link] = {}
         self._odometry: _Link | None = None
+        self._mounts: dict[str, tuple[list[str], Floats]] = {}
 
     def add_tf(self, message: Any, static: bool) -> int:
         """Returns how many of the transforms were unusable."""
@@ -101,6 +104,7 @@ class Frames:
             link = links.pop(child, None)
             if static:
                 link = _Link(parent, child, samples=[sample])
+                self._mounts = {}
             else:
                 link = link if link and link.parent == parent else _Link(parent, child)
                 link.add(seconds(one.header.stamp), sample)
@@ -127,7 +131,7 @@ class Frames:
             self._odometry = None
 
     def forget_tf(self) -> None:
-        self._static, self._moving = {}, {}
+        self._static, self._moving, self._mounts = {}, {}, {}
 
     def names(self) -> set[str]:
         return {name for link in self._links() for name in (link.parent, link.child)}
@@ -155,6 +159,20 @@ class Frames:
         """The frame that moves `source` through `target`, which for a sensor is the robot's."""
         route = self._route(target, source)
         return next((link.child for link, up in route if up and link.stamps_s), None)
+
+    def mounts(self, robot_frame: str) -> tuple[list[str], Floats]:
+        """The frames that are fixed on the robot above its own, and their (N, 3) origins in it."""
+        if robot_frame not in self._mounts:
+            children: dict[str, list[_Link]] = {}
+            for link in self._static.values():
+                children.setdefault(link.parent, []).append(link)
+            found = [(robot_frame, IDENTITY)]
+            for name, matrix in found:
+                links = children.pop(name, [])
+                found += [(link.child, matrix @ _matrix(link.samples[0])) for link in links]
+            raised = {name: matrix[:3, 3] for name, matrix in found if matrix[2, 3] > RAISED_M}
+            self._mounts[robot_frame] = list(raised), np.array(list(raised.values()))
+        return self._mounts[robot_frame]
 
     def _links(self) -> list[_Link]:
         return [*self._static.values(), *self._moving.values(), *filter(None, [self._odometry])]

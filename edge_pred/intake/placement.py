@@ -8,6 +8,7 @@ from edge_pred.core.errors import InputError
 from edge_pred.core.transforms import Pose, as_points
 from edge_pred.core.types import Floats
 from edge_pred.intake.adapters import Detections, frame_name
+from edge_pred.intake.depth import DepthCheck
 from edge_pred.intake.frames import Frames, NoTransformError
 from edge_pred.intake.selection import Selection
 from edge_pred.tracking.observation import Measurements
@@ -27,6 +28,8 @@ class Intake:
         self.selection, self.dropped = selection, selection.dropped
         self.missing_transform = ""  # why the latest detections that had to wait did so
         self.robot_frame, self._wait_s = frame_name(robot_frame), wait_s
+        self.wrong_unit = ""  # why the latest detections that were in another unit seemed so
+        self._depth = DepthCheck(self.frames)
         # When each message arrived, its people, and how many more had no usable position.
         self._waiting: list[tuple[float, Detections, int]] = []
 
@@ -36,7 +39,7 @@ class Intake:
 
     def add(self, detections: Detections, now_s: float) -> None:
         """Raises if the message cannot tell who is there, so that it never passes for nobody."""
-        people, unusable = self.selection.people(detections.found)
+        people, unusable = self.selection.people(detections.found, detections.stamp_s)
         if len(people) > MAX_PEOPLE_PER_MESSAGE:
             self.dropped["too_many"] += len(people)
             raise InputError(
@@ -46,6 +49,12 @@ class Intake:
             raise InputError(
                 "every person's position is (0, 0, 0) or not finite. Does the topic hold 3D boxes?"
             )
+        if cause := self._depth.fault(
+            people, detections.stamp_s, self.fixed_frame, self.robot_frame
+        ):
+            self.dropped["wrong_unit"] += len(people)
+            self.wrong_unit = cause
+            raise InputError(cause)
         self._waiting.append((now_s, Detections(detections.stamp_s, people), unusable))
 
     def place(self, now_s: float) -> list[tuple[float, Measurements]]:

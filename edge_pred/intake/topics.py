@@ -4,27 +4,38 @@ from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
 
 from edge_pred.core.errors import InputError
-from edge_pred.intake.adapters import ADAPTERS
+from edge_pred.intake.adapters import ADAPTERS, POSE_ARRAY
 
 TF_TYPE, ODOMETRY_TYPE = "tf2_msgs/msg/TFMessage", "nav_msgs/msg/Odometry"
+LISTED_TOPICS = 30
 
 
 def tracker_topic(types: Mapping[str, str], asked: str | None, option: str) -> str:
     """`types` is by topic, and `option` is how the user names one."""
-    trackers = sorted(topic for topic, kind in types.items() if kind in ADAPTERS)
-    listed = ", ".join(f"{topic} ({types[topic]})" for topic in trackers)
-    known = f"The known types are {', '.join(ADAPTERS)}"
-    if asked in trackers:
-        return str(asked)
-    if asked and asked in types:
-        raise InputError(f"{asked} has the type {types[asked]}. {known}")
-    if asked:
-        raise InputError(f"nothing is published on {asked}. Trackers' topics: {listed or 'none'}")
-    if not trackers:
-        raise InputError(f"no topic has a tracker's type. {known}")
-    if len(trackers) > 1:
+    if asked and types.get(asked) in ADAPTERS:
+        return asked
+    trackers = [topic for topic, kind in types.items() if kind in ADAPTERS and kind != POSE_ARRAY]
+    if len(trackers) == 1 and not asked:
+        return trackers[0]
+    if trackers and not asked:
+        listed = _listed(types, trackers)
         raise InputError(f"several topics have a tracker's type: {listed}. Choose with {option}")
-    return trackers[0]
+    there = f"The topics are: {_listed(types, types)}"
+    if asked and asked not in types:
+        raise InputError(f"nothing is published on {asked}. {there}")
+    cause = f"{asked} has the type {types[asked]}" if asked else "no topic has a tracker's type"
+    known = ", ".join(kind for kind in ADAPTERS if kind != POSE_ARRAY)
+    raise InputError(
+        f"{cause}. {there}. The known types are {known}, and {POSE_ARRAY} if named with {option}"
+    )
+
+
+def _listed(types: Mapping[str, str], topics: Collection[str]) -> str:
+    usable_first = sorted(topics, key=lambda topic: (types[topic] not in ADAPTERS, topic))
+    shown = [f"{topic} ({types[topic]})" for topic in usable_first[:LISTED_TOPICS]]
+    if len(topics) > len(shown):
+        shown.append(f"and {len(topics) - len(shown)} more")
+    return ", ".join(shown) or "none"
 
 
 def nearest_topic(name: str, topics: Collection[str], inside: str) -> str | None:

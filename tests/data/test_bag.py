@@ -4,6 +4,7 @@ from contextlib import closing
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 from edge_pred import InputError, Predictor
 from edge_pred.core.transforms import as_points
@@ -225,3 +226,49 @@ def test_a_real_sequence_through_a_bag_gives_the_librarys_forecasts(real_data, t
     close = np.mean(np.array(off_m) <= 0.01)
     print(f"{close:.2%} of {len(off_m)} within 1 cm; best of 20 {best_m[0]:.5f}, {best_m[1]:.5f}")
     assert close >= 0.99 and best_m[0] == pytest.approx(best_m[1], rel=0.01)
+
+
+HIDDEN = [
+    ("/add/_service_event", "demo/srv/Add_Event", "=" * 80 + "\nSRV: demo/srv/Add\nint64 a\n---\n"),
+    ("/go/_action/feedback", "demo/action/Go_FeedbackMessage", ""),
+    ("/other", "std_msgs/msg/Header", "int8 another_layout"),
+]
+
+
+@pytest.mark.parametrize("compression", ["NONE", "FILE"])
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+def test_only_the_layouts_of_the_topics_we_need_are_parsed(tmp_path, sent, storage, compression):
+    bag = write_bag(tmp_path / "run", sent, storage, compression, HIDDEN)
+    assert_is_the_walkers(read_recording(bag))
+
+
+def test_a_layout_that_the_recorder_marked_unknown(tmp_path, sent):
+    (file,) = write_bag(tmp_path / "a", sent, layouts=HIDDEN).glob("*.mcap")
+    known, content = b"FeedbackMessage\x07\0\0\0ros2msg", file.read_bytes()
+    assert known in content
+    file.write_bytes(content.replace(known, known.replace(b"ros2msg", b"unknown")))
+    assert_is_the_walkers(read_recording(file.parent))
+
+    (file,) = write_bag(tmp_path / "b", sent, "sqlite3", layouts=HIDDEN).glob("*.db3")
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute("UPDATE message_definitions SET encoding = 'unknown' WHERE id = 2")
+    with pytest.raises(InputError, match=r"no stored layout.*ros2 bag convert"):
+        read_recording(file.parent)
+
+
+QOS = (
+    "[{history: 1, depth: 7, reliability: 2, durability: 2, deadline: {sec: 0, nsec: 0}, "
+    "lifespan: {sec: 0, nsec: 0}, liveliness: 1, liveliness_lease_duration: {sec: 0, nsec: 0}, "
+    "avoid_ros_namespace_conventions: false}]"
+)
+
+
+@pytest.mark.parametrize("compression", ["NONE", "MESSAGE"])
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+def test_the_files_count_where_the_metadata_differs(tmp_path, sent, storage, compression):
+    metadata = write_bag(tmp_path / "run", sent, storage, compression) / "metadata.yaml"
+    described = yaml.safe_load(metadata.read_text())
+    for topic in described["rosbag2_bagfile_information"]["topics_with_message_count"]:
+        topic["topic_metadata"]["offered_qos_profiles"], topic["message_count"] = QOS, 0
+    metadata.write_text(yaml.safe_dump(described))
+    assert_is_the_walkers(read_recording(metadata.parent))

@@ -23,7 +23,9 @@ def found(kind, *detections, frame="lidar"):
 def selected(*messages, labels=PEOPLE_LABELS, min_score=0.0):
     """The last message's people, and all that was dropped."""
     selection = Selection(labels, min_score)
-    return [selection.people(one)[0] for one in messages][-1], selection.dropped
+    return [selection.people(one, n / 10)[0] for n, one in enumerate(messages)][
+        -1
+    ], selection.dropped
 
 
 @pytest.mark.parametrize("kind", TRACKERS)

@@ -39,6 +39,12 @@ VenueFile = Annotated[
 # By field of Reading: its option's type, name and help.
 READING_OPTIONS: dict[str, tuple[Any, str, str]] = {
     "fps": (float, "--fps", "The frame rate of files that count frames."),
+    "columns": (
+        list[str],
+        "--column",
+        "A table's own name for a column, as in id=who. Repeatable.",
+    ),
+    "xy_frame": (str, "--xy-frame", "robot or world: where x and y are, beside a table's poses."),
     "odometry": (Path, "--odometry", "The folder of JRDB's odometry files."),
     "topic": (str, "--topic", "A bag's tracker topic, if it has several."),
     "tf_topic": (str, "--tf-topic", "A bag's TF topic, if it has several."),
@@ -85,7 +91,7 @@ def with_groups(verb: Callable[..., None]) -> Callable[..., None]:
     def run(**arguments: Any) -> None:
         for name, kind in groups.items():
             given = {option.name: arguments.pop(option.name) for option in GROUPS[kind]}
-            given["labels"] = tuple(given.get("labels") or ()) or None
+            given |= {k: tuple(v) or None for k, v in given.items() if isinstance(v, list | tuple)}
             arguments[name] = kind(**{k: v for k, v in given.items() if v is not None})
         verb(**arguments)
 

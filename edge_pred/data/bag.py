@@ -179,4 +179,4 @@ def _recording(name: str, run: list[Measurements], frame: str) -> Recording:
     recording = Recording.from_rows(name, stamps_s[kept], names[kept].tolist(), as_xy(points[kept]))
     poses = {one.stamp_s: one.robot_pose for one in run if one.robot_pose}
     posed = seen_from_robot(recording, np.array(list(poses)), np.array(list(poses.values())))
-    return replace(posed, frame=frame)
+    return replace(posed, frame=frame, states_metres=True)

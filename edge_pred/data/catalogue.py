@@ -39,6 +39,9 @@ DATA_SETS = {
         "dense crowds", "Forschungszentrum Jülich", "bottleneck CC BY 4.0; others none stated"
     ),
     "thor-magni": DataSet("indoor motion capture", "Schreiter et al., THÖR-MAGNI", "CC BY 4.0"),
+    "navwareset": DataSet(
+        "people and a driving robot, with its pose", "Brayan et al., NavWareSet", "CC0 or CC BY"
+    ),
     "trajnetpp": DataSet("L-CAS, from a robot", "Yan et al., L-CAS", "CC BY-NC-SA 4.0"),
 }
 

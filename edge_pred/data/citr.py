@@ -5,13 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from edge_pred.core.errors import InputError
-from edge_pred.data.recording import Recording, seen_from_robot
+from edge_pred.data.recording import Recording, seen_from_robot, timed
 from edge_pred.data.rows import matches, read_rows, recording_of, stacked, where
 from edge_pred.data.table import with_header
 from edge_pred.data.text import Text, read_text
 
-SIGN = "x_est"
-COLUMNS = {"id": "id", "frame": "frame", "x": SIGN, "y": "y_est"}
+COLUMNS = {"id": "id", "frame": "frame", "x": "x_est", "y": "y_est"}
 FPS = 29.97
 
 
@@ -21,14 +20,14 @@ def is_cart_file(path: Path) -> bool:
 
 def read_citr(text: Text, fps: float | None) -> Recording:
     """With the cart's file beside it, positions are the cart's view and carry its pose."""
-    path, fps = text.path, fps or FPS
+    path = text.path
     rows = read_rows(text, COLUMNS | {"kind": "label"})
     for row in np.flatnonzero(~matches(rows["kind"], "ped|veh"))[:1]:
         line, label = rows["line"][row], rows["kind"][row]
         raise InputError(f"{path}, line {line}: label must be ped or veh, not {label!r}")
     if not (is_person := matches(rows["kind"], "ped")).any():
         raise InputError(f"{path} holds no pedestrians. Name the clip's _ped_ file instead.")
-    recording = recording_of(path, where(rows, is_person), fps)
+    recording = timed(recording_of(path, where(rows, is_person)), "CITR", FPS, fps)
 
     cart_path = path.with_name(path.name.replace("_ped_", "_veh_"))
     if cart_path == path or not cart_path.is_file():
@@ -37,4 +36,4 @@ def read_citr(text: Text, fps: float | None) -> Recording:
     cart = read_rows(text, COLUMNS | {"yaw": "psi_est"}, may_be_missing=())
     if len(set(cart["id"])) > 1:
         raise InputError(f"{cart_path} holds several vehicles, so the robot's pose is ambiguous")
-    return seen_from_robot(recording, cart["frame"] / fps, stacked(cart, "x", "y", "yaw"))
+    return seen_from_robot(recording, cart["frame"] / (fps or FPS), stacked(cart, "x", "y", "yaw"))

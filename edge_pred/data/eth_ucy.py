@@ -1,12 +1,10 @@
 """`frame id x y` in metres, with no header: ETH/UCY, and Stanford Drone as TrajNet cut it."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from edge_pred.core.errors import InputError
 from edge_pred.core.transforms import as_points
-from edge_pred.data.recording import Recording
+from edge_pred.data.recording import Recording, timed
 from edge_pred.data.rows import each_word, read_rows, recording_of
 from edge_pred.data.text import Text
 from edge_pred.tracking.matching import Gate, States, match
@@ -31,7 +29,8 @@ def read_eth_ucy(text: Text, fps: float | None) -> Recording:
         )
     if frame_step == DRONE_FRAME_STEP and (np.bincount(by_frame.tracks) == PIECE_POINTS).all():
         by_frame = _pieces_joined(by_frame)
-    return replace(by_frame, stamps_s=by_frame.stamps_s / (fps or FPS_BY_FRAME_STEP[frame_step]))
+    kind = "TrajNet's Stanford Drone" if frame_step == DRONE_FRAME_STEP else "ETH/UCY"
+    return timed(by_frame, kind, fps or FPS_BY_FRAME_STEP[frame_step], fps)
 
 
 def _pieces_joined(by_frame: Recording) -> Recording:

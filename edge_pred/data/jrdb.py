@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
@@ -10,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from edge_pred.core.errors import InputError
-from edge_pred.data.recording import Recording
+from edge_pred.data.recording import Recording, timed
 from edge_pred.data.rows import read_rows, recording_of, stacked
 from edge_pred.data.text import Text, read_bytes
 
-LABELS_FOLDER = Path("labels", "labels_3d")
+LABELS_FOLDERS = (Path("labels", "labels_3d"), Path("train_dataset", "labels", "labels_3d"))
+SIGN = re.compile(r'"labels"\s*:\s*\{')
 FPS = 15.0
 TRAJ_COLUMNS = {"frame": 0, "id": 1, "x": 2, "y": 3}
 PEOPLE = "pedestrian|person|person_sitting"
@@ -25,7 +27,7 @@ LARGEST_PERSON_M = 3.0
 
 def read_jrdb_traj(text: Text, fps: float | None) -> Recording:
     """`frame,id,x,y` and eight more values, with no header."""
-    return recording_of(text.path, read_rows(text, TRAJ_COLUMNS), fps or FPS)
+    return timed(recording_of(text.path, read_rows(text, TRAJ_COLUMNS)), "JRDB-Traj", FPS, fps)
 
 
 def read_kitti(text: Text, fps: float | None) -> Recording:
@@ -42,7 +44,7 @@ def read_kitti(text: Text, fps: float | None) -> Recording:
             "does. This reader takes JRDB's order, position first. Convert it to a plain table."
         )
     rows |= {"x": rows["forward"], "y": -rows["right"]}
-    return recording_of(text.path, rows, fps or FPS)
+    return timed(recording_of(text.path, rows), "JRDB's KITTI text", FPS, fps)
 
 
 def read_jrdb(path: Path, odometry_folder: Path | None) -> Recording:
@@ -76,14 +78,22 @@ def _parsed(path: Path, kind: str) -> Iterator[Any]:
 
 
 def _find_odometry(labels: Path, root: Path, given: Path | None) -> Path:
-    folders = [given] if given else [root / "odometry", root / "processed" / "odometry"]
+    # The Human Scene Transformer's scripts write `processed` beside `train_dataset`. Its earlier
+    # versions have a folder for each split right in there.
+    usual = [root / "odometry", root / "processed" / "odometry", root.parent / "processed"]
+    folders = [given] if given else usual
     for folder in folders:
         for found in sorted(folder.rglob("*.json")):
-            if found.name == labels.name and not found.samefile(labels):
+            is_labels = any(
+                part.startswith("labels") for part in found.relative_to(folder).parts[:-1]
+            )
+            if found.name == labels.name and not (is_labels or found.samefile(labels)):
                 return found
     raise InputError(
-        f"found no odometry file {labels.name} under {folders[0]}. The labels are relative to a "
-        "robot that may drive, so they need it. Name its folder with --odometry."
+        f"found no odometry file {labels.name} under {' or '.join(map(str, folders))}. The labels "
+        "are relative to a robot that may drive, so they need it. It is not part of JRDB's "
+        "download: the Human Scene Transformer's scripts write it, to processed/odometry. Name "
+        "another folder with --odometry."
     )
 
 

@@ -31,6 +31,8 @@ class Recording:
     xy: Floats  # (rows, 2), metres; robot frame if there are poses, else a fixed frame
     robot_poses: Floats | None = None  # (rows, 3): x, y, yaw in the odometry frame
     frame: str | None = None  # the name of that fixed frame, which only a bag states
+    states_metres: bool = False  # whether its file gives the unit of x and y
+    assumed: str = ""  # what the file left open, for the user to check
 
     @classmethod
     def from_rows(
@@ -47,7 +49,7 @@ class Recording:
         if not np.abs(stamps_s).max() <= MAX_STAMP_S:
             raise InputError(
                 f"{name} has the time {np.abs(stamps_s).max():g}, too large for seconds. "
-                "Is it in ms or ns?"
+                "Is it in ms or ns? Name the column's unit, as in `time (ns)`."
             )
         # A column of whole numbers that passed through floats comes back as 12.0.
         plain = {
@@ -124,6 +126,12 @@ class Recording:
         stamps_s, rows = np.unique(self.stamps_s, return_index=True)
         return unbroken_pieces(self.sightings, stamps_s, self.robot_poses[rows])
 
+    def in_fixed_frame(self) -> "Recording":
+        if self.robot_poses is None:
+            return self
+        points = world_from_robot(as_points(self.xy), self.robot_poses)
+        return replace(self, xy=as_xy(points), robot_poses=None)
+
     def unbroken(self) -> "Recording":
         """To learn from: in the fixed frame, and with a new id after each break."""
         table = self.sightings
@@ -136,9 +144,9 @@ class Recording:
         whole = Recording(self.name, ids, table.stamps_s, self.pieces, as_xy(table.points))
         return whole[np.argsort(table.stamps_s, kind="stable")]
 
-    def speeds_m_s(self) -> Floats:
+    def speeds_m_s(self, over_s: float = SPEED_OVER_S) -> Floats:
         """Over longer than one frame, so that noise at a high rate does not pass for speed."""
-        table, span_s = self.sightings, max(SPEED_OVER_S, self.interval_s)
+        table, span_s = self.sightings, max(over_s, self.interval_s)
         speeds_m_s = []
         for rows in np.array_split(np.arange(len(table)), len(table) // BLOCK_ROWS + 1):
             later = table.resample(
@@ -156,6 +164,16 @@ class Recording:
             return "_".join(path.parent.parts[-2:]) or path.stem
         run = re.search(r"#(\d+)$", path.name)
         return f"{path.stem}_run{run[1]}" if run and path.suffix else path.stem
+
+
+def timed(by_frame: Recording, kind: str, usual_fps: float, fps: float | None) -> Recording:
+    """From frame numbers to seconds, for a format that does not state its rate."""
+    assumed = (
+        f"read as {kind} at {usual_fps:g} Hz, a rate that the file does not state. If it has "
+        "another, give --fps."
+    )
+    stamps_s = by_frame.stamps_s / (fps or usual_fps)
+    return replace(by_frame, stamps_s=stamps_s, assumed="" if fps else assumed)
 
 
 def seen_from_robot(recording: Recording, pose_stamps_s: Floats, poses: Floats) -> Recording:

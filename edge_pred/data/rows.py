@@ -10,12 +10,13 @@ import pandas as pd
 
 from edge_pred.core.errors import InputError
 from edge_pred.core.types import Floats, Mask
+from edge_pred.data.clock import dated_s, split_clock
 from edge_pred.data.recording import Recording
 from edge_pred.data.text import Text, checked_lines, table_body
 
 # Columns by name, with each row's place in the file as "line".
 Rows = dict[str, np.ndarray]
-WORDS = ("id", "kind")  # the columns that stay text
+WORDS = ("id", "kind", "date")  # the columns that stay text
 # How trackers, databases and spreadsheets write a value that they do not have.
 MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
 GROUPED = re.compile(r"-?[1-9]\d{0,2}(\D\d{3})+\s*")
@@ -32,14 +33,18 @@ def read_rows(
     """`columns` gives each one's position, or its name in the header.
 
     `kinds` is a pattern for the "kind" of the rows to keep. `counts` are the columns of frames or
-    of small units, where 13,870 may well be a whole number.
+    of small units, where 13,870 may well be a whole number. If the first time is a date or a
+    time of day, all must be: they become seconds, and the rows then have a "date".
     """
     blocks, doubts = [], dict.fromkeys(counts, "")
     marks: dict[str, str] = {}
+    is_dated: bool | None = None
     for cells in _blocks(text, columns):
         cells = where(cells, matches(cells["kind"], kinds)) if kinds else cells
-        blocks.append(dict(cells))
-        for name in (name for name in columns if name not in WORDS):
+        if is_dated is None and "time" in cells and len(cells["time"]):
+            is_dated = math.isfinite(split_clock(cells["time"][0])[1])
+        blocks.append(cells | (dated := _dates(text, cells) if is_dated else {}))
+        for name in (name for name in columns if name not in (*WORDS, *dated)):
             blocks[-1][name] = _numbers(text, cells, name, name in may_be_missing, marks)
         for name in list(doubts):
             marked = [row for row, cell in enumerate(cells[name]) if "," in cell or "." in cell]
@@ -52,7 +57,11 @@ def read_rows(
             f"{text.path}, {doubt}, which could have a decimal mark or a thousands separator. "
             "Save it without the separator."
         )
-    return {name: np.concatenate([one.pop(name) for one in blocks]) for name in [*columns, "line"]}
+    names = [*(columns.keys() - {"date"}), "line", *(["date"] if is_dated else [])]
+    rows = {name: np.concatenate([one.pop(name, np.empty(0)) for one in blocks]) for name in names}
+    if is_dated:
+        rows["time"] = dated_s(text.path, rows["date"], rows["time"], rows["line"])
+    return rows
 
 
 def recording_of(name: object, rows: Rows, fps: float = 1.0) -> Recording:
@@ -97,6 +106,18 @@ def number(cell: str) -> float | None:
         return None
 
 
+def _dates(text: Text, cells: Rows) -> Rows:
+    codes, distinct = pd.factorize(cells["time"])
+    parts = np.array([split_clock(cell) for cell in distinct], object).reshape(-1, 2)[codes]
+    dates, clock_s = parts[:, 0].copy(), parts[:, 1].astype(np.float64)
+    for row in np.flatnonzero(np.isnan(clock_s))[:1]:
+        raise InputError(
+            f"{text.path}, {_cited(cells, 'time', row)}, where the first row has a time of day, "
+            "with hours, minutes and seconds"
+        )
+    return {"time": clock_s, "date": np.where(dates == "", cells.get("date", ""), dates)}
+
+
 def _numbers(text: Text, cells: Rows, name: str, optional: bool, marks: dict[str, str]) -> Floats:
     """`marks` gains an example of each decimal mark: with both, 1,234 could mean either."""
     column, joined = cells[name], "\0".join(cells[name])
@@ -116,7 +137,8 @@ def _numbers(text: Text, cells: Rows, name: str, optional: bool, marks: dict[str
         values = np.array([number(cell) for cell in column], np.float64)
     for row in np.flatnonzero(~np.isfinite(values)):
         if not optional or number(column[row]) is None:
-            wanted = "a finite number of seconds" if name == "time" else "a finite number"
+            dated = "a finite number of seconds, or in every row as in 2026-03-01T12:00:00.1"
+            wanted = dated if name == "time" else "a finite number"
             if GROUPED.match(column[row]):
                 wanted += " with no thousands separator"
             place = f"{text.path}, line {cells['line'][row]}"

@@ -1,6 +1,6 @@
 """SiT's `trajectory.txt`: `frame class id x y yaw` in the world frame, robot included."""
 
-from edge_pred.data.recording import Recording, seen_from_robot
+from edge_pred.data.recording import Recording, seen_from_robot, timed
 from edge_pred.data.rows import read_rows, recording_of, stacked
 from edge_pred.data.text import Text
 
@@ -13,6 +13,7 @@ PEOPLE = "pedestrian|pedestrain_sitting|pedestrian_sitting"
 
 def read_sit(text: Text, fps: float | None) -> Recording:
     people = read_rows(text, COLUMNS, PEOPLE, ("x", "y", "yaw"))
-    robot, fps = read_rows(text, COLUMNS, ROBOT, may_be_missing=()), fps or FPS
-    recording = recording_of(text.path, people, fps)
-    return seen_from_robot(recording, robot["frame"] / fps, stacked(robot, "x", "y", "yaw"))
+    robot = read_rows(text, COLUMNS, ROBOT, may_be_missing=())
+    poses = stacked(robot, "x", "y", "yaw")
+    by_frame = seen_from_robot(recording_of(text.path, people), robot["frame"], poses)
+    return timed(by_frame, "SiT", FPS, fps)

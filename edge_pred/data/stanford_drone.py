@@ -6,7 +6,7 @@ import numpy as np
 import yaml
 
 from edge_pred.core.errors import InputError
-from edge_pred.data.recording import Recording
+from edge_pred.data.recording import Recording, timed
 from edge_pred.data.rows import read_rows, recording_of, where
 from edge_pred.data.text import Text, read_text
 
@@ -22,7 +22,8 @@ def read_stanford_drone(text: Text, fps: float | None) -> Recording:
     rows["x"] = (rows["left"] + rows["right"]) / 2 * scale_m
     rows["y"] = (rows["top"] + rows["bottom"]) / 2 * scale_m
     # A lost person is outside the picture, and the box stays where it was.
-    return recording_of(text.path, where(rows, rows["lost"] == 0), fps or FPS)
+    by_frame = recording_of(text.path, where(rows, rows["lost"] == 0))
+    return timed(by_frame, "Stanford Drone", FPS, fps)
 
 
 def _metres_per_pixel(path: Path) -> float:

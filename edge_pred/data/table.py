@@ -1,122 +1,153 @@
 """The plain table: `time` or `frame`, `id`, `x`, `y`, and optionally the robot's pose."""
 
 import csv
-import math
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import replacing
 from edge_pred.core.types import PersonId
-from edge_pred.data.recording import Recording
-from edge_pred.data.rows import each_word, read_rows, recording_of
+from edge_pred.data.clock import unit_of
+from edge_pred.data.columns import (
+    POSE,
+    SECONDS,
+    UNITS,
+    Column,
+    find_columns,
+    is_in_degrees,
+    names_the_world,
+    parse_mapping,
+)
+from edge_pred.data.poses import check_poses
+from edge_pred.data.reading import Reading
+from edge_pred.data.recording import Recording, seen_from_robot
+from edge_pred.data.rows import Rows, each_word, read_rows, recording_of
 from edge_pred.data.text import Text, split
+from edge_pred.data.units import DEGREES, PROJECT
 
 SEPARATORS = ",;\t| "
 HEADER_WITHIN_LINES = 100
 FORMULA = r"\s*[=+\-@']|[\t\r]"
-POSE = ("robot_x", "robot_y", "robot_yaw")
-METRES = {"": 1.0, "m": 1.0, "metres": 1.0, "meters": 1.0, "cm": 0.01, "mm": 0.001}
-UNITS = {
-    "time": {"": 1.0, "s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9},
-    "frame": {"": 1.0},
-    "id": {"": 1.0},
-    "x": METRES,
-    "y": METRES,
-    "robot_x": METRES,
-    "robot_y": METRES,
-    "robot_yaw": {"": 1.0, "rad": 1.0, "deg": math.pi / 180, "°": math.pi / 180},
-}
-# A known name, then perhaps a unit: "X (cm)", "time [s]", "Robot Yaw_deg".
-COLUMN = re.compile(
-    r"(time|frame|id|x|y|robot[ _.-]?(?:x|y|yaw))"
-    r"(?:\s*[(\[](.*)[)\]]|[ _/](m|cm|mm|s|sec|ms|us|ns|rad|deg))?"
-)
 
 
-def with_header(text: Text) -> Text:
-    """Under the line and separator that name the most of our columns, if any names two."""
-    best, most = text, (1, True)
+def with_header(text: Text, mapping: Sequence[str] = ()) -> Text:
+    """Under the line and separator that name the most of our columns, if any names enough."""
+    best, most = text, (0, True)
     for number, line in enumerate(islice(text.lines(), HEADER_WITHIN_LINES), 1):
         # A unit in brackets belongs to the name before it, also where spaces separate.
         bare = re.sub(r"(?<! ) +(?=[(\[])", "", line.lstrip("#%")[: csv.field_size_limit()]).lower()
         for separator in SEPARATORS:
             names = [cell.strip() for cell in next(split([bare], separator))]
-            headed = text._replace(header_line=number, separator=separator, names=names)
+            found = find_columns(names, mapping)
+            # A title may well have two of the other usual names as words.
+            is_enough = len(found) > 2 or sum(some[0].rank < 2 for some in found.values()) == 2
             # A comment that lists the columns gives way to a real header that names as many.
-            if (rank := (len(_columns(headed)), not line.startswith(("#", "%")))) > most:
-                best, most = headed, rank
+            if is_enough and (rank := (len(found), not line.startswith(("#", "%")))) > most:
+                best = text._replace(header_line=number, separator=separator, names=names)
+                most = rank
     return best
 
 
-def is_complete(text: Text) -> bool:
-    names = _columns(text).keys()
+def is_complete(text: Text, mapping: Sequence[str]) -> bool:
+    """By our own names or the user's. Data sets with formats of their own have the usual ones."""
+    names = {name for name, some in find_columns(text.names, mapping).items() if some[0].rank < 2}
     return {"id", "x", "y"} <= names and bool({"time", "frame"} & names)
 
 
-def _columns(text: Text) -> dict[str, list[re.Match]]:
-    """The header's cells for each of our columns that it names."""
-    found: dict[str, list[re.Match]] = {}
-    for cell in filter(None, map(COLUMN.fullmatch, text.names)):
-        found.setdefault(re.sub(r"robot[ _.-]?", "robot_", cell[1]), []).append(cell)
-    return found
-
-
-def read_table(text: Text, fps: float | None) -> Recording:
-    cells, place = _wanted_columns(text, fps), f"{text.path}, line {text.header_line}"
-    units = {name: (cell[2] or cell[3] or "").strip() for name, cell in cells.items()}
-    for name, unit in units.items():
-        if unit not in UNITS[name]:
-            raise InputError(f"{place}: {name} is in {unit!r}. Use seconds, metres and radians.")
-    scales = {name: UNITS[name][unit] for name, unit in units.items() if unit}
-    counts = [n for n in cells if n == "frame" or (n != "robot_yaw" and scales.get(n, 1) < 1)]
-    rows = read_rows(text, {name: cell[0] for name, cell in cells.items()}, counts=counts)
+def read_table(text: Text, reading: Reading) -> Recording:
+    found = find_columns(text.names, reading.columns)
+    columns = _wanted_columns(text, found, reading)
+    scales = {name: UNITS[name][one.unit] for name, one in columns.items() if one.unit}
+    counts = [n for n in columns if n == "frame" or (n != "robot_yaw" and scales.get(n, 1) < 1)]
+    cells = {name: one.cell for name, one in columns.items()}
+    if "time" in cells:
+        cells |= {name: found[name][0].cell for name in ("date", "nanosec") if name in found}
+        cells = {
+            name: cell for name, cell in cells.items() if name == "time" or cell != cells["time"]
+        }
+    rows = read_rows(text, cells, may_be_missing=("x", "y", "nanosec"), counts=counts)
     if not len(rows["id"]):
         raise InputError(f"{text.path} has a header but no rows with people")
+    if len(found["id"]) > 1 and columns["id"].rank and pd.Index(rows["id"]).is_unique:
+        raise InputError(
+            f"{text.path}: the column {cells['id']} differs in every row. Name the people's with "
+            f"--column, as in --column id={found['id'][1].cell}"
+        )
+    assumed = _to_seconds(rows, scales.pop("time", None)) if "time" in rows else ""
     rows |= {name: rows[name] * scale for name, scale in scales.items()}
     rows["id"] = each_word(rows["id"], lambda person: re.sub(rf"^'(?={FORMULA})", "", person))
-    recording = recording_of(text.path, rows, fps or 1.0)
-    if "robot_yaw" not in scales:
-        _refuse_degrees(recording)
-    return recording
+    recording = replace(
+        recording_of(text.path, rows, reading.fps or 1.0),
+        states_metres={"x", "y"} <= scales.keys(),
+        assumed=assumed,
+    )
+    if (poses := recording.robot_poses) is None:
+        return recording
+    xy_frame = reading.xy_frame or ("world" if names_the_world(columns["x"]) else None)
+    check_poses(recording, xy_frame, "robot_yaw" in scales)
+    in_world = replace(recording, robot_poses=None)
+    return seen_from_robot(in_world, in_world.stamps_s, poses) if xy_frame == "world" else recording
 
 
-def _refuse_degrees(recording: Recording) -> None:
-    """Radians may run past a full turn too, but read as degrees they would not calm the crowd."""
-    poses = recording.robot_poses
-    if poses is None or np.abs(poses[:, 2]).max() <= math.tau + 1e-3:
-        return
-    in_degrees = replace(recording, robot_poses=poses * [1, 1, math.pi / 180])
-    if (
-        np.ptp(poses[:, 2]) == 0
-        or in_degrees.speeds_m_s().sum() < 0.7 * recording.speeds_m_s().sum()
-    ):
-        raise InputError(
-            f"{recording.name}: robot_yaw reaches {np.abs(poses[:, 2]).max():g}, and looks like "
-            "degrees. Name the column `robot_yaw (deg)`, or `robot_yaw (rad)` if it is not."
-        )
+def _to_seconds(rows: Rows, scale: float | None) -> str:
+    """Returns what was assumed, if anything."""
+    if rows.pop("date", None) is not None:
+        return ""
+    unit = "s" if scale else unit_of(rows["time"], rows["id"])
+    rows["time"] = rows["time"] * (scale or SECONDS[unit])
+    if "nanosec" in rows and not (rows["time"] % 1).any() and (rows["nanosec"] < 1e9).all():
+        rows["time"] = rows["time"] + rows["nanosec"] * 1e-9
+    return "" if unit == "s" else f"the time is too large for seconds, and was read as {unit}."
 
 
-def _wanted_columns(text: Text, fps: float | None) -> dict[str, re.Match]:
-    path, found = text.path, _columns(text)
-    clock = "frame" if "frame" in found and "time" not in found else "time"
-    wanted = [clock, "id", "x", "y", *(POSE if found.keys() & POSE else ())]
-    header = f"{path}, line {text.header_line}: the header"
+def _wanted_columns(
+    text: Text, found: dict[str, list[Column]], reading: Reading
+) -> dict[str, Column]:
+    path, header = text.path, f"{text.path}, line {text.header_line}: the header"
     if {"stamp_s", "mode", "probability"} <= set(text.names):
         raise InputError(f"{path} holds forecasts, not tracks. Keep it out of the tracks' folder.")
+    for pair in reading.columns:
+        if not any(some[0].rank == 0 for some in find_columns(text.names, [pair]).values()):
+            theirs = parse_mapping(pair)[1]
+            raise InputError(f"{header} has no column {theirs}, only {', '.join(text.names)}")
+    if "time" not in found and "nanosec" in found:
+        found = found | {"time": found["nanosec"]}
+    elif not found.keys() & {"time", "frame"} and "date" in found:
+        found = found | {"time": found["date"]}
+    ranks = {name: some[0].rank for name, some in found.items()}
+    by_frame = "time" not in ranks or (reading.fps and ranks.get("frame", 2) < ranks["time"])
+    clock = "frame" if "frame" in ranks and by_frame else "time"
+    # Under other names than ours, a part of a pose may be anything.
+    has_pose = ranks.keys() >= {*POSE} or any(ranks.get(name, 2) < 2 for name in POSE)
+    wanted = [clock, "id", "x", "y", *(POSE if has_pose else ())]
+    positions = [found[name][0] for name in wanted[2:6] if name in found]
+    if any(map(is_in_degrees, positions)) or ("degrees" in found and "x" not in found):
+        raise InputError(f"{header} gives positions as {DEGREES}. {PROJECT}")
     if missing := [name for name in wanted if name not in found]:
         raise InputError(
-            f"{header} has no column {', '.join(missing)}. A table needs time (or "
-            "frame), id, x and y, and either all or none of robot_x, robot_y and robot_yaw."
+            f"{header} has no column {', '.join(missing)}. A table needs time (or frame), id, x "
+            "and y, and either all or none of robot_x, robot_y and robot_yaw. If it has another "
+            f"name, give --column {missing[0]}=NAME."
         )
-    if clock == "frame" and fps is None:
+    if clock == "frame" and reading.fps is None:
         raise InputError(f"{path} counts frames, not seconds. Give their rate with --fps.")
-    if repeated := [name for name in wanted if len(found[name]) > 1]:
-        raise InputError(f"{header} has more than one column {repeated[0]}")
+    for name in wanted:
+        first, *others = found[name]
+        if others and others[0].rank == first.rank:
+            raise InputError(
+                f"{header} has more than one column {name}: {first.cell} and {others[0].cell}. "
+                f"Choose with --column {name}=NAME."
+            )
+        if first.unit and first.unit not in UNITS[name]:
+            raise InputError(
+                f"{header}'s {name} is in {first.unit!r}. Use seconds, metres and radians."
+            )
     return {name: found[name][0] for name in wanted}
 
 

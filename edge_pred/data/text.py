@@ -19,6 +19,15 @@ from edge_pred.core.types import Indices
 MAX_FILE_BYTES = 500_000_000
 # Empty cells past the header's. After a wider row, pandas makes all the rest as wide.
 MAX_SPARE_CELLS = 100
+KNOWN_FORMATS = (
+    "The known ones are a table of time, id, x and y, a ROS 2 bag, KITTI tracking text, JRDB's "
+    "labels, JRDB-Traj, ETH/UCY, Stanford Drone, CITR, PeTrack, THÖR-MAGNI, TrajNet++, SiT and "
+    "NavWareSet: see docs/data.md."
+)
+
+
+class NotTextError(InputError):
+    """A file holds other bytes than text."""
 
 
 class Text(NamedTuple):
@@ -33,6 +42,10 @@ class Text(NamedTuple):
         return (line[1] for line in re.finditer(r"(.*)\n?", self.content))
 
 
+def no_known_format(path: Path, why: str) -> InputError:
+    return InputError(f"{path} is in no known format; {why}. {KNOWN_FORMATS}")
+
+
 def read_bytes(path: Path) -> bytes:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(
@@ -45,7 +58,7 @@ def read_bytes(path: Path) -> bytes:
 def read_text(path: Path) -> Text:
     content, _ = ftfy.guess_bytes(read_bytes(path))
     if "\0" in content:
-        raise InputError(f"{path} is not a text file. Save it as CSV in UTF-8.")
+        raise NotTextError(f"{path} is not a text file. Save it as plain text, in UTF-8.")
     return Text(path, content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
 
 

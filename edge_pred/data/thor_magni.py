@@ -6,8 +6,7 @@ from edge_pred.data.recording import Recording
 from edge_pred.data.rows import read_rows, recording_of, where
 from edge_pred.data.text import Text
 
-SIGN = "ag_id"
-COLUMNS = {"time": "time", "id": SIGN, "kind": SIGN, "x": "x", "y": "y"}
+COLUMNS = {"time": "time", "id": "ag_id", "kind": "ag_id", "x": "x", "y": "y"}
 
 
 def read_thor_magni(text: Text) -> list[Recording]:

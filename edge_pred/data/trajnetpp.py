@@ -1,6 +1,7 @@
 """TrajNet++ ndjson: a line for each sighting, and for each scene one that states the rate."""
 
 import json
+import re
 import sys
 from array import array
 from dataclasses import replace
@@ -10,6 +11,8 @@ import numpy as np
 from edge_pred.core.errors import InputError
 from edge_pred.data.recording import Recording
 from edge_pred.data.text import Text
+
+SIGN = re.compile(r'\{\s*"(?:scene"\s*:\s*\{|track"\s*:\s*\{[^{}]*"f"\s*:)')
 
 
 def read_trajnetpp(text: Text, fps: float | None) -> Recording:

@@ -50,6 +50,8 @@ def test_any_spelling_of_the_input(refused, verb, out):
         ("s/a.csv", "predict s/a.csv#1 --out s/a.csv"),
         ("s/a_veh_1.csv", "predict s/a_ped_1.csv --out s/a_veh_1.csv"),
         ("s/tracks.csv", "simulate s/tracks.csv --venues site.yaml --out s --overwrite"),
+        ("s/samples.csv", "calibrate s/samples.csv --out s"),
+        ("s/samples.csv", "calibrate s --out new --report nope/../s"),
         ("s/latency.md", "demo s/latency.md --out s"),
     ],
 )

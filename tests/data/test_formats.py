@@ -88,9 +88,22 @@ def test_jrdb_labels_are_timed_and_aligned(jrdb):
     assert recording.sightings.points == pytest.approx([5 + 2j] * 4)
 
 
+@pytest.mark.parametrize("split", ["odometry/train", "odometry_train"])
+@pytest.mark.parametrize("given", ["", "train_dataset", "train_dataset/labels/labels_3d/hall.json"])
+def test_jrdb_odometry_is_found_beside_the_official_download(jrdb, split, given):
+    keypoints = jrdb / "processed" / "labels" / "labels_3d_keypoints" / "hall.json"
+    for folder in (jrdb / "train_dataset", (jrdb / "processed" / split).parent, keypoints.parent):
+        folder.mkdir(parents=True, exist_ok=True)
+    keypoints.write_text("{}")
+    for name in ("labels", "timestamps"):
+        (jrdb / name).rename(jrdb / "train_dataset" / name)
+    (jrdb / "odometry").rename(jrdb / "processed" / split)
+    assert read_recording(jrdb / given).sightings.points == pytest.approx([5 + 2j] * 4)
+
+
 def test_jrdb_odometry_is_never_assumed(jrdb):
     (jrdb / "odometry").rename(jrdb / "elsewhere")
-    with pytest.raises(InputError, match="--odometry"):
+    with pytest.raises(InputError, match=r"Human Scene Transformer.*--odometry"):
         read_recordings([jrdb])
     assert len(read_recordings([jrdb], Reading(odometry=jrdb))[0]) == 4
 
@@ -214,9 +227,11 @@ def test_sit_keeps_people_and_takes_the_husky_as_the_robot(tmp_path):
 
 def test_thor_magni_runs_are_told_apart_and_can_be_named(tmp_path):
     helmets = ["Helmet_1", "Helmet_2", "DARKO_Robot", "Helmet_2"]
-    rows = [f"{0.4 * step},{step},{y},{who}" for y, who in enumerate(helmets) for step in (0, 1)]
+    rows = [
+        f"{0.4 * step},{step},{y},{who},{y}" for y, who in enumerate(helmets) for step in (0, 1)
+    ]
     path = tmp_path / "Scenario.csv"
-    path.write_text("\n".join(["Time,x,y,ag_id", *rows]))
+    path.write_text("\n".join(["Time,x,y,ag_id,tracklet_id", *rows]))
     assert [run.ids for run in read_recordings([path])] == [["Helmet_1", "Helmet_2"], ["Helmet_2"]]
     with pytest.raises(InputError, match=r"2 runs.*Scenario\.csv#1"):
         read_recording(path)
@@ -235,10 +250,13 @@ def test_trajnetpp_takes_its_rate_from_the_scenes_and_skips_forecasts(tmp_path):
 
 def test_every_real_track_file_reads(real_data):
     folders = [real_data / name for name in DATA_SETS]
-    split = [real_data / "jrdb-tracks", real_data / "sdd-trajnet"]
-    folders = [*(set(folders) - set(split)), *(part for top in split for part in top.iterdir())]
+    split = [real_data / "jrdb-tracks", real_data / "sdd-trajnet", real_data / "navwareset"]
+    folders = [
+        *(set(folders) - set(split)),
+        *(part for top in split for part in top.iterdir() if part.suffix != ".json"),
+    ]
     recordings = read_recordings(folders)
-    assert len(recordings) == 26 + 8 + 1 + 22 + 3 + 7 + 47 + 4 + 1
+    assert len(recordings) == 26 + 8 + 1 + 22 + 3 + 7 + 47 + 4 + 1 + 20
     assert all(np.quantile(one.speeds_m_s(), 0.99) > 0.2 for one in recordings if len(one.ids) > 20)
 
 
@@ -262,3 +280,50 @@ def test_an_unknown_label_or_rate_is_not_passed_over(tmp_path, text, cause):
 
 def test_an_id_that_became_a_float_is_the_same_id_in_every_format(tmp_path):
     assert read(tmp_path, kitti_row(0) + kitti_row(1).replace(" 4 ", " 4.0 ")).ids == ["4"]
+
+
+@pytest.mark.parametrize(
+    ("text", "assumed"),
+    [
+        ("id,frame,label,x_est,y_est\n1,0,ped,0,0\n", "CITR at 29.97 Hz"),
+        (kitti_row(0), "KITTI text at 15 Hz"),
+        ("0 1 0 0\n10 1 0.5 0\n", "ETH/UCY at 25 Hz"),
+        ("0 1 0 0\n12 1 0.5 0\n", "Stanford Drone at 30 Hz"),
+        ("5 Pedestrian 2 4 1 0\n", "SiT at 10 Hz"),
+        ("0,2,1.5,-3,1,1,1,0,9,9,9,9\n", "JRDB-Traj at 15 Hz"),
+    ],
+)
+def test_a_rate_that_the_file_does_not_state_is_printed_once(tmp_path, caplog, text, assumed):
+    read(tmp_path, text, fps=23.98)
+    assert not caplog.text
+    (tmp_path / "more.txt").write_text(text)
+    read_recordings([tmp_path])
+    (message,) = caplog.messages
+    assert assumed in message and "--fps" in message
+
+
+SPLINES = "2 - the number of splines\n2 - Num of control points\n"
+SPLINES += "279.0 -123.0 0 87.3 - (2D point, m_id)\n218.0 -123.0 25 90.0 - (2D point, m_id)\n"
+VIEWS = [{"personID": 1, "positionID": 4, "views": [{"viewNum": 0, "xmax": 9, "xmin": 1}]}]
+OTHER_FORMATS = {
+    "wildtrack.json": json.dumps(VIEWS),
+    "indented.json": json.dumps(VIEWS, indent=1),
+    "nobody.json": "[]",
+    "object.json": json.dumps({"tracks": [{"time": 0, "id": 1, "x": 0, "y": 0}]}, indent=1),
+    "arrays.json": "[[0, 1, 0.5, 0.5], [1, 1, 0.6, 0.5]]",
+    "zara.vsp": SPLINES,
+    "lines.jsonl": '{"time": 0, "id": 1, "x": 0, "y": 0}\n' * 2,
+    "lines.ndjson": '{"track": 3, "t": 0, "x": 0, "y": 0}\n' * 2,
+    "lines.json": '{"frame": 0, "people": []}\n' * 2,
+    "mot.txt": "1,1,794.2,47.5,71.2,174.8,1,-1,-1,-1\n",
+    "caviar.xml": '<?xml version="1.0"?>\n<dataset>\n<frame number="0">\n<box xc="1" yc="2"/>\n',
+    "book.xlsx": "PK\x03\x04\x14\0\0\0",
+}
+
+
+@pytest.mark.parametrize("name", OTHER_FORMATS)
+def test_another_format_is_called_that_and_the_known_ones_are_listed(tmp_path, name):
+    (tmp_path / name).write_text(OTHER_FORMATS[name])
+    for path in (tmp_path / name, tmp_path):
+        with pytest.raises(InputError, match=r"no known format.*TrajNet\+\+, SiT and NavWareSet"):
+            read_recordings([path])

@@ -122,7 +122,7 @@ def test_a_missing_position_is_left_for_the_predictor_to_drop(read, missing):
         (GERMAN.replace("3,0", "1.234,5"), "one decimal mark"),
         (CLEAN + "0.2,a,9,9\n", "repeats id 'a' at 0.2 s"),
         ("time,id,x,y\n0,1,0,0\n100,1,0.1,0\n", "Is the time in seconds"),
-        ("time,id,x,y\n1.8e18,1,0,0\n", "ms or ns"),
+        ("time,id,x,y\n1.8e16,1,0,0\n", "ms or ns"),
         ("time,id,x,y\n0,1,0,0\n0.5,1,60,0\n", "Are x and y in metres"),
         (
             "time,id,x,y,robot_x,robot_y,robot_yaw\n0,1,0,0,0,0,0\n0,2,0,0,1,0,0\n",

@@ -1,0 +1,224 @@
+"""Other people's tables: their column names, clocks, units and frames."""
+
+from datetime import datetime, timedelta, timezone
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from edge_pred import InputError
+from edge_pred.data import rows
+from edge_pred.data.read import read_recording
+from edge_pred.data.reading import Reading
+
+STEPS = np.arange(40)
+TIMES_S = STEPS / 10
+WALKER = 4 + 2j + (1.2 - 0.5j) * TIMES_S
+START = datetime(2026, 3, 13, 23, 59, 58, tzinfo=timezone.utc)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(header, *columns, **options):
+        table = pd.DataFrame(dict(enumerate(columns)))
+        table.to_csv(tmp_path / "tracks.csv", header=header.split(","), index=False)
+        return read_recording(tmp_path / "tracks.csv", Reading(**options))
+
+    return read
+
+
+def assert_walks(recording, start_s=0.0):
+    assert recording.stamps_s - start_s == pytest.approx(TIMES_S, abs=1e-5)
+    assert recording.sightings.points == pytest.approx(WALKER)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "timestamp,track_id,x,y",
+        "stamp,person_id,pos_x,pos_y",
+        "t,TrackID,position.x,position.y",
+        "Time Stamp [s],Object ID,X Pos (m),Y Pos (m)",
+        "header.stamp,ped_id,px,py",
+        "time_seconds,agent-id,center_x_m,center_y_m",
+        "secs,pedestrian,easting,northing",
+    ],
+)
+def test_the_usual_names_are_known(read, header):
+    assert_walks(read(header, TIMES_S, 7, WALKER.real, WALKER.imag))
+
+
+def test_our_own_names_win_and_two_others_need_a_choice(read):
+    columns = TIMES_S, 7, WALKER.real, WALKER.imag, 5 + TIMES_S
+    assert_walks(read("time,id,x,y,timestamp", *columns))
+    assert_walks(read("frame,id,x,y,timestamp", STEPS, *columns[1:], fps=10))
+    with pytest.raises(InputError, match=r"stamp and timestamp\. Choose with --column"):
+        read("stamp,id,x,y,timestamp", *columns)
+    assert_walks(read("stamp,id,x,y,time", *columns, columns=("time=stamp",)))
+    with pytest.raises(InputError, match="--column id=track_id"):
+        read("time,track_id,x,y,id", *columns[:4], STEPS)
+
+
+def test_an_option_maps_any_other_name_and_its_unit(read, cli, tmp_path):
+    table = "When,wer,a (cm),b", 100 * STEPS, 7, 100 * WALKER.real, WALKER.imag
+    mapping = ("time (ms)=When", "id=wer", "x=a", "y = b")
+    assert_walks(read(*table, columns=mapping))
+    command = "data", "summary", tmp_path / "tracks.csv"
+    assert cli(*command, *(f"--column={pair}" for pair in mapping))[0] == 0
+    assert "--column" in cli(*command)[1]
+    assert "--column takes one of" in cli(*command, "--column=wer=id")[1]
+    with pytest.raises(InputError, match="no column who, only when, wer"):
+        read(*table, columns=(*mapping, "id=who"))
+
+
+def dates(layout, start=START, zone_h=0):
+    start = start.astimezone(timezone(timedelta(hours=zone_h)))
+    return [(start + timedelta(seconds=time_s)).strftime(layout) for time_s in TIMES_S]
+
+
+@pytest.mark.parametrize("block_cells", [rows.BLOCK_CELLS, 1])
+@pytest.mark.parametrize(
+    "times",
+    [
+        dates("%Y-%m-%dT%H:%M:%S.%f"),
+        dates("%Y-%m-%dT%H:%M:%S.%fZ"),
+        dates("%Y-%m-%d %H:%M:%S,%f UTC"),
+        dates("%Y-%m-%d %H:%M:%S.%f%z", zone_h=-3.5),
+        [(START + timedelta(seconds=time_s)).isoformat() for time_s in TIMES_S],
+        dates("%Y/%m/%d %H:%M:%S.%f"),
+        dates("%d.%m.%Y %H:%M:%S,%f"),
+        dates("%d/%m/%y %H:%M:%S.%f"),
+        dates("%m/%d/%Y %I:%M:%S.%f %p"),
+        dates("%d %b %Y %H:%M:%S.%f"),
+        dates("%B %d, %Y, %H:%M:%S.%f"),
+        *(int(START.timestamp()) * 10**n + STEPS * 10 ** (n - 1) for n in (3, 6, 9)),
+    ],
+    ids=lambda times: str(times[1]),
+)
+def test_dates_and_bare_counts_become_unix_time(read, monkeypatch, times, block_cells):
+    monkeypatch.setattr(rows, "BLOCK_CELLS", block_cells)
+    assert_walks(read("timestamp,id,x,y", times, 7, WALKER.real, WALKER.imag), START.timestamp())
+
+
+def test_other_clocks(read, caplog):
+    rest, day_s = (7, WALKER.real, WALKER.imag), START.timestamp()
+    assert_walks(read("date,time,id,x,y", dates("%Y-%m-%d"), dates("%H:%M:%S.%f"), *rest), day_s)
+    assert_walks(read("time,id,x,y", dates("%H:%M:%S.%f", zone_h=1), *rest), 3598)
+    assert_walks(read("sec,nanosec,id,x,y", STEPS // 10, STEPS % 10 * 10**8, *rest))
+    assert_walks(read("time (days),id,x,y", 46082 + TIMES_S / 86400, *rest), 46082 * 86400)
+    assert not caplog.text
+    # As large as Unix time in milliseconds.
+    assert_walks(read("stamp,id,x,y", 17 * 10**11 + STEPS * 10**8, *rest), 1700)
+    assert "read as ns" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("times", "cause"),
+    [
+        (dates("%m/%d/%Y %H:%M:%S.%f", START.replace(day=4)), "line 2.*day or the month first"),
+        (dates("%Y-13-%d %H:%M:%S.%f"), "line 2.*is no date"),
+        (dates("%H:%M:%S.%f"), "pass midnight"),
+        (dates("%Y-%m-%d %H:%M:%S"), "times rounded"),
+        ([*dates("%Y-%m-%d %H:%M:%S.%f")[:-1], 5], "line 41: time is '5'"),
+        (46082.5 + TIMES_S / 86400, "days"),
+        (46082.5 + STEPS / 86400, "days"),
+        (12 + TIMES_S / 3600, "hours"),
+        (TIMES_S / 60, "minutes"),
+        (100 * STEPS, r"time \(ms\)"),
+        (100_000 * STEPS, r"time \(us\)"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_clock_that_is_unclear_or_in_another_unit_is_refused(read, times, cause):
+    with pytest.raises(InputError, match=cause):
+        read("time,id,x,y", times, 7, WALKER.real, WALKER.imag)
+
+
+@pytest.mark.parametrize("noise_m", [0, 0.05, 2])
+@pytest.mark.parametrize("origin", [-122.17 + 37.42j, 0.001 + 0.002j])
+@pytest.mark.parametrize("names", ["x,y", "pos_x,pos_y", "Longitude,Latitude", "gps_lng,gps_lat"])
+def test_latitude_and_longitude_are_refused_under_any_name(read, names, origin, noise_m):
+    noise = np.random.default_rng(0).normal(0, noise_m, (40, 2)) @ [1, 1j]
+    degrees = origin + (WALKER + noise) / 111_000
+    with pytest.raises(InputError, match="latitude and longitude, in degrees"):
+        read(f"time,id,{names}", TIMES_S, 7, degrees.real, degrees.imag)
+
+
+def test_kilometres_are_refused_unless_stated(read):
+    columns = TIMES_S, 7, WALKER.real / 1000, WALKER.imag / 1000
+    with pytest.raises(InputError, match="kilometres"):
+        read("time,id,x,y", *columns)
+    assert_walks(read("time,id,x_km,y_km", *columns))
+
+
+def test_a_standing_crowd_in_degrees_is_refused(read):
+    with pytest.raises(InputError, match="degrees"):
+        read("time,id,x,y", STEPS // 4 / 10, STEPS % 4, 8.5 + STEPS % 4 * 1e-5, 47.4)
+
+
+@pytest.mark.parametrize("noise_m", [0, 1e-4, 1e-3, 0.01])
+@pytest.mark.parametrize("seed", range(3))
+def test_someone_who_stands_very_still_is_in_metres(read, seed, noise_m):
+    x_m, y_m = np.random.default_rng(seed).normal([[37], [-12]], noise_m, (2, 40))
+    assert len(read("time,id,x,y", TIMES_S, 7, x_m, y_m)) == 40
+
+
+def test_a_cyclist_is_read_where_the_metres_are_stated(read):
+    with pytest.raises(InputError, match=r"cyclists.*x \(m\)"):
+        read("time,id,x,y", TIMES_S, 7, 8 * TIMES_S, 0)
+    assert len(read("time,id,x (m),y (m)", TIMES_S, 7, 8 * TIMES_S, 0)) == 40
+
+
+POSED = "time,id,x,y,robot_x,robot_y,robot_yaw"
+STANDING = np.full(40, 4 + 2j)
+
+
+def driven(people, yaw_deg, turn_deg_s, speed_m_s, in_world=False, per_radian=1.0):
+    yaws = np.radians(yaw_deg + turn_deg_s * TIMES_S)
+    robot = np.cumsum(speed_m_s * np.exp(1j * yaws)) / 10
+    xy = people if in_world else (people - robot) * np.exp(-1j * yaws)
+    return TIMES_S, 7, xy.real, xy.imag, robot.real, robot.imag, yaws * per_radian
+
+
+@pytest.mark.parametrize(
+    ("people", "motion"),
+    [
+        (STANDING, (0, 6, 0.5)),
+        (STANDING, (0, 0, 0.5)),
+        (STANDING, (90, 20, 0)),
+        (WALKER, (0, 30, 0.5)),
+    ],
+)
+def test_world_positions_beside_a_pose_need_the_option(read, people, motion):
+    columns = driven(people, *motion, in_world=True)
+    with pytest.raises(InputError, match="--xy-frame world"):
+        read(POSED, *columns)
+    named = POSED.replace(",x,y", ",world_x,world_y")
+    for recording in (read(POSED, *columns, xy_frame="world"), read(named, *columns)):
+        assert recording.sightings.points == pytest.approx(people)
+        assert recording.robot_poses[:, 2] == pytest.approx(columns[-1])
+    assert read(POSED + "_rad", *columns, xy_frame="robot").xy[:, 0] == pytest.approx(people.real)
+
+
+@pytest.mark.parametrize("people", [STANDING, WALKER], ids=["standing", "walking"])
+@pytest.mark.parametrize(
+    "motion", [(0, 1, 0), (0, 30, 0.5), (3, 0, 0.5), (-2, 1, 1), (90, 0, 0), (170, 0.5, 0.3)]
+)
+def test_a_yaw_in_degrees_is_refused_however_small_or_steady(read, people, motion):
+    columns = driven(people, *motion, per_radian=180 / np.pi)
+    with pytest.raises(InputError, match="looks like degrees"):
+        read(POSED, *columns)
+    assert read(POSED + " (degrees)", *columns).sightings.points == pytest.approx(people)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_sound_table_with_poses_is_read(read, seed):
+    rng = np.random.default_rng(seed)
+    yaw_deg, turn_deg_s = rng.choice([0, 3, -140]), rng.choice([0, 0, 1, -20])
+    # Half of them go the robot's way, and so seem slower in its frame.
+    way = np.exp(1j * rng.choice([np.radians(yaw_deg), rng.uniform(0, 6)]))
+    people = 4 + 2j + rng.choice([0, 0.8, 1.3]) * way * TIMES_S
+    people += rng.normal(0, rng.choice([0, 0.03]), (40, 2)) @ [1, 1j]
+    header = POSED.replace("robot", rng.choice(["robot", "ego", "odom"]))
+    recording = read(header, *driven(people, yaw_deg, turn_deg_s, rng.choice([0, 0.5])))
+    assert recording.sightings.points == pytest.approx(people)

@@ -137,10 +137,11 @@ def _numbers(text: Text, cells: Rows, name: str, optional: bool, marks: dict[str
         values = np.array([number(cell) for cell in column], np.float64)
     for row in np.flatnonzero(~np.isfinite(values)):
         if not optional or number(column[row]) is None:
-            dated = "a finite number of seconds, or in every row as in 2026-03-01T12:00:00.1"
-            wanted = dated if name == "time" else "a finite number"
+            wanted = "a finite number of seconds" if name == "time" else "a finite number"
             if GROUPED.match(column[row]):
                 wanted += " with no thousands separator"
+            elif name == "time":
+                wanted += ", or in every row as in 2026-03-01T12:00:00.1"
             place = f"{text.path}, line {cells['line'][row]}"
             raise InputError(f"{place}: {name} must be {wanted}, not {column[row]!r}")
     return values

@@ -14,7 +14,7 @@ from edge_pred.evaluation.protocol import baseline_for, score
 from edge_pred.evaluation.stress import PredictorAdapter, StressTest
 
 ONE_PATH_M = (0.45, 0.99)
-COVERAGE = (0.85, 0.95)
+COVERAGE = (0.86, 0.95)
 MAX_RISES = {("broken ids", 1.0): 0.05, ("dropped detections", 0.3): 0.08}
 ERRORS = {"one path": "ade_m", "best path": "min_ade_m"}
 
@@ -32,10 +32,10 @@ def main() -> bool:
         f"one path {found.ade_m:.4f} / {found.fde_m:.4f} m; at most {ONE_PATH_M}": (
             found.ade_m <= ONE_PATH_M[0] and found.fde_m <= ONE_PATH_M[1]
         ),
-        f"radius(0.9) covers {found.coverage:.1%}; within {COVERAGE}": (
-            COVERAGE[0] <= found.coverage <= COVERAGE[1]
-        ),
     }
+    for time_s, share in (found.coverage_at_s or {}).items():
+        text = f"radius(0.9) covers {share:.1%} at {time_s:g} s; within {COVERAGE}"
+        targets[text] = COVERAGE[0] <= share <= COVERAGE[1]
     for motion in ("stationary", "moving"):
         one, other = ours[motion], theirs[motion]
         text = f"{motion} {one.one_path_text} m; under constant velocity's {other.one_path_text}"

@@ -9,9 +9,9 @@ import recipe
 from targets import all_met
 
 from edge_pred import Predictor
-from edge_pred.artifacts.radii import Radii, Residuals
+from edge_pred.artifacts.radii import Radii, Residuals, shown_steps
 from edge_pred.core.settings import Sampling
-from edge_pred.evaluation.coverage import coverage, coverage_table, shown_steps
+from edge_pred.evaluation.coverage import coverage, coverage_table
 from edge_pred.evaluation.metrics import COVERAGE_LEVEL
 from edge_pred.evaluation.protocol import baseline_for, score
 from edge_pred.evaluation.tables import markdown_table
@@ -47,7 +47,7 @@ def main() -> bool:
     )
     print(coverage_table(found | {"all": pooled}, sampling))
 
-    targets, steps = {}, shown_steps(sampling)
+    targets, steps = {}, shown_steps(sampling.future_steps)
     for step in steps:
         at, share = f"at {sampling.future_offsets_s[step]:g} s", pooled.everyone[step]
         targets[f"everyone {at}: {share:.1%}"] = EVERYONE[0] <= share <= EVERYONE[1]

@@ -13,11 +13,17 @@ from edge_pred.core.types import Floats, Indices
 from edge_pred.features.decoding import shifted
 
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99)
+COVERAGE_LEVEL = 0.9
 MIN_ERRORS = 20
 # Conformal ranks assume independent errors, but one person's forecasts overlap for seconds. So
 # each level is raised by a standard error of this many times fewer, up to a share of its tail.
 ERRORS_PER_INDEPENDENT, MAX_MARGIN_SHARE = 100, 0.2
 LEAST_GROWTH_M = 0.001
+
+
+def shown_steps(future_steps: int) -> list[int]:
+    """Where coverage is reported: at a quarter, a half and the whole of the horizon."""
+    return [max(future_steps // part - 1, 0) for part in (4, 2, 1)]
 
 
 class Residuals(NamedTuple):
@@ -57,19 +63,16 @@ class Radii:
             for group in range(len(GROUPS)):
                 sample_m = scaled_m[seen & (residuals.groups == group), step]
                 if len(sample_m) >= MIN_ERRORS:
-                    table_m[group, :, step] = _conformal(sample_m)
+                    table_m[group, :, step] = conformal(sample_m)
             # A group with too few errors takes the widest radius that there is evidence for. That
             # includes the error of standing still, which is the forecast for a single sample.
-            pooled_m = [_conformal(m[seen, step]) for m in (scaled_m, residuals.travelled_m)]
+            pooled_m = [conformal(m[seen, step]) for m in (scaled_m, residuals.travelled_m)]
             widest_m = np.nanmax([*table_m[:, :, step], *pooled_m], axis=0)
             table_m[np.isnan(table_m[:, 0, step]), :, step] = widest_m
-        growth_m = LEAST_GROWTH_M * np.arange(1, steps + 1)
-        rising_m = np.maximum.accumulate(np.maximum(table_m - growth_m, 0), axis=2) + growth_m
-        return cls(np.array(LEVELS), rising_m.round(4))
+        return cls(np.array(LEVELS), rising(table_m).round(4))
 
-    def radius_m(
-        self, probability: float, difficulty: Difficulty, age_steps: Floats | None = None
-    ) -> Floats:
+    def at_level(self, probability: float) -> Floats:
+        """(groups, steps), for a scale of 1."""
         if not (isinstance(probability, Real) and 0 < probability <= self.levels[-1]):
             raise InputError(
                 f"radius() takes a probability above 0 and up to {self.levels[-1]:g}, the highest "
@@ -78,8 +81,17 @@ class Radii:
         above = int(self.levels.searchsorted(probability))
         low, low_m = (self.levels[above - 1], self.unit_radii_m[:, above - 1]) if above else (0, 0)
         share = (probability - low) / (self.levels[above] - low)
-        by_group_m = low_m + share * (self.unit_radii_m[:, above] - low_m)
-        radius_m = by_group_m[difficulty.groups] * difficulty.scales[:, None]
+        return np.asarray(low_m + share * (self.unit_radii_m[:, above] - low_m))
+
+    def radius_m(
+        self,
+        probability: float,
+        difficulty: tuple[Indices, Floats],
+        age_steps: Floats | None = None,
+    ) -> Floats:
+        """For people with these rows of the table, and these scales."""
+        rows, scales = difficulty
+        radius_m = self.at_level(probability)[rows] * scales[:, None]
         if age_steps is not None and age_steps.any():
             return np.array(shifted(radius_m[:, None], age_steps)[:, 0], np.float64)
         return radius_m
@@ -97,8 +109,14 @@ class Radii:
         return cls(levels, table_m)
 
 
-def _conformal(errors_m: Floats) -> Floats:
-    count, levels = len(errors_m), np.array(LEVELS)
+def rising(table_m: Floats) -> Floats:
+    """The least table above this one that grows at every step."""
+    growth_m = LEAST_GROWTH_M * np.arange(1, table_m.shape[2] + 1)
+    return np.maximum.accumulate(np.maximum(table_m - growth_m, 0), axis=2) + growth_m
+
+
+def conformal(errors_m: Floats, at: Sequence[float] | Floats = LEVELS) -> Floats:
+    count, levels = len(errors_m), np.array(at)
     margins = np.sqrt(levels * (1 - levels) * ERRORS_PER_INDEPENDENT / count)
     levels += np.minimum(margins, MAX_MARGIN_SHARE * np.minimum(levels, 1 - levels))
     ranks = np.minimum(np.ceil(levels * (count + 1)), count).astype(np.int64)

@@ -17,9 +17,9 @@ STORED_DECIMALS = 5
 RUNNING_M_S = 3.0
 
 
-def probe_inputs(count: int, sampling: Sampling) -> Tensors:
+def probe_inputs(count: int, sampling: Sampling, seed: int = 0) -> Tensors:
     """Network inputs for a generated crowd that stands, walks and runs, with noise and gaps."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     shape = (count, sampling.history_steps)
 
     def scattered(*size: int) -> np.ndarray:

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 import onnx
-import onnxruntime
-from onnxruntime.quantization.calibrate import HistogramCollector
 
 from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.compiler.int8 import weighted_products
 from edge_pred.core.types import Floats32
 from edge_pred.features.inputs import TRACKS, Tensors, rows_of
+from edge_pred.runtime.onnxruntime_backend import OnnxRuntimeBackend
 
 HISTOGRAM_METHODS = ("percentile", "entropy")
 PERCENTILE = 99.99
@@ -32,6 +31,11 @@ def measure(
     model: ExportedModel, inputs: Tensors
 ) -> tuple[list[Layer], dict[str, dict[str, float]]]:
     """The graph's layers, and each product's input limit by each method."""
+    # The backend imports ONNX Runtime first, and only where that does not abort the process.
+    OnnxRuntimeBackend(model, "fp32", threads=1).close()
+    import onnxruntime
+    from onnxruntime.quantization.calibrate import HistogramCollector
+
     proto = onnx.load_model_from_string(model.graph)
     products = [(node.name, *node.input) for node in weighted_products(proto)]
     columns = {weight.name: weight.dims[-1] for weight in proto.graph.initializer if weight.dims}

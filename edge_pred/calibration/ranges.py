@@ -11,11 +11,12 @@ from edge_pred.artifacts.ranges import Ranges
 from edge_pred.calibration.activations import Layer, measure
 from edge_pred.calibration.report import Trial, ranges_report, scores_by_precision
 from edge_pred.calibration.samples import CalibrationSet, balanced_samples
-from edge_pred.core.errors import InputError
+from edge_pred.core.errors import BackendError, InputError
 from edge_pred.data.recording import Recording
 from edge_pred.features.inputs import Tensors
 from edge_pred.runtime.backend import run_people
 from edge_pred.runtime.onnxruntime_backend import OnnxRuntimeBackend
+from edge_pred.runtime.selection import checked_cpu
 
 VALIDATION_SAMPLES = 512
 # Ranges that cost more than this on their own validation data would mislead a planner.
@@ -32,15 +33,29 @@ def calibrate_ranges(
     sampling = model.manifest.sampling
     taken = balanced_samples(main, sampling, count, "calibration")
     checked = balanced_samples(held_out, sampling, VALIDATION_SAMPLES, "validation")
-    trials = _compare_methods(model, taken.with_runners(), checked.with_runners())
+    trials = _compare_methods(model, taken.widened(sampling, 0), checked.widened(sampling, 1))
+    trials = _passing_first(model, trials)
     scores = scores_by_precision(replace(model, given_ranges=trials[0].ranges), held_out)
     full_m, int8_m = (scores[precision]["all"].ade_m for precision in ("fp32", "int8"))
     if int8_m > max(full_m * (1 + MAX_COST), full_m + ALLOWANCE_M):
         raise InputError(
-            f"INT8 raises the ADE from {full_m:.3f} to {int8_m:.3f} m, so nothing was written. "
-            "Use FP16, or calibrate on more varied tracks."
+            f"INT8 raises the ADE from {full_m:.3f} to {int8_m:.3f} m. Use FP16, or "
+            "calibrate on more varied tracks."
         )
     return trials[0].ranges, taken, ranges_report(model, taken, trials, held_out, scores)
+
+
+def _passing_first(model: ExportedModel, trials: list[Trial]) -> list[Trial]:
+    """The best trial that passes the check of every load, and then the others."""
+    errors = []
+    for trial in trials:
+        try:
+            checked_cpu(replace(model, given_ranges=trial.ranges), "int8", None).close()
+        except BackendError as error:
+            errors.append(error)
+        else:
+            return [trial, *(other for other in trials if other is not trial)]
+    raise errors[0]
 
 
 def _compare_methods(model: ExportedModel, samples: Tensors, validation: Tensors) -> list[Trial]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from edge_pred.artifacts.manifest import ExportedModel, Manifest
 from edge_pred.artifacts.radii import Radii, Residuals
 from edge_pred.artifacts.ranges import Ranges
+from edge_pred.calibration.radii import MIN_PEOPLE
 from edge_pred.calibration.samples import CLASSES, CalibrationSet
 from edge_pred.data.recording import Recording
 from edge_pred.evaluation.coverage import coverage, coverage_table
@@ -62,7 +63,8 @@ def ranges_report(
         + ", ".join(f"{counts[name]} {name}" for name in CLASSES)
         + f". Validation: {', '.join(one.short_name for one in validation)}.",
         "## Range methods",
-        "The first is used. The shift is the mean distance from FP32's paths.",
+        "The first is used: the closest that passes the check at load. The shift is the mean "
+        "distance from FP32's paths.",
         markdown_table(methods, ["method", "multiply-adds in INT8", "shift, mm"], 1),
         "## Layers left in floating point",
         markdown_table(layers, ["layer", "multiply-adds", "shift if in INT8, mm"], 1)
@@ -77,7 +79,11 @@ def ranges_report(
 
 
 def radii_report(
-    before: Manifest, radii: Radii, residuals: Residuals, recordings: Sequence[Recording]
+    before: Manifest,
+    radii: Radii,
+    kept: Sequence[str],
+    residuals: Residuals,
+    recordings: Sequence[Recording],
 ) -> str:
     assert before.radii is not None
     found = {
@@ -92,4 +98,9 @@ def radii_report(
         "recording.",
         coverage_table(found, before.sampling),
     ]
+    if kept:
+        parts.append(
+            f"These groups have fewer than {MIN_PEOPLE} people to learn from, so their radii are "
+            f"no smaller than before: {', '.join(kept)}."
+        )
     return "\n\n".join(parts) + "\n"

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge_pred.artifacts.reference import probe_inputs
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import Sampling
 from edge_pred.core.types import PersonId
@@ -20,6 +21,7 @@ CROWD_BOUNDS = (4, 8, 16, 32)
 # People who leave before the horizon have no class, but the robot forecasts them too.
 CLASSES = ("stationary", "moving", "fast", "short track")
 RUNNER_EVERY, RUNNER_SCALE = 10, 2.5
+GENERATED_CROWDS, SAMPLES_PER_GENERATED = (1, 1, 1, 1, 2, 2, 4, 8, 12, 32, 64), 4
 
 
 class Origin(NamedTuple):
@@ -34,11 +36,18 @@ class CalibrationSet(NamedTuple):
     inputs: Tensors
     origins: list[Origin]
 
-    def with_runners(self) -> Tensors:
-        """Recordings hold few runners, whom ranges fitted to walkers would clip and slow down."""
-        runners = rows_of(self.inputs, np.arange(0, len(self.origins), RUNNER_EVERY))
+    def widened(self, sampling: Sampling, seed: int) -> Tensors:
+        """With generated people and runners, since a range clips whoever its samples lack.
+
+        A corridor has nobody who stands, a queue nobody alone, and few sites have runners.
+        """
+        rounds = len(self.origins) // (SAMPLES_PER_GENERATED * sum(GENERATED_CROWDS)) + 1
+        seeds = np.random.default_rng(seed).integers(1, 2**32, (rounds, len(GENERATED_CROWDS)))
+        crowds = zip(GENERATED_CROWDS * rounds, seeds.ravel().tolist(), strict=True)
+        inputs = concatenated([self.inputs, *(probe_inputs(n, sampling, at) for n, at in crowds)])
+        runners = rows_of(inputs, np.arange(0, len(inputs[TRACKS]), RUNNER_EVERY))
         runners[TRACKS][:, 0, :, :2] *= RUNNER_SCALE
-        return concatenated([self.inputs, runners])
+        return concatenated([inputs, runners])
 
     def as_csv(self) -> bytes:
         rows = [
@@ -71,7 +80,7 @@ def balanced_samples(
     if (moving := sum(origin.motion in CLASSES[1:3] for origin in origins)) < MIN_MOVING:
         raise InputError(
             f"the {purpose} data has {moving} samples of moving people, and ranges need "
-            f"{MIN_MOVING}: ones fitted to standing people would clip everyone who walks"
+            f"{MIN_MOVING} to show what INT8 costs people who walk"
         )
     crowds = np.digitize([origin.crowd for origin in origins], CROWD_BOUNDS)
     cells = np.array([CLASSES.index(origin.motion) for origin in origins]) * 10 + crowds

@@ -14,11 +14,10 @@ from edge_pred.artifacts.manifest import (
     ExportedModel,
     Manifest,
 )
-from edge_pred.artifacts.radii import Radii
-from edge_pred.artifacts.ranges import RANGES_FILE
+from edge_pred.artifacts.ranges import RANGES_FILE, Ranges
 from edge_pred.cli import options
 from edge_pred.cli.guard import check_folder
-from edge_pred.core.errors import InputError
+from edge_pred.core.errors import InputError, ModelError
 from edge_pred.core.files import write_together
 
 SAMPLES_FILE, REPORT_FILE = "samples.csv", "report.md"
@@ -42,11 +41,12 @@ def calibrate(
     ] = False,
 ) -> None:
     """Fit a model's radii and INT8 ranges to recordings, and write a folder ready to deploy."""
-    from edge_pred.calibration.ranges import calibrate_ranges
+    from edge_pred.calibration.radii import refitted
     from edge_pred.calibration.report import radii_report
+    from edge_pred.calibration.samples import CalibrationSet
     from edge_pred.data.read import read_recordings
     from edge_pred.data.splits import hold_out, split_folders
-    from edge_pred.evaluation.coverage import measure_residuals
+    from edge_pred.evaluation.coverage import residuals_and_people
     from edge_pred.runtime.selection import has_shipped_weights
 
     exported = ExportedModel.open(model)
@@ -65,22 +65,39 @@ def calibrate(
         unseen = whole if has_shipped_weights(exported) else held_out
 
     sections = []
-    if manifest.graph_sha256 is not None:
-        ranges, taken, text = calibrate_ranges(exported, main, held_out, samples)
-        files[out / RANGES_FILE] = files[report / RANGES_FILE] = ranges.to_bytes()
-        files[report / SAMPLES_FILE] = taken.as_csv()
-        sections.append(text)
     # Untrained weights get no radii, which would make them pass for a model to rely on.
     if manifest.radii and not keep_radii:
-        residuals = measure_residuals(exported, unseen)
-        radii = Radii.fit(residuals)
-        sections.append(radii_report(manifest, radii, residuals, unseen))
+        residuals, people = residuals_and_people(exported, unseen)
+        radii, kept = refitted(manifest.radii, residuals, people)
+        sections.append(radii_report(manifest, radii, kept, residuals, unseen))
         manifest = replace(manifest, radii=radii)
+    if manifest.graph_sha256 is not None:
+        try:
+            from edge_pred.calibration.ranges import calibrate_ranges
+
+            ranges, taken, text = calibrate_ranges(exported, main, held_out, samples)
+        except Exception as error:  # ONNX Runtime's errors share no base class.
+            if not sections:
+                raise
+            ranges, taken = _earlier_ranges(exported), CalibrationSet({}, [])
+            instead = "The model keeps its earlier ones." if ranges else "Use FP16 or FP32."
+            text = f"# INT8\n\nNo new ranges: {str(error).rstrip('.')}. {instead}\n"
+        if ranges:
+            files[out / RANGES_FILE] = files[report / RANGES_FILE] = ranges.to_bytes()
+        files[report / SAMPLES_FILE] = taken.as_csv()
+        sections.insert(0, text)
     typer.echo("\n".join(sections))
     files[report / REPORT_FILE] = "\n".join(sections).encode()
     write_together(files | {out / MANIFEST_FILE: manifest.to_bytes()})
     build = f" Build its engines with `edge-pred build {out}`." if manifest.graph_sha256 else ""
     options.say(f"Wrote {out}.{build}")
+
+
+def _earlier_ranges(model: ExportedModel) -> Ranges | None:
+    try:
+        return model.ranges()
+    except ModelError:
+        return None
 
 
 def _copies(model: ExportedModel, out: Path) -> dict[Path, bytes]:

@@ -7,13 +7,13 @@ import numpy as np
 
 from edge_pred.artifacts.difficulty import GROUPS, Difficulty
 from edge_pred.artifacts.manifest import ExportedModel
-from edge_pred.artifacts.radii import Residuals
+from edge_pred.artifacts.radii import Residuals, shown_steps
 from edge_pred.core.settings import Sampling
-from edge_pred.core.types import Floats, Floats32, Mask
-from edge_pred.data.examples import Examples, examples
+from edge_pred.core.types import Floats, Floats32, Indices, Mask, PersonId
+from edge_pred.data.examples import Examples, replayed_examples
 from edge_pred.data.recording import Recording
 from edge_pred.evaluation.metrics import MOTION_CLASSES
-from edge_pred.evaluation.tables import markdown_table
+from edge_pred.evaluation.tables import markdown_table, shares_text
 from edge_pred.runtime.backend import run_people
 from edge_pred.runtime.selection import Request, choose_backends
 
@@ -41,15 +41,27 @@ def residuals_of(
 
 
 def measure_residuals(model: ExportedModel, recordings: Sequence[Recording]) -> Residuals:
-    """In FP32 on the CPU, for every sighting that has any future."""
+    return residuals_and_people(model, recordings)[0]
+
+
+def residuals_and_people(
+    model: ExportedModel, recordings: Sequence[Recording]
+) -> tuple[Residuals, Indices]:
+    """In FP32 on the CPU, for every sighting that has any future; and a number for each person."""
     manifest, sampling = model.manifest, model.manifest.sampling
     (backend,) = choose_backends(model, Request("onnxruntime", "fp32")).backends
-    parts = [
-        residuals_of(*run_people(backend, manifest, chunk.inputs), chunk, sampling)
-        for recording in recordings
-        for chunk in examples(recording.unbroken(), sampling).chunks()
-    ]
-    return Residuals.joined(parts)
+    numbers: dict[tuple[int, PersonId], int] = {}
+    parts, people = [], []
+    for number, recording in enumerate(recordings):
+        found = []
+        for _, ids, _, examples in replayed_examples(recording.unbroken(), sampling):
+            people += [numbers.setdefault((number, person), len(numbers)) for person in ids]
+            found.append(examples)
+        parts += [
+            residuals_of(*run_people(backend, manifest, chunk.inputs), chunk, sampling)
+            for chunk in Examples.joined(found, sampling).chunks()
+        ]
+    return Residuals.joined(parts), np.array(people, np.int64)
 
 
 def coverage(residuals: Residuals, radius_m: Floats) -> Coverage:
@@ -75,16 +87,11 @@ def coverage(residuals: Residuals, radius_m: Floats) -> Coverage:
     )
 
 
-def shown_steps(sampling: Sampling) -> Sequence[int]:
-    """A quarter, a half and the whole of the horizon."""
-    return [max(sampling.future_steps // part - 1, 0) for part in (4, 2, 1)]
-
-
 def coverage_table(found: dict[str, Coverage], sampling: Sampling) -> str:
-    steps = shown_steps(sampling)
+    steps = shown_steps(sampling.future_steps)
 
     def shares(values: Floats) -> str:
-        return " / ".join("-" if np.isnan(share) else f"{share:.1%}" for share in values[steps])
+        return shares_text(values[steps])
 
     rows: list[list[object]] = [
         [name, *map(shares, one[:4]), f"{one.area_m2[-1]:.1f} / {one.fixed_area_m2[-1]:.1f}"]

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_pred.artifacts.radii import COVERAGE_LEVEL as COVERAGE_LEVEL
+from edge_pred.artifacts.radii import shown_steps
 from edge_pred.core.transforms import as_points
 from edge_pred.core.types import Floats
 
@@ -16,7 +18,7 @@ MOTION_CLASSES = {
     "moving": (1, np.inf),
     "fast": (6, np.inf),
 }
-COVERAGE_LEVEL = 0.9
+COVERAGE_AT = "coverage_at_"
 LIKELIEST_COUNTS = (1, 3, 6, 20)
 # Keeps the likelihood finite where a backend gives a path no chance at all.
 LEAST_PROBABILITY = 1e-6
@@ -46,6 +48,9 @@ class Score:
     min_ade_m: float
     min_fde_m: float
     coverage: float | None  # the share of true positions inside radius(0.9)
+    coverage_at_s: (
+        dict[float, float] | None
+    )  # that share at three times, since a mean hides the worst
     # Paths can be jagged at a good ADE, so their mean acceleration stands beside the real one.
     acceleration_m_s2: float
     true_acceleration_m_s2: float
@@ -87,7 +92,10 @@ def window_errors(
     for name, xy in (("acceleration_m_s2", paths), ("true_acceleration_m_s2", future[:, None])):
         columns[name] = np.abs(np.diff(as_points(xy), 2)).mean(axis=(1, 2)) / period_s**2
     if radius_m is not None:
-        columns["coverage"] = (off_m[:, 0] <= radius_m).mean(axis=1)
+        inside = off_m[:, 0] <= radius_m
+        columns["coverage"] = inside.mean(axis=1)
+        for step in shown_steps(inside.shape[1]):
+            columns[f"{COVERAGE_AT}{(step + 1) * period_s:g}"] = inside[:, step]
     if probabilities is not None and paths.shape[1] > 1:
         columns |= _probability_errors(off_m.mean(axis=2), off_m[:, :, -1], probabilities)
     return np.rec.fromarrays(list(columns.values()), [(name, float) for name in columns])
@@ -120,6 +128,13 @@ def scores_by_class(errors: WindowErrors, displacement_m: Floats) -> dict[str, S
                 n: (mean.pop(f"ade_m_of_{n}"), mean.pop(f"fde_m_of_{n}")) for n in LIKELIEST_COUNTS
             }
             probabilities = ProbabilityScore(best_m, mean.pop("brier"), mean.pop("nll"))
-        windows = int(chosen.sum())
-        scores[motion] = Score(windows, coverage=coverage, probabilities=probabilities, **mean)
+        names = [name for name in mean if name.startswith(COVERAGE_AT)]
+        at_s = {float(name.removeprefix(COVERAGE_AT)): mean.pop(name) for name in names} or None
+        scores[motion] = Score(
+            int(chosen.sum()),
+            coverage=coverage,
+            coverage_at_s=at_s,
+            probabilities=probabilities,
+            **mean,
+        )
     return scores

@@ -28,21 +28,30 @@ def markdown_table(rows: list[list[object]], headers: list[str], text_columns: i
     return tabulate(rows, headers, "pipe", disable_numparse=True, colalign=align)
 
 
+def shares_text(shares: Iterable[float]) -> str:
+    return " / ".join("-" if np.isnan(share) else f"{share:.1%}" for share in shares)
+
+
 def score_table(
     scores: dict[str, dict[str, Score]], paths: dict[str, int], by: str = "model"
 ) -> str:
     rows: list[list[object]] = []
+    times_s: list[float] = []
     for motion in MOTION_CLASSES:
         for model, by_class in scores.items():
             if score := by_class.get(motion):
                 one = score.one_path_text
                 best = score.best_path_text if paths[model] > 1 else ""
-                inside = "" if score.coverage is None else f"{score.coverage:.0%}"
+                inside = " / ".join(
+                    f"{share:.0%}" for share in (score.coverage_at_s or {}).values()
+                )
+                times_s = times_s or list(score.coverage_at_s or {})
                 bends = f"{score.acceleration_m_s2:.2f} / {score.true_acceleration_m_s2:.2f}"
                 rows.append([motion, model, f"{score.windows:,}", one, best, inside, bends])
     most = max(paths.values())
     best_of = f"best of {most}" if most > 1 else "best of several"
-    headers = ["class", by, "windows", "ADE / FDE, m", best_of, f"in radius({COVERAGE_LEVEL})"]
+    at = f" at {' / '.join(f'{time_s:g}' for time_s in times_s)} s" if times_s else ""
+    headers = ["class", by, "windows", "ADE / FDE, m", best_of, f"in radius({COVERAGE_LEVEL}){at}"]
     return markdown_table(rows, [*headers, "m/s², ours / real"], text_columns=2)
 
 

@@ -12,9 +12,9 @@ from time import perf_counter
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge_pred.artifacts.difficulty import Difficulty
 from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, ExportedModel, Manifest
 from edge_pred.artifacts.radii import Radii
+from edge_pred.artifacts.surprise import Outlook, by_kind
 from edge_pred.core.errors import BackendError, InputError, ModelError
 from edge_pred.core.forecast import STAGES, Forecast
 from edge_pred.core.settings import Tracking
@@ -23,6 +23,7 @@ from edge_pred.features.decoding import decode
 from edge_pred.features.encoding import encode
 from edge_pred.runtime.constant_velocity import last_resort_radii
 from edge_pred.runtime.failover import Failover
+from edge_pred.runtime.hindsight import Hindsight
 from edge_pred.runtime.selection import Request, choose_backends
 from edge_pred.runtime.venues import Site, usable_venues
 from edge_pred.site.venues import Venues
@@ -40,11 +41,12 @@ logger = logging.getLogger("edge_pred")
 class Predictor:
     """Keeps each id's history and forecasts everyone at once. Any thread may call it."""
 
-    def __init__(self, failover: Failover, tracking: Tracking) -> None:
+    def __init__(self, failover: Failover, tracking: Tracking, adapt: bool = True) -> None:
         self.manifest: Manifest = failover.manifest
-        self.tracking = tracking
+        self.tracking, self.adapt = tracking, adapt
         self._failover = failover
-        self._last_resort_radii = last_resort_radii(self.manifest)
+        spare_radii = last_resort_radii(self.manifest)
+        self._last_resort_radii = spare_radii and by_kind(spare_radii)
         self._times_s = self.manifest.sampling.future_offsets_s
         self._site = Site()
         self._closed = False
@@ -67,12 +69,16 @@ class Predictor:
         max_robot_speed_m_s: float = Tracking.max_robot_speed_m_s,
         max_robot_turn_rad_s: float = Tracking.max_robot_turn_rad_s,
         repair_ids: bool = Tracking.repair_ids,
+        adapt: bool = True,
     ) -> "Predictor":
         """Load a shipped model by name, or an exported folder, checked and warm.
 
         `auto` takes the fastest backend that passes its check, and falls back if that fails
-        later. A backend asked for by name raises instead.
+        later. A backend asked for by name raises instead. With `adapt`, the radii follow the
+        errors that the predictor meets.
         """
+        if not isinstance(adapt, bool):
+            raise InputError(f"adapt must be True or False, not {adapt!r}")
         tracking = Tracking(
             keep_s, max_speed_m_s, max_robot_speed_m_s, max_robot_turn_rad_s, repair_ids
         )
@@ -85,7 +91,7 @@ class Predictor:
         if exported.manifest.radii is None:
             logger.warning("%s is untrained: use it for timing only", exported.source)
         venues = usable_venues(venues, exported.manifest)
-        predictor = cls(choose_backends(exported, request), tracking)
+        predictor = cls(choose_backends(exported, request), tracking, adapt)
         predictor.set_venues(venues)
         return predictor
 
@@ -117,6 +123,12 @@ class Predictor:
         """How often and how late the tracker has been reporting."""
         return self._history.health.cadence
 
+    @property
+    def coverage(self) -> dict[float, float]:
+        """By seconds ahead, the share of recent forecasts that `radius(0.9)` held; NaN if none."""
+        with self._lock:
+            return self._hindsight.coverage if self._hindsight else {}
+
     def step(
         self,
         stamp_s: float,
@@ -144,14 +156,14 @@ class Predictor:
         started_s = perf_counter()
         measurements = checked_observation(stamp_s, ids, xy, robot_pose).in_world()
         with self._lock:
-            self._history.add(measurements)
+            self._add(measurements)
             self._history.health.check_pose(robot_pose is not None)
             self._observing_s += perf_counter() - started_s
 
     def update(self, measurements: Measurements) -> None:
         """`observe`, for what an intake has checked and put in the fixed frame."""
         with self._lock:
-            self._history.add(measurements)
+            self._add(measurements)
 
     def predict(self, now_s: float | None = None) -> Forecast:
         """Forecast everyone seen lately, from `now_s` or else the newest stamp."""
@@ -173,15 +185,19 @@ class Predictor:
         old.close()
 
     def reset(self) -> None:
-        """Forget every person, the robot's pose and the counts. Venues stay."""
+        """Forget every person, the pose, the counts and what the radii learned. Venues stay."""
         with self._lock:
             self._history = History(self.manifest.sampling, self.tracking)
+            radii, sampling = self.manifest.radii, self.manifest.sampling
+            self._hindsight = Hindsight(radii, sampling, self.adapt) if radii else None
             self._dropped_reported, self._observing_s = 0, 0.0
 
     def restart_clock(self) -> None:
         """Forget every person, since the caller's clock has gone back. The counts go on."""
         with self._lock:
             self._history.restart(TIME_WENT_BACK)
+            if self._hindsight:
+                self._hindsight.interrupt()
 
     def close(self) -> None:
         """Free the backend now, instead of when the predictor is collected."""
@@ -194,6 +210,18 @@ class Predictor:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _add(self, measurements: Measurements) -> None:
+        history, counts = self._history, self._history.counts
+        resets = counts.resets_by_pose + counts.resets_by_time
+        history.add(measurements)
+        if not self._hindsight:
+            return
+        newest_s, health = history.continuity.newest_stamp_s, history.health
+        if counts.resets_by_pose + counts.resets_by_time > resets or health.reason(newest_s):
+            self._hindsight.interrupt()
+        else:
+            self._hindsight.observed(newest_s, history.sightings, health.cadence.period_s)
 
     def _forecast(self, now_s: float | None, started_s: float) -> Forecast:
         if self._closed:
@@ -210,9 +238,12 @@ class Predictor:
         age_steps = age_s / sampling.period_s
         paths, probabilities = decode(paths_own, probabilities_own, encoded, age_steps)
 
-        radii, reason = self.manifest.radii, history.health.reason(now_s)
+        hindsight, reason = self._hindsight, history.health.reason(now_s)
+        radii = hindsight.radii if hindsight else None
         if backend.name == CONSTANT_VELOCITY != self.manifest.model:
             radii, reason = self._last_resort_radii, reason or NETWORK_FAILED
+        if hindsight and not reason:
+            hindsight.forecast(people, encoded, paths_own, probabilities_own)
         tensors = (encoded.inputs["tracks"], paths_own, probabilities_own, sampling.period_s)
         reported, self._dropped_reported = self._dropped_reported, history.counts.dropped
         observing_s, self._observing_s, ended_s = self._observing_s, 0.0, perf_counter()
@@ -252,5 +283,5 @@ def _radius_m(
     """Worked out only when asked for, since many callers never ask."""
     if radii is None:
         raise ModelError("this model has no radii; `edge-pred train` fits them")
-    radii_m = radii.radius_m(probability, Difficulty.of(*tensors), np.maximum(age_steps, 0))
+    radii_m = radii.radius_m(probability, Outlook.of(*tensors), np.maximum(age_steps, 0))
     return radii_m + doubts_m[:, None]

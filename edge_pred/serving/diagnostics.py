@@ -56,6 +56,7 @@ def diagnostics(
         "latency_max_ms": f"{max(times.recent_ms):.3f}",
         "input_age_s": f"{service.input_age_s:.3f}",
         "stamp_offset_s": f"{service.stamp_offset_s:.3f}",
+        **{f"coverage_{at_s:g}s": f"{share:.3f}" for at_s, share in predictor.coverage.items()},
         "other_labels": ", ".join(sorted(service.intake.selection.other_labels)),
         **dict(sorted(counts.items())),
     }

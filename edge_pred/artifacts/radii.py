@@ -10,7 +10,6 @@ import numpy as np
 from edge_pred.artifacts.difficulty import GROUPS, Difficulty
 from edge_pred.core.errors import InputError
 from edge_pred.core.types import Floats, Indices
-from edge_pred.features.decoding import shifted
 
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99)
 COVERAGE_LEVEL = 0.9
@@ -83,18 +82,8 @@ class Radii:
         share = (probability - low) / (self.levels[above] - low)
         return np.asarray(low_m + share * (self.unit_radii_m[:, above] - low_m))
 
-    def radius_m(
-        self,
-        probability: float,
-        difficulty: tuple[Indices, Floats],
-        age_steps: Floats | None = None,
-    ) -> Floats:
-        """For people with these rows of the table, and these scales."""
-        rows, scales = difficulty
-        radius_m = self.at_level(probability)[rows] * scales[:, None]
-        if age_steps is not None and age_steps.any():
-            return np.array(shifted(radius_m[:, None], age_steps)[:, 0], np.float64)
-        return radius_m
+    def radius_m(self, probability: float, difficulty: Difficulty) -> Floats:
+        return self.at_level(probability)[difficulty.groups] * difficulty.scales[:, None]
 
     def as_json(self) -> dict[str, object]:
         by_group = dict(zip(GROUPS, self.unit_radii_m.tolist(), strict=True))

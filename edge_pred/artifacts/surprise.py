@@ -1,28 +1,31 @@
 """Whose recent motion was a surprise, and who has kept a steady pace."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from edge_pred.artifacts.difficulty import GROUPS, SPEED_OVER_STEPS, Difficulty
+from edge_pred.artifacts.difficulty import GROUPS, SPEED_OVER_STEPS, Difficulty, Past
 from edge_pred.artifacts.radii import Radii
 from edge_pred.core.settings import EPSILON
-from edge_pred.core.types import Floats, Floats32, Indices, Mask, Points
+from edge_pred.core.types import Floats, Floats32, Indices
 
 # The groups, with the steady walkers apart. The other walkers are new, slow or surprising.
 KINDS = (*GROUPS, "steady")
 ONE_SAMPLE, STANDING, WALKING, STEADY = range(len(KINDS))
 GROUP_OF_KIND = np.array([ONE_SAMPLE, STANDING, WALKING, WALKING])
-# A seated person's noise can pass for walking, but not for this speed over this many steps.
-STEADY_FROM_M_S, STEADY_STEPS = 0.5 + EPSILON, 4
+# A seated person's noise can pass for walking, but not for this speed, both lately and all along.
+STEADY_FROM_M_S = 0.5 + EPSILON
 # A change of velocity up to the gait's, and this many times the noise's, is no surprise.
 GAIT_M_S, NOISE_WEIGHT = 0.1 + EPSILON, 3.0
-# What a surprise adds to the scale's square. It makes up for the speed and the spread that
-# someone loses by slowing down, so it need not exceed what their top speed, or 1 m/s, would give.
-SURPRISE_S, TOP_SPEED_S = 1.5, 0.8
+# What a surprise adds to the scale's square, and what speed adds, through the spread too.
+SURPRISE_S, WALKER_S = 1.5, 0.8
+# The rest of a steady walker's is at most this.
+STEADY_REST_M = 0.4
 # With this much surprise or this top speed, someone counts as a walker, however slow they are now.
 STIRRED_FROM_M_S, HAS_WALKED_FROM_M_S = 0.3, 0.35 + EPSILON
-SUDDEN_STEPS = 2
+# A short span shows a sudden change, and a long one shows a slow change through the noise.
+SPANS = (2, SPEED_OVER_STEPS)
 
 
 class Outlook(NamedTuple):
@@ -30,53 +33,65 @@ class Outlook(NamedTuple):
 
     kinds: Indices  # (people,), into KINDS
     scales: Floats  # (people,)
+    # Of the other walkers, the scale that they would have if they had kept their pace. Else 0.
+    steady_scales: Floats
 
     @classmethod
     def of(
         cls, tracks: Floats32, paths: Floats32, probabilities: Floats32, period_s: float
     ) -> "Outlook":
-        kinds, scales = Difficulty.of(tracks, paths, probabilities, period_s)
-        kinds[(kinds == WALKING) & _keeps_pace(tracks, period_s)] = STEADY
-        # Time comes first, where NumPy reduces fastest. Unseen samples are NaN, and so drop out.
-        x, y, seen = tracks[:, 0].T.astype(np.float64, order="C")
-        points = np.where(seen > 0, x + 1j * y, np.nan)
-        noise_m = _noise_m(points)
-        # A short span shows a sudden change, and a long one shows a slow change through the noise.
-        sudden_m_s, _ = _surprise_and_top_m_s(points, noise_m, SUDDEN_STEPS, period_s)
-        slow_m_s, top_m_s = _surprise_and_top_m_s(points, noise_m, SPEED_OVER_STEPS, period_s)
-        surprise_m_s = np.maximum(sudden_m_s, slow_m_s)
-        has_walked = (kinds == STANDING) & (top_m_s > HAS_WALKED_FROM_M_S)
-        kinds[has_walked | (surprise_m_s > STIRRED_FROM_M_S)] = WALKING
-        most_m = TOP_SPEED_S * np.maximum(top_m_s, 1)
-        return cls(kinds, np.sqrt(scales**2 + np.minimum(SURPRISE_S * surprise_m_s, most_m)))
+        past = Past.of(tracks, period_s)
+        kinds, scales = Difficulty.after(past, paths, probabilities)
+        surprise_m_s, (sudden_top_m_s, top_m_s), last_m_s = _changes_m_s(past)
+        kinds[(kinds == STANDING) & (top_m_s > HAS_WALKED_FROM_M_S)] = WALKING
+        kinds[np.minimum(last_m_s, _pace_m_s(past)) > STEADY_FROM_M_S] = STEADY
+        kinds[surprise_m_s > STIRRED_FROM_M_S] = WALKING
+        squares, walker_m = scales**2, WALKER_S * np.maximum(top_m_s, 1)
+        added_m = np.minimum(SURPRISE_S * surprise_m_s, walker_m)
+        lost_m = np.fmin(added_m, WALKER_S * np.maximum(sudden_top_m_s - last_m_s, 0))
+        steady = np.minimum(squares + lost_m, walker_m + STEADY_REST_M) * (kinds == WALKING)
+        return cls(kinds, np.sqrt(squares + added_m), np.sqrt(steady))
+
+    def radius_m(self, radii: Radii, probability: float) -> Floats:
+        """From radii by kind. Whatever those have learned, no walker has less than a steady one."""
+        unit_m = radii.at_level(probability)
+        least_m = unit_m[STEADY] * self.steady_scales[:, None]
+        return np.maximum(unit_m[self.kinds] * self.scales[:, None], least_m)
 
 
 def by_kind(stored: Radii) -> Radii:
     return Radii(stored.levels, stored.unit_radii_m[GROUP_OF_KIND])
 
 
-def _keeps_pace(tracks: Floats32, period_s: float) -> Mask:
-    """Whether each person has come a walker's way since their oldest sample."""
-    oldest = tracks[:, 0, :, 2].argmax(axis=1)
-    first, steps = tracks[np.arange(len(tracks)), 0, oldest], tracks.shape[2] - 1 - oldest
-    far = np.hypot(first[:, 0], first[:, 1]) > STEADY_FROM_M_S * period_s * steps
-    return np.asarray(far & (steps >= STEADY_STEPS))
+def _pace_m_s(past: Past) -> Floats:
+    """The speed since the oldest sample."""
+    oldest = past.seen.argmax(axis=0)
+    span_s = np.maximum(len(past.seen) - 1 - oldest, 1) * past.period_s
+    return np.abs(past.points[oldest, np.arange(len(oldest))]) / span_s
 
 
-def _noise_m(points: Points) -> Floats:
-    """A low quantile of the second differences: a turn bends a few steps, and noise bends all."""
-    steps_m = points[1:] - points[:-1]
-    bends_m = np.sort(np.abs(steps_m[1:] - steps_m[:-1]), axis=0)
+def _changes_m_s(past: Past) -> tuple[Floats, Floats, Floats]:
+    """The largest change to the last velocity, each span's top speed, and the long span's last.
+
+    Each is less what noise explains. Unseen samples are NaN, and so drop out.
+    """
+    points, _, bends_m, bends, period_s = past
     if not len(bends_m):
-        return np.zeros(points.shape[1])
-    return np.fmax(bends_m[(bends_m >= 0).sum(axis=0) // 3, np.arange(points.shape[1])], 0)
+        zeros = np.zeros(len(bends))
+        return zeros, np.array([zeros, zeros]), zeros
+    # A turn bends a few steps, and noise bends them all.
+    noise_m = np.fmax(np.sort(bends_m, axis=0)[bends // 3, np.arange(len(bends))], 0)
+    starts, ends, per_step = _spans(len(points))
+    moves_m, per_s = points.take(ends, axis=0) - points.take(starts, axis=0), per_step / period_s
+    change_m = np.fmax.reduce(np.abs(moves_m - moves_m[-1]), initial=0) - NOISE_WEIGHT * noise_m
+    speeds_m_s = (np.abs(moves_m) - noise_m) * per_s
+    surprise_m_s = (change_m * per_s - GAIT_M_S).max(axis=0, initial=0)
+    return surprise_m_s, np.fmax.reduce(speeds_m_s, initial=0), speeds_m_s[-1, -1]
 
 
-def _surprise_and_top_m_s(
-    points: Points, noise_m: Floats, steps: int, period_s: float
-) -> tuple[Floats, Floats]:
-    """Of velocities over this many steps: the largest change to the latest, and the top speed."""
-    moves_m, span_s = points[steps:] - points[:-steps], steps * period_s
-    change_m = np.fmax.reduce(np.abs(moves_m - moves_m[-1:]), initial=0) - NOISE_WEIGHT * noise_m
-    top_m = np.fmax.reduce(np.abs(moves_m), initial=0) - noise_m
-    return np.maximum(change_m / span_s - GAIT_M_S, 0), top_m / span_s
+@cache
+def _spans(steps: int) -> tuple[Indices, Indices, Floats]:
+    """(moves, spans) first and last samples. The long span, with fewer moves, repeats its first."""
+    spans = np.minimum(SPANS, steps - 1)
+    ends = np.maximum(np.arange(spans[0], steps)[:, None], spans)
+    return ends - spans, ends, 1 / spans[:, None]

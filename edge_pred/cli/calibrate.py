@@ -14,10 +14,10 @@ from edge_pred.artifacts.manifest import (
     ExportedModel,
     Manifest,
 )
-from edge_pred.artifacts.ranges import RANGES_FILE, Ranges
+from edge_pred.artifacts.ranges import RANGES_FILE
 from edge_pred.cli import options
 from edge_pred.cli.guard import check_folder
-from edge_pred.core.errors import InputError, ModelError
+from edge_pred.core.errors import InputError
 from edge_pred.core.files import write_together
 
 SAMPLES_FILE, REPORT_FILE = "samples.csv", "report.md"
@@ -43,7 +43,6 @@ def calibrate(
     """Fit a model's radii and INT8 ranges to recordings, and write a folder ready to deploy."""
     from edge_pred.calibration.radii import refitted
     from edge_pred.calibration.report import radii_report
-    from edge_pred.calibration.samples import CalibrationSet
     from edge_pred.data.read import read_recordings
     from edge_pred.data.splits import hold_out, split_folders
     from edge_pred.evaluation.coverage import residuals_and_people
@@ -79,25 +78,18 @@ def calibrate(
         except Exception as error:  # ONNX Runtime's errors share no base class.
             if not sections:
                 raise
-            ranges, taken = _earlier_ranges(exported), CalibrationSet({}, [])
-            instead = "The model keeps its earlier ones." if ranges else "Use FP16 or FP32."
-            text = f"# INT8\n\nNo new ranges: {str(error).rstrip('.')}. {instead}\n"
-        if ranges:
+            text = f"# INT8\n\nNo new ranges: {str(error).rstrip('.')}. Any earlier ones stay.\n"
+            if exported.has_ranges() and not (out / RANGES_FILE).exists():
+                files[out / RANGES_FILE] = (exported.folder / RANGES_FILE).read_bytes()
+        else:
             files[out / RANGES_FILE] = files[report / RANGES_FILE] = ranges.to_bytes()
-        files[report / SAMPLES_FILE] = taken.as_csv()
+            files[report / SAMPLES_FILE] = taken.as_csv()
         sections.insert(0, text)
     typer.echo("\n".join(sections))
     files[report / REPORT_FILE] = "\n".join(sections).encode()
     write_together(files | {out / MANIFEST_FILE: manifest.to_bytes()})
     build = f" Build its engines with `edge-pred build {out}`." if manifest.graph_sha256 else ""
     options.say(f"Wrote {out}.{build}")
-
-
-def _earlier_ranges(model: ExportedModel) -> Ranges | None:
-    try:
-        return model.ranges()
-    except ModelError:
-        return None
 
 
 def _copies(model: ExportedModel, out: Path) -> dict[Path, bytes]:

@@ -12,8 +12,8 @@ BINS = 80
 EDGES = np.geomspace(1 / 128, 16, BINS + 1)
 # The stored radii count as this many errors, and old errors fade over this many newer ones.
 PRIOR_ERRORS, MEMORY_ERRORS = 5.0, 1000.0
-# Of each kind and step, the second tally takes this many from one person: those of 20 s.
-ERRORS_PER_PERSON = 40
+# Of each kind and step, the second tally takes this many from one person: those of 10 to 20 s.
+ERRORS_PER_PERSON = 20
 # Walkers' radii may shrink once this many have been scored, and fully with this many.
 SHRINK_FROM_PEOPLE, SHRINK_FULLY_PEOPLE, LEAST_FACTOR = 3, 8, 0.4
 SPARE_COUNTS = 4096
@@ -66,8 +66,7 @@ class Adaptation:
         least[WALKING:, :, 0] = np.interp(self._walkers, people, (1, LEAST_FACTOR))
         factors = np.maximum(factors, least).swapaxes(1, 2) @ self._to_all_steps
         table_m = self._stored.unit_radii_m * factors
-        for kind, easier in ((WALKING, STEADY), (ONE_SAMPLE, WALKING)):
-            np.maximum(table_m[kind], table_m[easier], out=table_m[kind])
+        table_m[ONE_SAMPLE] = table_m[[ONE_SAMPLE, WALKING, STEADY]].max(axis=0)
         return Radii(self._stored.levels, rising(np.maximum.accumulate(table_m, axis=1)))
 
     def _count(self, keys: Indices) -> Indices:

@@ -11,11 +11,12 @@ from edge_pred.core.types import Floats32, Indices, Points
 from edge_pred.features.encoding import Encoded
 from edge_pred.features.inputs import TRACKS
 from edge_pred.runtime.adaptation import MEMORY_ERRORS, Adaptation
+from edge_pred.tracking.continuity import MAX_LATE_S
 from edge_pred.tracking.history import People
 from edge_pred.tracking.sightings import Sightings
 
-# Forecasts closer in time than this say much the same, and both limits spare the tick.
-EVERY_S, MAX_PEOPLE = 0.5 - STAMP_TOLERANCE_S, 32
+# Forecasts closer in time than this say much the same. A crowd gives errors enough less often.
+EVERY_S, CROWD_EVERY_S, CROWD_PEOPLE, MAX_PEOPLE = 0.5 - STAMP_TOLERANCE_S, 0.95, 20, 32
 # A slow tracker's samples are joined, but not across one that is missing.
 BRIDGED_PERIODS = 1.25
 GOLDEN_RATIO = (1 + 5**0.5) / 2
@@ -30,17 +31,17 @@ PENDING = np.dtype(
 
 
 class Hindsight:
-    """Time is the tracker's, so the rate of forecasts changes neither the cost nor the weights."""
+    """It works in rounds of the tracker's time, so that frequent forecasts cost no more."""
 
     def __init__(self, stored: Radii, sampling: Sampling, adapt: bool) -> None:
         self.radii = by_kind(stored)  # replaced and never changed, since forecasts hold on to it
-        self._sampling, self._span_s = sampling, -sampling.history_offsets_s[0]
+        self._sampling, self._kept_s = sampling, MAX_LATE_S - sampling.history_offsets_s[0]
         # The first step is scored too: its error is the tracker's noise, more than the site's.
         self._steps = np.unique([0, *shown_steps(sampling.future_steps)])
         self._offsets_s = sampling.future_offsets_s[self._steps]
         self._adaptation = Adaptation(self.radii, self._steps) if adapt else None
         self._scored, self._inside = np.zeros((2, len(self._steps)))
-        self._rounds = 0
+        self._rounds, self._every_s, self._watched_s = 0, EVERY_S, 0.0
         self.interrupt()
 
     @property
@@ -56,10 +57,11 @@ class Hindsight:
 
     def observed(self, stamp_s: float, sightings: Sightings, tracker_period_s: float) -> None:
         """After each sound observation. Some start a round, which scores all that is due."""
-        if stamp_s - self._round_s < EVERY_S:
+        if stamp_s - self._round_s < self._every_s:
             return
         self._round_s, self._wants_forecast = stamp_s, True
         self._rounds += 1
+        self._watched_s += self._every_s
         # Waiting for this long also lets outliers be judged, and late messages arrive.
         gap_s = max(self._sampling.max_gap_s, BRIDGED_PERIODS * tracker_period_s)
         if len(self._pending) and len(sightings):
@@ -73,15 +75,16 @@ class Hindsight:
             return
         self._wants_forecast = False
         rows = (people.last_seen_s > self._round_s - EVERY_S).nonzero()[0]
+        self._every_s = EVERY_S if len(rows) < CROWD_PEOPLE else CROWD_EVERY_S
         if len(rows) > MAX_PEOPLE:
             rows = rows[self._chosen(encoded.origins_world[rows])]
         paths_own, tracks = paths_own[rows], encoded.inputs[TRACKS][rows]
-        kinds, scales = Outlook.of(tracks, paths_own, probabilities[rows], self._sampling.period_s)
+        outlook = Outlook.of(tracks, paths_own, probabilities[rows], self._sampling.period_s)
         new = np.empty((len(self._steps), len(rows)), PENDING)
-        new["track"], new["kind"], new["scale"] = people.tracks[rows], kinds, scales
+        new["track"], new["kind"], new["scale"] = people.tracks[rows], *outlook[:2]
         new["knot"], new["made_s"] = np.arange(len(new))[:, None], people.last_seen_s[rows]
         new["due_s"] = new["made_s"] + self._offsets_s[:, None]
-        new["radius_m"] = self.radii.radius_m(COVERAGE_LEVEL, (kinds, scales)).T[self._steps]
+        new["radius_m"] = outlook.radius_m(self.radii, COVERAGE_LEVEL).T[self._steps]
         own = paths_own.view(np.complex64)[:, 0, self._steps, 0].T
         new["point_world"] = own * encoded.headings_world[rows] + encoded.origins_world[rows]
         self._pending = np.concatenate([self._pending, new.ravel()])
@@ -98,7 +101,7 @@ class Hindsight:
         first_s = sightings.stamps_at(
             sightings.rows_from(pending["track"], -np.inf), pending["track"]
         )
-        same = first_s <= np.maximum(pending["made_s"], stamp_s - self._span_s)
+        same = first_s <= np.maximum(pending["made_s"], stamp_s - self._kept_s)
         is_due = pending["due_s"] <= stamp_s - gap_s + STAMP_TOLERANCE_S
         self._pending = pending[same & ~is_due]
         return pending[same & is_due]
@@ -116,5 +119,5 @@ class Hindsight:
             self._adaptation.learn(due["track"], due["kind"], knots, errors_m / due["scale"])
             self._adaptation.forget_others(sightings)
             # The first few errors, all of near steps, say too little of a site.
-            if self._rounds * EVERY_S > self._offsets_s[-1]:
+            if self._watched_s > self._offsets_s[-1]:
                 self.radii = self._adaptation.radii()

@@ -19,7 +19,7 @@ from edge_pred.core.errors import BackendError, InputError, ModelError
 from edge_pred.core.forecast import STAGES, Forecast
 from edge_pred.core.settings import Tracking
 from edge_pred.core.types import Floats, PersonId
-from edge_pred.features.decoding import decode
+from edge_pred.features.decoding import decode, shifted
 from edge_pred.features.encoding import encode
 from edge_pred.runtime.constant_velocity import last_resort_radii
 from edge_pred.runtime.failover import Failover
@@ -283,5 +283,7 @@ def _radius_m(
     """Worked out only when asked for, since many callers never ask."""
     if radii is None:
         raise ModelError("this model has no radii; `edge-pred train` fits them")
-    radii_m = radii.radius_m(probability, Outlook.of(*tensors), np.maximum(age_steps, 0))
+    radii_m, age_steps = Outlook.of(*tensors).radius_m(radii, probability), np.maximum(age_steps, 0)
+    if age_steps.any():
+        radii_m = shifted(radii_m[:, None], age_steps)[:, 0]
     return radii_m + doubts_m[:, None]

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from edge_pred import ModelError, Predictor
+from edge_pred.artifacts.difficulty import GROUPS
 from edge_pred.artifacts.manifest import SHIPPED_FOLDER, ExportedModel
 from edge_pred.artifacts.reference import probe_inputs
 from edge_pred.calibration import activations
@@ -14,21 +15,13 @@ from edge_pred.calibration.activations import measure
 from edge_pred.calibration.report import int8_cost, scores_by_precision
 from edge_pred.calibration.samples import balanced_samples
 from edge_pred.core.settings import Sampling
+from edge_pred.core.transforms import as_xy
 from edge_pred.data.generated import generated_crowd
 from edge_pred.data.read import read_recordings
+from edge_pred.data.recording import Recording
 from edge_pred.evaluation.protocol import score
 from edge_pred.runtime.selection import has_shipped_weights
 from tests.scenes import NETWORKS, crowd, forecast_for, table_of
-
-
-def standing(recording):
-    table = recording.sightings
-    return recording[
-        np.isin(
-            recording.tracks,
-            np.flatnonzero(np.bincount(table.tracks) == len(np.unique(table.stamps_s))),
-        )
-    ]
 
 
 def test_samples_are_balanced_and_hold_only_real_people():
@@ -67,8 +60,8 @@ def test_a_users_recording_gives_a_model_folder_that_runs_in_int8(cli, tmp_path)
 
     # These people are far more predictable than the shipped radii expect.
     another_day = [generated_crowd(10, 50.0, seed=1)]
-    assert 0.87 < score(Predictor.load(out), another_day)["all"].coverage < 0.96
-    assert score(Predictor.load("spu-bert-single"), another_day)["all"].coverage > 0.96
+    assert 0.87 < score(Predictor.load(out, adapt=False), another_day)["all"].coverage < 0.96
+    assert score(Predictor.load("spu-bert-single", adapt=False), another_day)["all"].coverage > 0.96
     assert cli("export", out, "--out", tmp_path / "again")[0] == 0
     again = forecast_for(Predictor.load(tmp_path / "again"), crowd(20))
     np.testing.assert_array_equal(again.radius(0.9), fp32.radius(0.9))
@@ -77,7 +70,7 @@ def test_a_users_recording_gives_a_model_folder_that_runs_in_int8(cli, tmp_path)
 def test_the_baselines_radii_are_refitted_also_in_place(cli, tmp_path):
     out, radii_m = tmp_path / "mine", []
     for seed, model in enumerate(["constant-velocity", out]):
-        tracks = table_of(tmp_path / "tracks.csv", generated_crowd(6, 20.0, seed))
+        tracks = table_of(tmp_path / "tracks.csv", generated_crowd(30, 20.0, seed))
         status, printed = cli("calibrate", tracks, "--model", model, "--out", out)
         assert status == 0 and "refitted" in printed
         radii_m.append(forecast_for(Predictor.load(out), crowd(3)).radius(0.9))
@@ -99,19 +92,98 @@ def test_radii_for_other_weights_are_refused(tmp_path):
         Predictor.load(folder)
 
 
+def site(seated=0, walkers=0, seconds=40, speed_m_s=1.3, noise_m=0.02, ids_last_s=1e3):
+    """At 5 Hz. The walkers go side by side down a corridor."""
+    rng, people = np.random.default_rng(0), np.arange(seated + walkers)
+    stamps_s, people = (one.ravel() for one in np.meshgrid(np.arange(0, seconds, 0.2), people))
+    x = np.where(people < seated, -5, stamps_s * speed_m_s * (1 + people % 5 / 50))
+    xy = np.column_stack([x, 1.5 * people]) + rng.normal(0, noise_m, (len(x), 2))
+    ids = people + 1000 * (stamps_s // ids_last_s).astype(int)
+    return Recording.from_rows("site", stamps_s, ids.tolist(), xy)
+
+
+def calibrated(cli, tmp_path, recording, model):
+    tracks, out = table_of(tmp_path / "in.csv", recording), tmp_path / "out"
+    status, printed = cli("calibrate", tracks, "--model", model, "--samples", 200, "--out", out)
+    assert status == 0, printed
+    return ExportedModel.open(out), printed
+
+
+@pytest.mark.parametrize(
+    "recording",
+    [site(walkers=25), site(walkers=25, speed_m_s=0.3)],
+    ids=["nobody stands", "a slow queue"],
+)
+def test_a_narrow_sites_ranges_still_cover_runners_and_standers(cli, tmp_path, recording):
+    model, printed = calibrated(cli, tmp_path, recording, "spu-bert")
+    assert "No new ranges" not in printed and "refitted" in printed
+    frames = [(s, ["runs", "stands"], [[3.5 * s, 0], [0, 50]]) for s in np.arange(20) / 10]
+    int8, fp32 = (
+        forecast_for(Predictor.load(model, precision=p), frames) for p in ("int8", "fp32")
+    )
+    off_m = np.linalg.norm(int8.paths - fp32.paths, axis=-1)[:, 0, -1]
+    assert int8.precision == "int8" and off_m[0] < 0.5 and off_m[1] < 0.1
+
+
 @pytest.mark.parametrize(
     ("recording", "cause"),
     [
-        (generated_crowd(2, 6.0), "ranges need 200"),
-        (standing(generated_crowd(10, 60.0)), "moving people"),
+        (site(walkers=2, seconds=8), "ranges need 200"),
+        (site(seated=25), "moving people"),
+        (site(walkers=25), "the quantiser broke"),
     ],
-    ids=["too few", "only standing"],
+    ids=["too few", "only standing", "a crash"],
 )
-def test_unfit_data_is_refused_with_the_reason(cli, tmp_path, recording, cause):
-    status, printed = cli(
-        "calibrate", table_of(tmp_path / "in.csv", recording), "--out", tmp_path / "out"
+def test_trouble_with_int8_costs_no_radii(cli, tmp_path, monkeypatch, recording, cause):
+    def broken(*_):
+        raise RuntimeError("the quantiser broke")
+
+    monkeypatch.setattr("edge_pred.calibration.ranges.measure", broken)
+    model, printed = calibrated(cli, tmp_path, recording, "spu-bert-single")
+    assert cause in printed and "refitted" in printed
+    assert model.ranges() == ExportedModel.open("spu-bert-single").ranges()
+
+
+def test_unfit_data_is_refused_with_the_reason(cli, tmp_path):
+    for seconds, options, cause in ((1, [], "too few"), (8, ["--keep-radii"], "ranges need 200")):
+        tracks = table_of(tmp_path / "in.csv", site(walkers=2, seconds=seconds))
+        status, printed = cli("calibrate", tracks, *options, "--out", tmp_path / "out")
+        assert status == 1 and cause in printed and not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("recording", "shrinks"),
+    [
+        (site(seated=3), []),
+        (site(seated=40, walkers=2), ["standing"]),
+        (site(seated=40, noise_m=0.15), ["standing"]),
+        (site(seated=25, ids_last_s=6), ["standing"]),
+        (site(walkers=1, seconds=300), []),
+        (site(walkers=25), ["walking"]),
+    ],
+    ids=["seated", "a cafe", "noisy", "new ids", "one walker", "many walkers"],
+)
+def test_a_group_shrinks_only_on_the_evidence_of_many(cli, tmp_path, recording, shrinks):
+    model, printed = calibrated(cli, tmp_path, recording, "constant-velocity")
+    ours, shipped = model.manifest.radii, ExportedModel.open("constant-velocity").manifest.radii
+    for group, new_m, old_m in zip(GROUPS, ours.unit_radii_m, shipped.unit_radii_m, strict=True):
+        if group in shrinks:
+            assert new_m[-1, -1] < old_m[-1, -1]
+        elif group == "one sample" and "walking" in shrinks:
+            assert new_m[9, -1] > 4
+        else:
+            assert (new_m >= old_m).all() and group in printed.split("than before")[1]
+
+
+def test_one_hard_person_is_enough_to_grow_a_radius(cli, tmp_path):
+    stamps_s = np.arange(300) / 5
+    circle = Recording.from_rows("circle", stamps_s, [1] * 300, 1.5 * as_xy(np.exp(1j * stamps_s)))
+    model, _ = calibrated(cli, tmp_path, circle, "constant-velocity")
+    before, after = (
+        score(Predictor.load(one, adapt=False), [circle])["all"].coverage_at_s[4]
+        for one in ("constant-velocity", model)
     )
-    assert status == 1 and cause in printed and not (tmp_path / "out").exists()
+    assert before < 0.1 and after > 0.88
 
 
 def test_ranges_for_other_weights_are_refused_and_cost_only_int8(tmp_path):

@@ -11,6 +11,7 @@ from edge_pred.data.replay import Schedule
 from edge_pred.data.windows import protocol_windows
 from edge_pred.evaluation.metrics import scores_by_class, window_errors
 from edge_pred.evaluation.protocol import replayed_forecasts, score
+from edge_pred.evaluation.tables import score_table
 from tests.scenes import NETWORKS
 
 
@@ -20,6 +21,7 @@ def test_min_ade_and_min_fde_take_their_minima_separately():
     errors = window_errors(paths, np.zeros((1, 3, 2)), 0.5, np.full((1, 3), 3.5))
     expected = {"ade_m": 4, "fde_m": 5, "min_ade_m": 1, "min_fde_m": 1, "coverage": 1 / 3}
     expected |= {"acceleration_m_s2": 4, "true_acceleration_m_s2": 0}
+    expected |= {"coverage_at_0.5": 1, "coverage_at_1.5": 0}
     assert {name: errors[name][0] for name in errors.dtype.names} == pytest.approx(expected)
 
 
@@ -28,6 +30,15 @@ def test_classes_go_by_displacement_and_fast_people_also_move():
     scores = scores_by_class(errors, np.array([0.99, 1.0, 5.99, 6.0]))
     windows = {name: found.windows for name, found in scores.items()}
     assert windows == {"all": 4, "stationary": 1, "moving": 3, "fast": 1}
+
+
+def test_coverage_is_given_at_three_times():
+    paths, radius_m = np.ones((4, 1, 20, 2)), np.full((4, 20), 2.0)
+    radius_m[:1, 9], radius_m[:3, 19] = 1, 1
+    scores = scores_by_class(window_errors(paths, 0 * paths[:, 0], 0.2, radius_m), np.zeros(4))
+    assert scores["all"].as_json()["coverage_at_s"] == {1: 1, 2: 0.75, 4: 0.25}
+    table = score_table({"ours": scores}, {"ours": 1})
+    assert "at 1 / 2 / 4 s" in table and "100% / 75% / 25%" in table
 
 
 def test_a_recording_too_short_to_score_says_so(baseline):

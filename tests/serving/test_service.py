@@ -182,6 +182,16 @@ def test_diagnostics_list_the_labels_when_all_are_filtered_out(label, status):
     assert diagnostics(service, show(service, 1.1, {2: (2, 2)}), TickTimes(), None).level == 0
 
 
+def test_diagnostics_give_the_coverage_at_three_times():
+    service = serving()
+    for tick in range(60):
+        result = show(service, 1 + tick / 10, {1: (1, 1)})
+        values = diagnostics(service, result, TickTimes(), None).values
+        if tick == 35:
+            assert [values[f"coverage_{at}s"] for at in (1, 2, 4)] == ["1.000", "1.000", "nan"]
+    assert values["coverage_4s"] == "1.000"
+
+
 def test_detections_without_ids_get_a_velocity():
     service = serving()
     for tick in range(10):

@@ -16,6 +16,7 @@ from edge_pred.training.checkpoint import Checkpoint
 
 V1 = Path(__file__).parent / "v1"
 ANSWERS = json.loads((V1 / "answers.json").read_text())
+ADDED_KEYS = {"coverage_at_s"}
 NETWORKS = [name for name in ANSWERS if name != "constant-velocity"]
 
 
@@ -32,7 +33,7 @@ def assert_answers_as_released(name, folder, precision="fp32", tolerance=1e-4):
 
 def keys_of(stored):
     if isinstance(stored, dict):
-        return {name: keys_of(value) for name, value in stored.items()}
+        return {name: keys_of(value) for name, value in stored.items() if name not in ADDED_KEYS}
     return keys_of(stored[0]) if isinstance(stored, list) and stored else None
 
 

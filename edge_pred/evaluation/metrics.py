@@ -95,7 +95,7 @@ def window_errors(
         inside = off_m[:, 0] <= radius_m
         columns["coverage"] = inside.mean(axis=1)
         for step in shown_steps(inside.shape[1]):
-            columns[f"{COVERAGE_AT}{(step + 1) * period_s:g}"] = inside[:, step]
+            columns[f"{COVERAGE_AT}{(step + 1) * period_s:g}"] = inside[:, step].astype(float)
     if probabilities is not None and paths.shape[1] > 1:
         columns |= _probability_errors(off_m.mean(axis=2), off_m[:, :, -1], probabilities)
     return np.rec.fromarrays(list(columns.values()), [(name, float) for name in columns])

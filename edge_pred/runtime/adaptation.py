@@ -52,8 +52,8 @@ class Adaptation:
     def forget_others(self, sightings: Sightings) -> None:
         """Drop the counts of tracks that have ended, once there are many."""
         if len(self._keys) > SPARE_COUNTS:
-            kept = sightings.last_seen(self._keys[:-1] // len(self._prior))[1]
-            kept = np.append(np.isfinite(kept), True)
+            _, seen_s = sightings.last_seen(self._keys[:-1] // len(self._prior))
+            kept = np.append(np.isfinite(seen_s), True)
             self._keys, self._counts = self._keys[kept], self._counts[kept]
 
     def radii(self) -> Radii:

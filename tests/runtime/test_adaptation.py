@@ -55,7 +55,7 @@ def late_coverage(forecasts, points, level, hz):
 @pytest.mark.parametrize("hz", [1, 5, 15])
 def test_every_level_comes_to_hold_at_a_hard_site(hz):
     adapting, fixed = (Predictor.load("spu-bert-single", adapt=one) for one in (True, False))
-    stamps_s, points = wanderers(16, 80, hz, turning=0.9, speed_m_s=1.7)
+    stamps_s, points = wanderers(16, 80, hz, turning=0.9, speed_m_s=1.8)
     ours, theirs = (play(one, stamps_s, points) for one in (adapting, fixed))
     assert late_coverage(theirs, points, 0.9, hz)[-1] < 0.8
     for level, within in ((0.5, 0.06), (0.9, 0.035), (0.99, 0.015)):

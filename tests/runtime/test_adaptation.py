@@ -58,8 +58,10 @@ def test_every_level_comes_to_hold_at_a_hard_site(hz):
     stamps_s, points = wanderers(16, 80, hz, turning=0.9, speed_m_s=1.8)
     ours, theirs = (play(one, stamps_s, points) for one in (adapting, fixed))
     assert late_coverage(theirs, points, 0.9, hz)[-1] < 0.8
-    for level, within in ((0.5, 0.06), (0.9, 0.035), (0.99, 0.015)):
-        np.testing.assert_allclose(late_coverage(ours, points, level, hz), level, atol=within)
+    # The larger of two tallies counts, so chance errs towards covering more.
+    for level, least, most in ((0.5, 0.46, 0.6), (0.9, 0.875, 0.94), (0.99, 0.975, 1)):
+        shares = late_coverage(ours, points, level, hz)
+        assert least <= shares.min() and shares.max() <= most
     radii_m = np.array([ours[-1].radius(level) for level in LEVELS])
     assert (np.diff(radii_m, axis=0) >= 0).all() and (np.diff(radii_m, axis=2) > 0).all()
     # The predictor's own count, which is of the whole run.

@@ -13,7 +13,8 @@ from edge_pred.data.read import read_recordings
 from edge_pred.evaluation.protocol import baseline_for, score
 from edge_pred.evaluation.stress import PredictorAdapter, StressTest
 
-ONE_PATH_M = (0.45, 0.99)
+# Within 1% of the scores on samples that are not filtered.
+ONE_PATH_M = (0.452, 0.997)
 COVERAGE = (0.86, 0.95)
 MAX_RISES = {("broken ids", 1.0): 0.05, ("dropped detections", 0.3): 0.08}
 ERRORS = {"one path": "ade_m", "best path": "min_ade_m"}

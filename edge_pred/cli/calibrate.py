@@ -44,6 +44,7 @@ def calibrate(
     from edge_pred.calibration.radii import refitted
     from edge_pred.calibration.report import radii_report
     from edge_pred.data.read import read_recordings
+    from edge_pred.data.soundness import require_sound
     from edge_pred.data.splits import hold_out, split_folders
     from edge_pred.evaluation.coverage import residuals_and_people
     from edge_pred.runtime.selection import has_shipped_weights
@@ -57,6 +58,7 @@ def calibrate(
     check_folder(report := report or out, RANGES_FILE, SAMPLES_FILE, REPORT_FILE)
     files = _copies(exported, out)
     main, held_out = (read_recordings(paths, reading) for paths in split_folders(tracks, val))
+    require_sound([*main, *held_out], manifest.sampling)
     unseen = held_out
     if not held_out:
         whole, (main, held_out) = main, hold_out(main, manifest.sampling)

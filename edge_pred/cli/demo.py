@@ -51,7 +51,7 @@ def demo(
     if from_s > last_s:
         raise InputError(f"--start is {start} s, but the recording lasts {last_s - first_s:.1f} s")
     predictor = runtime.load(model)
-    require_sound(recording, predictor.manifest.sampling)
+    require_sound([recording], predictor.manifest.sampling)
 
     for observation in recording[recording.stamps_s < from_s].observations():
         predictor.observe(*observation)

@@ -34,6 +34,7 @@ def evaluate(
 ) -> None:
     """Score models on recordings by motion class, beside constant velocity."""
     from edge_pred.data.read import read_recordings
+    from edge_pred.data.soundness import require_sound
     from edge_pred.discovery.venues import venues_if_any
     from edge_pred.evaluation.crowd_measures import CrowdMetrics
     from edge_pred.evaluation.protocol import baseline_for, score
@@ -58,6 +59,7 @@ def evaluate(
     sampling, *others = (predictor.manifest.sampling for predictor in predictors.values())
     if any(other.timing != sampling.timing for other in others):
         raise InputError("these models differ in history, horizon or period; score them separately")
+    require_sound(recordings, sampling)
     predictors.setdefault(CONSTANT_VELOCITY, baseline_for(sampling))
     # Venues found in the scored tracks would give the answer away, so they only serve to measure.
     sites = {one.name: venues if venue_file else venues_if_any(one) for one in recordings}

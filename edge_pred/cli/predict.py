@@ -37,7 +37,7 @@ def predict(
     predictor = runtime.load(model, venues=venues)
     if modes > predictor.manifest.paths:
         raise InputError(f"--modes is {modes}, but {model} gives {predictor.manifest.paths}")
-    require_sound(recording, predictor.manifest.sampling)
+    require_sound([recording], predictor.manifest.sampling)
     if recording.robot_poses is None and recording.frame is None:
         options.say("The recording has no robot pose, so its frame is taken to stand still.")
     schedule = Schedule.ticks(recording.stamps_s, predictor.tracking.keep_s)

@@ -56,6 +56,7 @@ def train(
     """Train or fine-tune a model, keep its best weights on validation data, and export them."""
     from edge_pred.data.read import read_recordings
     from edge_pred.data.settings_file import read_settings
+    from edge_pred.data.soundness import require_sound
     from edge_pred.data.splits import split_folders
     from edge_pred.plots.curves import CURVE_FILES
     from edge_pred.training import run
@@ -73,6 +74,7 @@ def train(
     _check_free(out, overwrite, "settings.toml", *CURVE_FILES)
     tracks, val = split_folders(tracks, val)
     sources = run.Sources(*(read_recordings(p or [], reading) for p in (tracks, extra, val)))
+    require_sound([*sources.train, *sources.extra, *sources.val], resolved.sampling)
     with joined(device, threads) as processes:
         run.train(resolved, sources, out, processes, trained, restart)
 

@@ -18,8 +18,13 @@ DRIVING_M_S, ENOUGH_STEPS = 0.1, 5
 PER_DEGREE = np.array([1, 1, math.pi / 180])
 
 
-def check_poses(recording: Recording, xy_frame: str | None, is_yaw_stated: bool) -> None:
-    """`recording` has the table's own x and y, in whichever frame they are."""
+def check_poses(
+    recording: Recording, xy_frame: str | None, is_yaw_stated: bool, has_our_names: bool
+) -> None:
+    """`recording` has the table's own x and y, in whichever frame they are.
+
+    Only beside our own names for the pose are they in the robot's frame by convention.
+    """
     if (poses := recording.robot_poses) is None:
         return
     # Whole tracks, from all over the recording.
@@ -44,6 +49,12 @@ def check_poses(recording: Recording, xy_frame: str | None, is_yaw_stated: bool)
             "x and y are taken to be in the robot's frame, beside its pose, but people stand "
             "stiller if they are in the world's. Say which it is, with --xy-frame world or "
             "--xy-frame robot."
+        )
+    is_open = xy_frame is None and not has_our_names and poses.any()
+    if not causes and is_open and as_given >= CLEARLY * in_world:
+        causes.append(
+            "beside the robot's pose, x and y may be in its frame or in the world's. Say which "
+            "it is, with --xy-frame world or --xy-frame robot."
         )
     if causes:
         raise InputError(f"{recording.name}: {' Or else '.join(causes)}")

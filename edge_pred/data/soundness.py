@@ -17,7 +17,12 @@ STRETCHES, STAMPS_A_STRETCH = 5, 150
 LEAST_DEGRADED, MAX_DEGRADED_SHARE = 3, 0.5
 
 
-def require_sound(recording: Recording, sampling: Sampling) -> None:
+def require_sound(recordings: Iterable[Recording], sampling: Sampling) -> None:
+    for recording in recordings:
+        _require_sound(recording, sampling)
+
+
+def _require_sound(recording: Recording, sampling: Sampling) -> None:
     first_rows = np.append(np.unique(recording.stamps_s, return_index=True)[1], len(recording))
     stamps, reasons = len(first_rows) - 1, Counter[str]()
     length = stamps if stamps <= STRETCHES * STAMPS_A_STRETCH else STAMPS_A_STRETCH

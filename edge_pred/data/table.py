@@ -90,7 +90,7 @@ def read_table(text: Text, reading: Reading) -> Recording:
     if (poses := recording.robot_poses) is None:
         return recording
     xy_frame = reading.xy_frame or ("world" if names_the_world(columns["x"]) else None)
-    check_poses(recording, xy_frame, "robot_yaw" in scales)
+    check_poses(recording, xy_frame, "robot_yaw" in scales, columns["robot_x"].rank < 2)
     in_world = replace(recording, robot_poses=None)
     return seen_from_robot(in_world, in_world.stamps_s, poses) if xy_frame == "world" else recording
 

@@ -10,14 +10,14 @@ SPEEDS_M_S, SHARES, RESIDUALS_M = (1.7, 1.9, 5.0), (0, 0.7, 1), (0.06, 0.1)
 FITTED_SAMPLES = 7
 
 
-def straightened(paths_own: Floats32, tracks: Floats32, period_s: float) -> Floats32:
+def straighten(paths_own: Floats32, tracks: Floats32, period_s: float) -> None:
     """Move the paths of fast people on a straight course, towards keeping it."""
+    if tracks.shape[2] < 3:
+        return
     # A person's own frame has the last step along +x, so this clears most crowds at once.
-    if (
-        tracks.shape[2] < 3
-        or not (fast := tracks[:, 0, -3, 0] < -2 * period_s * SPEEDS_M_S[0]).any()
-    ):
-        return paths_own
+    fast = (tracks[:, 0, -3, 0] < -2 * period_s * SPEEDS_M_S[0]).nonzero()[0]
+    if not len(fast):
+        return
     own = tracks[fast, 0].astype(np.float64)
     points, seen = as_points(own[..., :2]), own[..., 2]
     times_s = period_s * np.arange(1 - seen.shape[1], 1)
@@ -27,7 +27,6 @@ def straightened(paths_own: Floats32, tracks: Floats32, period_s: float) -> Floa
     weights *= np.interp(_line(times_s, points, seen)[1], RESIDUALS_M, (1, 0))
     course = as_xy(velocities_m_s[:, None] * period_s * np.arange(1, paths_own.shape[2] + 1))
     paths_own[fast] += (weights[:, None, None] * (course - paths_own[fast, 0]))[:, None]
-    return paths_own
 
 
 def _line(times_s: Floats, points: np.ndarray, weights: Floats) -> tuple[np.ndarray, Floats]:

@@ -21,6 +21,7 @@ from edge_pred.core.settings import Tracking
 from edge_pred.core.types import Floats, PersonId
 from edge_pred.features.decoding import decode, shifted
 from edge_pred.features.encoding import encode
+from edge_pred.features.runners import straighten
 from edge_pred.runtime.constant_velocity import last_resort_radii
 from edge_pred.runtime.failover import Failover
 from edge_pred.runtime.hindsight import Hindsight
@@ -234,6 +235,8 @@ class Predictor:
         encoded_s = perf_counter()
         paths_own, probabilities_own, backend = self._failover.run(encoded.inputs)
         ran_s = perf_counter()
+        if backend.name != CONSTANT_VELOCITY:
+            straighten(paths_own, encoded.inputs["tracks"], sampling.period_s)
         age_s = now_s - people.last_seen_s
         age_steps = age_s / sampling.period_s
         paths, probabilities = decode(paths_own, probabilities_own, encoded, age_steps)

@@ -219,6 +219,20 @@ def test_a_sound_table_with_poses_is_read(read, seed):
     way = np.exp(1j * rng.choice([np.radians(yaw_deg), rng.uniform(0, 6)]))
     people = 4 + 2j + rng.choice([0, 0.8, 1.3]) * way * TIMES_S
     people += rng.normal(0, rng.choice([0, 0.03]), (40, 2)) @ [1, 1j]
-    header = POSED.replace("robot", rng.choice(["robot", "ego", "odom"]))
-    recording = read(header, *driven(people, yaw_deg, turn_deg_s, rng.choice([0, 0.5])))
+    recording = read(POSED, *driven(people, yaw_deg, turn_deg_s, rng.choice([0, 0.5])))
     assert recording.sightings.points == pytest.approx(people)
+
+
+@pytest.mark.parametrize("prefix", ["odom", "ego", "base"])
+def test_a_pose_under_other_names_leaves_the_frame_open_unless_people_show_it(
+    read, tmp_path, prefix
+):
+    rows = "".join(f"{n / 10},1,{n / 10},2,{n / 20},0,0\n" for n in range(60))
+    path = tmp_path / "tracks.csv"
+    path.write_text(f"time,id,x,y,{prefix}_x,{prefix}_y,{prefix}_yaw\n{rows}")
+    with pytest.raises(InputError, match="--xy-frame"):
+        read_recording(path)
+    in_world = read_recording(path, Reading(xy_frame="world"))
+    assert in_world.sightings.points[-1] == pytest.approx(5.9 + 2j)
+    standing = read(POSED.replace("robot", prefix), *driven(STANDING, 0, 6, 0.5))
+    assert standing.sightings.points == pytest.approx(STANDING)

@@ -12,6 +12,7 @@ from edge_pred.data.windows import protocol_windows
 from edge_pred.evaluation.metrics import scores_by_class, window_errors
 from edge_pred.evaluation.protocol import replayed_forecasts, score
 from edge_pred.evaluation.tables import score_table
+from edge_pred.tracking import history, motion
 from tests.scenes import NETWORKS
 
 
@@ -46,10 +47,19 @@ def test_a_recording_too_short_to_score_says_so(baseline):
         score(baseline, [generated_crowd(3, 2.0)])
 
 
+def test_constant_velocity_on_the_raw_samples_has_the_protocols_score(real_data, monkeypatch):
+    monkeypatch.setattr(motion, "LEAST_GATE_M", 100.0)
+    monkeypatch.setattr(motion, "PASSED_NOISE_M", 100.0)
+    monkeypatch.setattr(history, "BRIDGED_S", 0.0)
+    literal = Predictor.load("constant-velocity", repair_ids=False)
+    found = score(literal, read_recordings([real_data / "jrdb-tracks" / "test"]))["all"]
+    assert (found.windows, found.one_path_text) == (1776, "0.544 / 1.201")
+
+
 def test_the_protocol_and_the_accuracy_targets_on_real_tracks(cli, real_data, tmp_path):
     out, models = tmp_path / "scores.json", [f"--model={model}" for model in NETWORKS]
     status, printed = cli("eval", real_data / "jrdb-tracks" / "test", *models, "--out", out)
-    assert status == 0 and "1,776" in printed and "0.544 / 1.201" in printed
+    assert status == 0 and "1,776" in printed
     scores = {
         name: model["scores"] for name, model in json.loads(out.read_text())["models"].items()
     }

@@ -190,7 +190,7 @@ class ICudaEngine:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
         # Without VNNI, the signed product that Q/DQ pairs fuse into saturates, as a GPU's does not.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         tensors = [*self._session.get_inputs(), *self._session.get_outputs()]
         self._tensors = {tensor.name: tensor for tensor in tensors}

@@ -42,6 +42,12 @@ def flow_s(tracks: Recording) -> float:
     return mean_flow_s(through.stamps_s[np.unique(through.tracks, return_index=True)[1]])
 
 
+def off_centre_m(tracks: Recording) -> float:
+    """The furthest that the waiting crowd's centre gets from the door's axis, while 20 wait."""
+    waiting = (one.xy[one.xy[:, 1] > 0, 0] for one in tracks.observations())
+    return max(abs(across_m.mean()) for across_m in waiting if len(across_m) >= 20)
+
+
 def generated_queue(seed: int) -> Recording:
     rng = np.random.default_rng(seed)
     grid = 0.6 * (np.arange(-4.5, 5) + 1j * np.arange(2, 8)[:, None]).ravel()
@@ -100,7 +106,8 @@ def bottleneck_table(predictors: dict[str, Predictor], measured: Recording, seed
         off = f"{np.mean(flows_s) / flow_s(measured) - 1:+.0%}"
         through = min(len(set(run.tracks[run.xy[:, 1] < 0].tolist())) for run in runs)
         collisions = f"{np.mean([collision_rate(run) for run in runs]):.3%}"
-        return [name, f"{np.mean(flows_s):.2f}", spread, off, through, collisions, wall_crossings]
+        flow, lean = f"{np.mean(flows_s):.2f}", f"{max(map(off_centre_m, runs)):.2f}"
+        return [name, flow, spread, off, through, lean, collisions, wall_crossings]
 
     venues, rows = room(0.5, 1.1, 2.8, 6.7), [row("measured", [measured])]
     for corrected in (True, False):
@@ -123,6 +130,7 @@ def bottleneck_table(predictors: dict[str, Predictor], measured: Recording, seed
         "over the seeds",
         "off by",
         "through",
+        "off centre, m",
         "collisions",
         "wall crossings",
     ]

@@ -19,6 +19,8 @@ CREEP_M_S = 0.05
 SIDESTEP_FROM_M, SIDESTEP_M_S = 2.0, 0.5
 # Straight on comes first, and wins a tie.
 SWERVES = np.exp(1j * np.radians([0, -20, 20, -40, 40, -60, 60]))[:, None]
+# Right of way holds only along the route. Whoever swerved with it would shove a queue sideways.
+ON_ROUTE_COSINE = np.cos(np.radians(10))
 # Of an overlap, the one who must wait takes this much.
 YIELDING_SHARE = 0.8
 NEIGHBOURS, SEPARATING_TURNS = 8, 6
@@ -41,7 +43,7 @@ def corrected(points: Points, velocities_m_s: Points, ways: Ways, walls: Walls) 
     # Of two people, only one waits: the one further from their common exit, or else the one behind.
     ahead = (apart * (headings[others] + headings[:, None]).conj()).real > 0
     leading = np.where(rivals, left_m[others] < left_m[:, None], ahead)
-    steps_m = _keeping_gap(velocities_m_s, apart, present & leading & ~oncoming, nearest)
+    steps_m = _keeping_gap(velocities_m_s, headings, apart, present & ~oncoming, leading, nearest)
     steps_m += _sidesteps_m(headings, apart, oncoming)
     # Two people on one spot part in opposite directions.
     apart = apart + 1e-6 * np.sign(others - rows) * np.exp(1j * (others + rows))
@@ -54,18 +56,28 @@ def corrected(points: Points, velocities_m_s: Points, ways: Ways, walls: Walls) 
 
 
 def _keeping_gap(
-    velocities_m_s: Points, apart: Points, leading: Mask, walls: NearestWalls
+    velocities_m_s: Points,
+    headings: Points,
+    apart: Points,
+    near: Mask,
+    leading: Mask,
+    walls: NearestWalls,
 ) -> Points:
-    """The step, of several swerves, that gets furthest with a time gap to everyone ahead."""
-    ahead = direction(velocities_m_s)
-    ways = SWERVES * ahead
+    """The step as it is or, with someone in its way, the swerve that gets furthest on the route.
+
+    Swerves are taken from the route. Taken from the last step they would add up, and carry a
+    waiting crowd sideways.
+    """
+    ways = np.vstack([direction(velocities_m_s), SWERVES * headings])
     local = apart * ways.conj()[..., None]
     depth_m2 = BODY_M**2 - local.imag**2
-    in_way = leading & (local.real > 0) & (depth_m2 > 0)
+    may_push = ((ways * headings.conj()).real > ON_ROUTE_COSINE)[..., None] & ~leading
+    in_way = near & ~may_push & (local.real > 0) & (depth_m2 > 0)
     free_m = np.where(in_way, local.real - np.sqrt(depth_m2.clip(0)), np.inf).min(axis=-1)
-    speeds_m_s = np.minimum(np.abs(velocities_m_s), (free_m / TIME_GAP_S).clip(CREEP_M_S))
-    steps_m = walls.slid(ways * speeds_m_s * STEP_S)
-    return steps_m[(steps_m * ahead.conj()).real.argmax(axis=0), np.arange(len(ahead))]
+    wanted_m_s, allowed_m_s = np.abs(velocities_m_s), (free_m / TIME_GAP_S).clip(CREEP_M_S)
+    steps_m = walls.slid(ways * np.minimum(wanted_m_s, allowed_m_s) * STEP_S)
+    best = (steps_m * headings.conj()).real.argmax(axis=0)
+    return steps_m[np.where(allowed_m_s[0] >= wanted_m_s, 0, best), np.arange(len(best))]
 
 
 def _sidesteps_m(headings: Points, apart: Points, oncoming: Mask) -> Points:

@@ -54,6 +54,19 @@ def test_a_room_empties_through_its_door_at_a_human_rate(network):
     assert 15 < crowd.tracks.stamps_s[-1] < 35
 
 
+@pytest.mark.parametrize(("model", "turn"), [("venue-graph", 1), ("constant-velocity", 1j**0.7)])
+def test_a_crowd_waits_in_front_of_a_door_and_not_in_a_corner(model, turn):
+    side = np.array([0.25 - 1j, 0.25, 2.8, 2.8 + 6j])
+    venues = Venues.of([Venue("exit", -2j * turn, 0.8)], [turn * np.r_[side, -side[::-1].conj()]])
+    grid = 0.55 * (np.arange(-3.5, 4) + 1j * np.arange(1, 9)[:, None]).ravel()
+    crowd = simulate(loaded(model), Scenario(venues, standing(grid * turn), 0, limit_s=35))
+    table = crowd.tracks.sightings
+    for time_s in (14, 21, 28, 35):
+        points = table.points[np.isclose(table.stamps_s, time_s)] / turn
+        across_m = points.real[points.imag > 0]
+        assert abs(across_m.mean()) < 0.25 and np.abs(across_m).max() < 2.3
+
+
 def test_without_corrections_people_overlap(network):
     crowd = simulate(network, Scenario(Venues.of([EAST], [ROOM]), QUEUE, 0, corrected=False))
     assert collision_rate(crowd.tracks) > 0.02

@@ -11,6 +11,7 @@ from typing import Any
 
 from edge_pred.core.errors import BackendError, NotBuiltError
 from edge_pred.device.driver import Driver, Gpu, driver_cuda_version
+from edge_pred.device.machine import jetpack
 
 STANDARD, RTX = "tensorrt", "tensorrt_rtx"
 OLDEST_STANDARD = (10, 3)
@@ -23,6 +24,8 @@ INSTALL_HINT = (
     "desktop, `pip install tensorrt-cu{0}`. With an RTX card or no GPU, "
     "`pip install tensorrt-rtx-cu{0}` (in a checkout: `make rtx`) serves too."
 )
+# JetPack's TensorRT links to it, but some images come without it.
+DLA_COMPILER = "libnvdla_compiler"
 
 logger = logging.getLogger("edge_pred")
 
@@ -45,8 +48,8 @@ class Toolchain:
             if package == RTX or found.version >= OLDEST_STANDARD:
                 return found
             problems.append(f"{package} {found.api.__version__} is older than 10.3")
-        hint = INSTALL_HINT.format(_cuda_major())
-        raise NotBuiltError(f"TensorRT is not available ({'; '.join(problems)}). {hint}")
+        causes = "; ".join(problems)
+        raise NotBuiltError(f"TensorRT is not available ({causes}). {_remedy(causes)}")
 
     @classmethod
     def for_target(cls, target: str | None) -> tuple["Toolchain", str]:
@@ -143,6 +146,22 @@ class Toolchain:
         """What TensorRT has complained of since the last call."""
         errors, self.log.errors[:] = "; ".join(self.log.errors), []
         return errors or "TensorRT gave no reason"
+
+
+def _remedy(causes: str) -> str:
+    """Installing TensorRT again is none where it is there, and a library that it needs is not."""
+    found = re.search(r"(lib[\w+-]+)(\.so[.\d]*): (?:cannot open shared|file too short)", causes)
+    if not found:
+        return INSTALL_HINT.format(_cuda_major())
+    lacks = f"It is installed, but lacks {found[1]}{found[2]}"
+    if found[1] == DLA_COMPILER:
+        return (
+            f"{lacks}. Run `sudo apt install nvidia-l4t-dla-compiler && sudo ldconfig`; with a "
+            "container, on its host"
+        )
+    if jetpack():
+        return f"{lacks}. Run `sudo apt install nvidia-jetpack && sudo ldconfig`"
+    return f"{lacks}. Install the package that has it, or add its folder to LD_LIBRARY_PATH"
 
 
 def _cuda_major() -> int:

@@ -59,6 +59,8 @@ def _board() -> Iterator[Finding]:
     elif jetpack:
         fix = "find MAXN's number in /etc/nvpmodel.conf; run `sudo nvpmodel -m NUMBER`"
         yield Finding(NOTE, "power mode", f"{mode}. For the fastest, {fix}")
+    if jetpack and machine.offline_cores():
+        yield Finding(NOTE, "cores", f"{machine.describe_cores()}. That can crash ONNX Runtime")
     if jetpack and any(low < high for low, high in rates_mhz.values()):
         fix = "`sudo jetson_clocks` holds them"
         yield Finding(NOTE, "clocks", f"{clocks}. They fall between ticks; {fix}")

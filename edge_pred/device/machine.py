@@ -20,13 +20,15 @@ JETPACK_BY_L4T = {"36.3": "6.0", "36.4.0": "6.1", "36.4": "6.2", "36": "6", "35"
 # Orin Nano and NX meter the whole module. AGX Orin has no such rail, so its rails are added up.
 WHOLE_MODULE_RAIL = "VDD_IN"
 AGX_RAILS = ("VDD_GPU_SOC", "VDD_CPU_CV", "VIN_SYS_5V0")
+# A zone that is switched off may read -256 °C.
+COLDEST_MILLIDEGREES = -100_000
 
 
 def _read(path: Path) -> str:
     try:
-        return path.read_bytes().decode(errors="replace").strip("\0 \n")
+        # A sensor that is powered down answers EAGAIN, for which Python gives None.
+        return (path.read_bytes() or b"").decode(errors="replace").strip("\0 \n")
     except OSError:
-        # Absent on this board, or a sensor that is powered down.
         return ""
 
 
@@ -54,6 +56,17 @@ def power_mode() -> str | None:
     return found[1] if found else None
 
 
+def offline_cores() -> str:
+    """As Linux lists them, such as "4-5". Low power modes switch cores off."""
+    return _read(ROOT / "sys/devices/system/cpu/offline")
+
+
+def describe_cores() -> str:
+    online, offline = _read(ROOT / "sys/devices/system/cpu/online"), offline_cores()
+    cores = f"cores {online} on and {offline} off" if offline else "all cores on"
+    return f"{cores}, in the power mode {mode}" if (mode := power_mode()) else cores
+
+
 def clocks_mhz() -> dict[str, tuple[float, float]]:
     """The lowest and highest rate that the CPU and a Jetson's GPU may now run at."""
     places = {"CPU": (ROOT / "sys/devices/system/cpu/cpu0/cpufreq", "scaling_", 1e3)}
@@ -76,13 +89,15 @@ def watts() -> float | None:
         milliamps = _number(label.with_name(f"curr{channel}_input"))
         if millivolts is not None and milliamps is not None:
             rails[_read(label)] = millivolts * milliamps / 1e6
-    return rails.get(WHOLE_MODULE_RAIL) or sum(rails.get(name, 0) for name in AGX_RAILS) or None
+    if rails.keys() >= set(AGX_RAILS):
+        return sum(rails[name] for name in AGX_RAILS) or None
+    return rails.get(WHOLE_MODULE_RAIL) or None
 
 
 def temperature_c() -> float | None:
     """The hottest zone's."""
     readings = [_number(path) for path in ROOT.glob("sys/class/thermal/thermal_zone*/temp")]
-    return max((reading / 1e3 for reading in readings if reading), default=None)
+    return max((one / 1e3 for one in readings if one and one > COLDEST_MILLIDEGREES), default=None)
 
 
 def resident_mb(field: str = "VmRSS") -> float | None:

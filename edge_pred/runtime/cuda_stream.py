@@ -2,7 +2,6 @@
 
 import ctypes
 import math
-import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -12,7 +11,7 @@ import numpy as np
 
 from edge_pred.core.errors import BackendError
 from edge_pred.device.driver import Driver
-from edge_pred.runtime.stream import CLOSE_DEADLINE_S, Buffer, abandon, finishes_within
+from edge_pred.runtime.stream import CLOSE_DEADLINE_S, Buffer, Closer, abandon, finishes_within
 
 
 class CudaStream:
@@ -23,7 +22,7 @@ class CudaStream:
         self._context = self._call("cuDevicePrimaryCtxRetain", driver.device)
         # What was made, in order, each with the name of the call that frees it.
         self._made: list[tuple[str | None, Any]] = []
-        self.close = weakref.finalize(self, _free, driver, self._context, self._made)
+        self.close = Closer(self, _free, driver, self._context, self._made)
         with self.current():
             non_blocking = int(driver.api.CUstream_flags.CU_STREAM_NON_BLOCKING)
             self._stream = self._make("cuStreamCreate", "cuStreamDestroy", non_blocking)
@@ -31,8 +30,7 @@ class CudaStream:
 
     @contextmanager
     def current(self) -> Iterator[None]:
-        if not self.close.alive:
-            raise BackendError("the CUDA stream is closed")
+        self.close.require_open()
         self._call("cuCtxPushCurrent", self._context)
         try:
             yield

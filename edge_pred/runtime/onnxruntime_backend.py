@@ -1,11 +1,8 @@
 """The CPU backend."""
 
 import os
-import platform
-import subprocess
 import sys
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
@@ -13,6 +10,7 @@ from edge_pred.artifacts.manifest import OUTPUTS, ExportedModel
 from edge_pred.core.errors import BackendError
 from edge_pred.core.settings import BATCH_SIZES
 from edge_pred.features.inputs import TRACKS, Tensors, rows_of
+from edge_pred.runtime.onnxruntime_import import import_onnxruntime
 from edge_pred.runtime.workers import Workers
 
 DEFAULT_THREADS = 2
@@ -38,13 +36,7 @@ class OnnxRuntimeBackend:
     batch_sizes: Sequence[int] = range(1, BATCH_SIZES[-1] + 1)
 
     def __init__(self, model: ExportedModel, precision: str, threads: int | None = None) -> None:
-        if platform.machine() == "aarch64" and "onnxruntime" not in sys.modules:
-            _try_in_child_process()
-        try:
-            import onnxruntime
-        except ImportError as error:
-            raise BackendError(f"ONNX Runtime does not import ({error}); reinstall it") from None
-
+        onnxruntime = import_onnxruntime()
         self.precision = precision
         graph = model.graph
         if precision != "fp32":
@@ -90,15 +82,3 @@ class OnnxRuntimeBackend:
             return dict(zip(OUTPUTS, self._session.run(OUTPUTS, inputs), strict=True))
         except Exception as error:
             raise BackendError(f"ONNX Runtime failed: {error}") from None
-
-
-@cache
-def _try_in_child_process() -> None:
-    """Some releases abort the process on an Orin, or when cores are switched off."""
-    command = [sys.executable, "-c", "import onnxruntime; onnxruntime.SessionOptions()"]
-    # Only death by a signal counts: an import error will show plainly in this process.
-    if (status := subprocess.run(command, capture_output=True, check=False).returncode) < 0:
-        raise BackendError(
-            f"ONNX Runtime crashes on this machine (signal {-status}). Install another release: "
-            "1.21 and 1.22 are known to crash on Orin."
-        )

@@ -1,7 +1,6 @@
 """A stream from PyCUDA, for programs that use it already. It has no graphs, so it re-enqueues."""
 
 import importlib
-import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 
 from edge_pred.core.errors import BackendError
 from edge_pred.device.driver import Gpu
-from edge_pred.runtime.stream import CLOSE_DEADLINE_S, Buffer, abandon, finishes_within
+from edge_pred.runtime.stream import CLOSE_DEADLINE_S, Buffer, Closer, abandon, finishes_within
 
 # CU_STREAM_NON_BLOCKING, for which PyCUDA has no name.
 NON_BLOCKING = 1
@@ -29,7 +28,7 @@ class PyCudaStream:
             # Not `pycuda.autoinit`, whose context is another than TensorRT's.
             self._context = device.retain_primary_context()
         self._held: list[Any] = []
-        self.close = weakref.finalize(self, _free, self._api, self._context, self._held)
+        self.close = Closer(self, _free, self._api, self._context, self._held)
         with self.current():
             self.hold(self._api.Stream(NON_BLOCKING))
         self.handle = int(self._stream.handle)
@@ -40,8 +39,7 @@ class PyCudaStream:
 
     @contextmanager
     def current(self) -> Iterator[None]:
-        if not self.close.alive:
-            raise BackendError("the CUDA stream is closed")
+        self.close.require_open()
         with _checked(self._api):
             self._context.push()
             try:

@@ -1,6 +1,7 @@
 """What the TensorRT backend needs of CUDA, from `cuda.bindings` or from PyCUDA."""
 
 import ctypes
+import os
 import time
 import weakref
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from edge_pred.core.errors import BackendError
 from edge_pred.core.types import Floats32
 from edge_pred.device.driver import Gpu
 
@@ -29,7 +31,7 @@ class Stream(Protocol):
 
     gpu: Gpu
     handle: int
-    close: weakref.finalize  # also runs when the stream is collected
+    close: "Closer"
 
     def current(self) -> AbstractContextManager[None]:
         """Make the context current on the calling thread, and restore the caller's after."""
@@ -48,6 +50,33 @@ class Stream(Protocol):
 
     def hold(self, thing: Any) -> None:
         """Keep one of TensorRT's objects alive, and free it in the context before the buffers."""
+
+
+class Closer:
+    """Frees a stream when it is called or the stream is collected, but not in a forked child.
+
+    CUDA does not survive a fork: there, any call may hang, even from TensorRT's destructors.
+    """
+
+    def __init__(self, stream: object, free: Callable[..., None], *things: object) -> None:
+        self._pid = os.getpid()
+        self._finalise = weakref.finalize(stream, _free_in, self._pid, free, things)
+
+    def __call__(self) -> None:
+        self._finalise()
+
+    def require_open(self) -> None:
+        if not self._finalise.alive:
+            raise BackendError("the CUDA stream is closed")
+        if os.getpid() != self._pid:
+            raise BackendError("CUDA cannot be used after a fork; start this process by spawning")
+
+
+def _free_in(pid: int, free: Callable[..., None], things: tuple) -> None:
+    if os.getpid() == pid:
+        free(*things)
+    else:
+        abandon(things)
 
 
 def finishes_within(is_idle: Callable[[], bool], deadline_s: float) -> bool:

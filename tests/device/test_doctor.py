@@ -1,3 +1,5 @@
+import sys
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -7,6 +9,7 @@ from edge_pred.core.errors import BackendError
 from edge_pred.device import doctor as diagnosis
 from edge_pred.device import machine
 from edge_pred.evaluation.timing import time_crowd
+from edge_pred.runtime import onnxruntime_import
 
 RAILS = "sys/bus/i2c/drivers/ina3221/1-0040/hwmon/hwmon1"
 
@@ -27,6 +30,8 @@ def jetson(tmp_path, monkeypatch):
         f"{RAILS}/in2_label": "VDD_SOC",
         f"{RAILS}/in2_input": "5000",
         f"{RAILS}/curr2_input": "300",
+        "sys/devices/system/cpu/online": "0-3",
+        "sys/devices/system/cpu/offline": "4-5",
         "bin/nvpmodel": "#!/bin/sh\necho 'NV Power Mode: 15W'; echo 0",
     }
     for name, text in files.items():
@@ -74,6 +79,68 @@ def test_a_jetsons_timings_carry_watts_and_temperature(jetson):
     row = time_crowd(Predictor.load("constant-velocity"), 2, ticks=1)
     assert (row.watts, row.temperature_c) == (7, 48.5)
     assert list(row.stage_p50_ms) == ["observe", "encode", "network", "decode"]
+
+
+@pytest.mark.parametrize("silent", ["thermal_zone1/temp", "/temp", "curr1_input", "gpu/min_freq"])
+def test_a_sensor_that_answers_eagain_gives_no_reading(jetson, monkeypatch, silent):
+    read = Path.read_bytes
+    monkeypatch.setattr(
+        Path, "read_bytes", lambda path: None if str(path).endswith(silent) else read(path)
+    )
+    row = time_crowd(Predictor.load("constant-velocity"), 2, ticks=1)
+    assert row.temperature_c == (None if silent == "/temp" else 48.5)
+    assert row.watts == (None if silent == "curr1_input" else 7)
+    assert ("GPU" in machine.clocks_mhz()) == (silent != "gpu/min_freq")
+
+
+def test_part_of_a_boards_rails_and_a_zone_that_is_off_are_no_reading(jetson, tmp_path):
+    (tmp_path / RAILS / "in1_label").write_text("VDD_GPU_SOC")
+    (tmp_path / "sys/class/thermal/thermal_zone0/temp").write_text("-256000")
+    assert machine.watts() is machine.temperature_c() is None
+
+
+@pytest.fixture
+def arm(jetson, tmp_path, monkeypatch):
+    monkeypatch.setattr(onnxruntime_import.platform, "machine", lambda: "aarch64")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    onnxruntime_import._fatal_signal.cache_clear()
+    yield
+    onnxruntime_import._fatal_signal.cache_clear()
+
+
+@pytest.mark.parametrize("when", ["die()", "SessionOptions = Mock; InferenceSession = die"])
+def test_an_onnx_runtime_that_crashes_is_left_out_and_the_cores_named(cli, arm, tmp_path, when):
+    (tmp_path / "onnxruntime.py").write_text(
+        "import os; from unittest.mock import Mock\n"
+        f"die = lambda *_: os.kill(os.getpid(), 9)\n{when}"
+    )
+    status, printed = cli("doctor", "--model", "spu-bert")
+    (line,) = (line for line in printed.splitlines() if "spu-bert, CPU" in line)
+    assert status == 1 and "cores 0-3 on and 4-5 off, in the power mode 15W" in line
+    forecast = Predictor.load().step(0, [1], [[1, 1]])
+    assert (forecast.backend, forecast.status) == ("constant-velocity", "degraded")
+
+
+def test_an_onnx_runtime_that_works_with_cores_off_is_used(cli, arm):
+    assert Predictor.load().backend == "onnxruntime"
+    assert "4-5 off" in cli("doctor", "--model", "constant-velocity")[1]
+
+
+@pytest.mark.parametrize(
+    ("cause", "remedy"),
+    [
+        ("libnvdla_compiler.so: cannot open shared object file", "nvidia-l4t-dla-compiler"),
+        ("/usr/lib/nvidia/libnvdla_compiler.so: file too short", "nvidia-l4t-dla-compiler"),
+        ("libcudla.so.1: cannot open shared object file", "lacks libcudla.so.1"),
+    ],
+)
+def test_a_library_that_tensorrt_lacks_is_named(cli, jetson, tmp_path, monkeypatch, cause, remedy):
+    (tmp_path / "tensorrt.py").write_text(f"raise ImportError({cause!r})")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "tensorrt", raising=False)
+    monkeypatch.setitem(sys.modules, "tensorrt_rtx", None)
+    status, printed = cli("doctor", "--model", "constant-velocity")
+    assert status == 1 and remedy in printed and "python3-libnvinfer" not in printed
 
 
 def test_engines_that_fail_while_they_are_timed_are_freed(cli, jetson, fake_tensorrt, monkeypatch):

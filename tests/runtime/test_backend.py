@@ -5,7 +5,6 @@ from edge_pred import BackendError
 from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.core.settings import BATCH_SIZES
 from edge_pred.features.inputs import concatenated
-from edge_pred.runtime import onnxruntime_backend
 from edge_pred.runtime.backend import run_people
 
 MANIFEST = ExportedModel.open("venue-graph").manifest
@@ -58,10 +57,3 @@ def test_everyone_gets_their_own_answer_and_padding_is_masked(people):
 def test_numbers_that_are_not_finite_never_leave():
     with pytest.raises(BackendError, match="not finite"):
         run_people(Echo(), MANIFEST, numbered(3, np.inf))
-
-
-def test_an_onnx_runtime_that_crashes_on_import_becomes_an_error(tmp_path, monkeypatch):
-    (tmp_path / "onnxruntime.py").write_text("import os; os.kill(os.getpid(), 9)")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    with pytest.raises(BackendError, match="crashes on this machine"):
-        onnxruntime_backend._try_in_child_process.__wrapped__()

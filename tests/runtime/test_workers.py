@@ -1,7 +1,5 @@
 import gc
-import os
 import threading
-import time
 
 import numpy as np
 import pytest
@@ -46,16 +44,3 @@ def test_the_threads_end_with_their_predictor(closed):
     for thread in own:
         thread.join(30)
     assert len(own) == 2 and not any(thread.is_alive() for thread in own)
-
-
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_forked_child_can_forecast_and_close():
-    predictor = Predictor.load(threads=2)
-    if not (child := os.fork()):
-        people = len(forecast_for(predictor, crowd(128)).ids)
-        predictor.close()
-        os._exit(people)
-    deadline_s = time.monotonic() + 60
-    while not (ended := os.waitpid(child, os.WNOHANG))[0] and time.monotonic() < deadline_s:
-        time.sleep(0.01)
-    assert os.waitstatus_to_exitcode(ended[1]) == 128

@@ -28,7 +28,13 @@ class Node:
     arguments: list | None = None
     remappings: list | None = None
     output: str = "log"
-    condition: bool = True
+    respawn: bool = False
+    respawn_delay: float | None = None
+    on_exit: object = None
+
+
+def hear_output(target_action, on_stdout):
+    target_action.on_stdout = on_stdout
 
 
 def nodes_of(path, **given):
@@ -37,17 +43,23 @@ def nodes_of(path, **given):
         LaunchContext=object,
         LaunchDescription=list,
         DeclareLaunchArgument=lambda name, **described: values.setdefault(
-            name, given.pop(name, DeclareLaunchArgument(name, **described).default_value)
+            name, given.get(name, DeclareLaunchArgument(name, **described).default_value)
         ),
         OpaqueFunction=OpaqueFunction,
         Node=Node,
-        LaunchConfiguration=values.__getitem__,
-        IfCondition={"true": True, "false": False}.__getitem__,
+        LogInfo=lambda msg: None,
+        RegisterEventHandler=lambda handler: None,
+        OnProcessIO=hear_output,
     )
-    names = ("launch", "launch.actions", "launch.conditions", "launch.substitutions")
-    with patch.dict(sys.modules, dict.fromkeys((*names, "launch_ros.actions"), module)):
-        actions = runpy.run_path(str(path))["generate_launch_description"]()
-    assert not given, f"undeclared arguments: {given}"
-    for action in filter(lambda one: isinstance(one, OpaqueFunction), list(actions)):
-        actions += action.function(SimpleNamespace(launch_configurations=values))
-    return [action for action in actions if isinstance(action, Node) and action.condition]
+    names = ("launch", "launch.actions", "launch.event_handlers", "launch_ros.actions")
+    command = ["ros2", "launch", str(path), *map(":=".join, given.items())]
+    with patch.dict(sys.modules, dict.fromkeys(names, module)), patch("sys.argv", command):
+        import edge_pred_ros
+
+        try:
+            actions = runpy.run_path(str(path))["generate_launch_description"]()
+        finally:
+            vars(edge_pred_ros).pop("launching", None)  # It holds this call's stand-ins.
+        for action in filter(lambda one: isinstance(one, OpaqueFunction), list(actions)):
+            actions += action.function(SimpleNamespace(launch_configurations=values))
+    return [action for action in actions if isinstance(action, Node)]

@@ -16,7 +16,7 @@ if(failed)
 endif()
 
 ament_python_install_package(${PROJECT_NAME})
-foreach(program predictor crowd)
+foreach(program predictor brake crowd)
   configure_file(cmake/program.sh.in ${program} @ONLY)
   install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/${program}" DESTINATION lib/${PROJECT_NAME})
 endforeach()

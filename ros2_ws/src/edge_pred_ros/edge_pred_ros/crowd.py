@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from geometry_msgs.msg import TransformStamped
 from rclpy.node import Node
 
+from edge_pred import EdgePredError
 from edge_pred.core.settings import TICK_S
 from edge_pred.data.generated import generated_crowd
 from edge_pred.intake.topics import TF_TYPE
@@ -60,4 +61,4 @@ class CrowdNode(Node):
 
 
 def main() -> None:
-    run(CrowdNode)
+    run(CrowdNode, EdgePredError)

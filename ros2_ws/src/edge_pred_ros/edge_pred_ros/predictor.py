@@ -10,6 +10,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.time import Time
 
+from edge_pred import EdgePredError
 from edge_pred.core.settings import TICK_S
 from edge_pred.serving.diagnostics import TickTimes, diagnostics
 from edge_pred.serving.parameters import Parameters
@@ -153,4 +154,4 @@ def _refuse_changes(changes: list[Any]) -> SetParametersResult:
 
 
 def main() -> None:
-    run(PredictorNode)
+    run(PredictorNode, EdgePredError)

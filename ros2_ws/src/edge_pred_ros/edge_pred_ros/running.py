@@ -12,7 +12,7 @@ from rclpy.logging import get_logger
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from edge_pred import EdgePredError
+from edge_pred_ros import STARTED
 
 NOTICE_SIGNALS_S = 0.2
 
@@ -26,7 +26,8 @@ class RosLog(logging.Handler):
             get_logger("edge_pred").info(record.getMessage())
 
 
-def run(make_node: Callable[[], Node]) -> None:
+def run(make_node: Callable[[], Node], refusal: type[Exception]) -> None:
+    """A `refusal` at the start is shown without a traceback."""
     library = logging.getLogger("edge_pred")
     library.setLevel(logging.INFO)
     library.addHandler(RosLog())
@@ -36,17 +37,20 @@ def run(make_node: Callable[[], Node]) -> None:
     except RuntimeError as error:  # Such as a parameter file that does not parse.
         sys.exit(f"error: {error}")
     signals: list[Any] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
+    # A closed terminal ends it too, unless under nohup.
+    hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+    for number in (signal.SIGINT, signal.SIGTERM, *hang_up):
         signal.signal(number, lambda received, _: signals.append(received))
     try:
         node = make_node()
-    except EdgePredError as error:
+    except refusal as error:
         get_logger("edge_pred").fatal(str(error))
         sys.exit(1)
     # The multi-threaded executor takes a whole core for 50 Hz odometry.
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     try:
+        print(STARTED, flush=True)
         while not signals:
             executor.spin_once(NOTICE_SIGNALS_S)
     finally:

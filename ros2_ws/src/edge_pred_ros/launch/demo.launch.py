@@ -3,36 +3,33 @@
 It has a namespace of its own, which a real robot's node on the same network ignores.
 """
 
-from pathlib import Path
+from launch.actions import OpaqueFunction
 
-from ament_index_python.packages import get_package_share_directory
-from launch.actions import DeclareLaunchArgument
-from launch.conditions import IfCondition
-from launch.substitutions import LaunchConfiguration
-from launch_ros.actions import Node
+from edge_pred_ros import launching
+from launch import LaunchContext, LaunchDescription
 
-from launch import LaunchDescription
+NAMESPACE = "edge_pred_demo"
+ARGUMENTS = {
+    "people": ("24", "The crowd's size"),
+    "rviz": ("true", "Start RViz too, if it is installed"),
+}
 
-SHARE = Path(get_package_share_directory("edge_pred_ros"))
+
+def nodes(context: LaunchContext) -> list:
+    launching.refuse_unknown(__file__, ARGUMENTS)
+    given = context.launch_configurations
+    crowd = {"people": launching.typed(given, "people", int)}
+    chosen = launching.chosen_parameters(given)
+    started = [
+        *launching.supervised("crowd", namespace=NAMESPACE, parameters=[crowd]),
+        *launching.supervised(
+            "predictor", namespace=NAMESPACE, parameters=[chosen] if chosen else None
+        ),
+    ]
+    if launching.typed(given, "rviz", bool):
+        started.append(launching.rviz(namespace=NAMESPACE))
+    return started
 
 
 def generate_launch_description() -> LaunchDescription:
-    ours = {"package": "edge_pred_ros", "namespace": "edge_pred_demo", "output": "screen"}
-    return LaunchDescription(
-        [
-            DeclareLaunchArgument("people", default_value="24", description="The crowd's size"),
-            DeclareLaunchArgument("rviz", default_value="true", description="Start RViz too"),
-            Node(
-                executable="crowd", parameters=[{"people": LaunchConfiguration("people")}], **ours
-            ),
-            Node(executable="predictor", **ours),
-            Node(
-                package="rviz2",
-                executable="rviz2",
-                namespace="edge_pred_demo",
-                arguments=["-d", str(SHARE / "rviz" / "forecasts.rviz")],
-                remappings=[("/tf", "tf"), ("/tf_static", "tf_static")],
-                condition=IfCondition(LaunchConfiguration("rviz")),
-            ),
-        ]
-    )
+    return LaunchDescription([*launching.declare(ARGUMENTS), OpaqueFunction(function=nodes)])

@@ -47,5 +47,8 @@ def import_onnxruntime() -> ModuleType:
 @cache
 def _fatal_signal(offline_cores: str) -> int:
     """Tried in a child process, once for each power mode. Other errors will show in this one."""
-    trial = subprocess.run([sys.executable, "-c", TRIAL], capture_output=True, check=False)
+    try:
+        trial = subprocess.run([sys.executable, "-c", TRIAL], capture_output=True, check=False)
+    except OSError:  # An embedded Python may have no program to start.
+        return 0
     return max(-trial.returncode, 0)

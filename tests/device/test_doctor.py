@@ -126,6 +126,11 @@ def test_an_onnx_runtime_that_works_with_cores_off_is_used(cli, arm):
     assert "4-5 off" in cli("doctor", "--model", "constant-velocity")[1]
 
 
+def test_a_python_that_cannot_start_the_trial_goes_without(arm, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "")
+    assert Predictor.load().backend == "onnxruntime"
+
+
 @pytest.mark.parametrize(
     ("cause", "remedy"),
     [

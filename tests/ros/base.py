@@ -43,6 +43,11 @@ class Base:
         self.commands.clear()
         self._robot.until(lambda: self.speeds_m_s[-1:] == [speed_m_s], meanwhile or self.drive)
 
+    def keeps_going(self):
+        """No zero of an earlier stop is still on its way."""
+        self.commands.clear()
+        self._robot.until(lambda: self.speeds_m_s[-10:] == [1] * 10, self.drive)
+
     def comes_to_rest(self):
         """And stays there, although the planner goes on."""
         self.reaches(0)

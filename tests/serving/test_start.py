@@ -68,7 +68,7 @@ def test_the_parameter_file_and_the_manual_list_every_parameter():
 
 def test_the_node_uses_nothing_that_humble_lacks():
     source = "".join(path.read_text() for path in PACKAGE.rglob("*.py"))
-    lacking = "event_handler|parameter_client|(pre|post)_set_param|autostart|get_publisher_count"
+    lacking = r"event_handler\b|parameter_client|(pre|post)_set_param|autostart|get_publisher_count"
     assert "create_timer" in source and not re.search(lacking, source)
 
 

@@ -6,6 +6,8 @@ import time
 import pytest
 import yaml
 from geometry_msgs.msg import Twist, TwistStamped
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Bool
 
 from tests.ros.base import Base
@@ -37,7 +39,9 @@ def test_the_base_rests_when_the_tracker_or_the_node_dies(robot, has_mux, kind):
     base = behind_twist_mux(robot, kind) if has_mux else Base(robot, kind=kind, sent=kind)
     robot.start(program="brake")
     node = robot.start(model="constant-velocity")
-    base.reaches(1)
+    # twist_mux may open before the brake, which starts engaged, has heard from the node.
+    robot.until(lambda: "Released" in robot.log, base.drive)
+    base.keeps_going()
     base.is_tracking = False
     base.comes_to_rest()
     base.is_tracking = True
@@ -47,7 +51,7 @@ def test_the_base_rests_when_the_tracker_or_the_node_dies(robot, has_mux, kind):
         base.reaches(0)
     finally:
         node.send_signal(signal.SIGCONT)
-    base.reaches(1)
+    base.keeps_going()
     node.kill()
     base.comes_to_rest()
     if has_mux:
@@ -86,6 +90,24 @@ def test_a_stop_that_was_sent_while_the_brake_was_dead_is_made_up_for(robot):
     base.drive(0.0)
     robot.start(program="brake")
     base.reaches(0, base.track)
+
+
+def test_in_a_simulator_silence_is_measured_on_its_clock(robot):
+    base, stop = Base(robot), robot.node.create_publisher(Bool, "edge_pred/stop", 1)
+    clock = robot.node.create_publisher(Clock, "clock", 1)
+    robot.start("-r", f"/clock:={clock.topic_name}", program="brake", use_sim_time="true")
+
+    def at(time_s, is_told=False):
+        clock.publish(Clock(clock=Time(seconds=time_s).to_msg()))
+        if is_told:
+            stop.publish(Bool(data=False))
+        base.drive()
+
+    base.reaches(1, lambda: at(0, is_told=True))
+    base.commands.clear()
+    robot.until(lambda: len(base.commands) > 20, lambda: at(0.3))
+    assert all(base.speeds_m_s)
+    base.reaches(0, lambda: at(0.6))
 
 
 def test_a_base_that_bypasses_the_brake_is_named(robot):

@@ -14,7 +14,6 @@ from edge_pred.runtime.tensorrt_backend import STREAMS
 PROGRAM = """
 import os, signal, sys, threading, time
 from edge_pred import Predictor
-from edge_pred.runtime.forks import fork_safe_lock
 from tests.scenes import crowd, forecast_for
 
 def hold(lock):
@@ -29,9 +28,9 @@ def hold(lock):
 def forecast():
     assert len(forecast_for(predictor, crowd(128)).ids) == 128
 
-predictor, lock = Predictor.load(backend="onnxruntime", threads=2), fork_safe_lock()
-for work in (lambda: None, forecast, predictor.close, lock.acquire, Predictor.load):
-    hold(lock)
+predictor = Predictor.load(backend="onnxruntime", threads=2)
+for work in (lambda: None, forecast, predictor.close, Predictor.load):
+    hold(predictor._lock)  # As a tick on another thread does.
     if not (child := os.fork()):
         signal.alarm(30)
         work()

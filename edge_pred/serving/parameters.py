@@ -37,6 +37,7 @@ class Parameters:
     build_engines: bool = True
     build_memory_mb: Annotated[int, between(100, 1_000_000)] = 3000
     radius_probability: Annotated[float, between(0.1, 0.99)] = 0.9
+    adapt: bool = True
     grid_size_m: Annotated[float, between(1, 200)] = 16.0
     grid_resolution_m: Annotated[float, between(0.02, 1)] = 0.1
     # Nav2 reads 100 as lethal, and from 99 on as nearly so.

@@ -26,7 +26,12 @@ def start(parameters: Parameters) -> tuple[Service, EngineBuilds | None]:
         raise InputError(f"model: {error}") from None
     venues = _venues(parameters, model)
     predictor = Predictor.load(
-        model, request.backend, request.precision, threads=request.threads, keep_s=parameters.keep_s
+        model,
+        request.backend,
+        request.precision,
+        threads=request.threads,
+        keep_s=parameters.keep_s,
+        adapt=parameters.adapt,
     )
     # Loading warms the backend. This warms the rest, and shows that the model has radii.
     predictor.step(0, [0, 1], [[0, 0], [1, 0]]).radius(parameters.radius_probability)

@@ -3,12 +3,13 @@ import re
 import sys
 from dataclasses import fields
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 import yaml
 
-from edge_pred import EdgePredError
+from edge_pred import EdgePredError, Predictor
 from edge_pred.serving import engine_builds
 from edge_pred.serving.engine_builds import EngineBuilds
 from edge_pred.serving.parameters import Parameters
@@ -37,6 +38,7 @@ def collect_again():
         {"grid_resolution_m": 0.02, "grid_size_m": 100},
         {"radius_probability": float("nan")},
         {"threads": True},
+        {"adapt": "no"},
         {"fixed_frame": ""},
         {"labels": []},
         {"backend": "gpu"},
@@ -57,6 +59,13 @@ def test_parameters_are_taken_as_people_type_them(labels):
     assert Parameters.of({"labels": labels, "keep_s": 2}) == Parameters(
         labels=("0", "15"), keep_s=2.0
     )
+
+
+@pytest.mark.parametrize(("given", "adapts"), [({}, True), ({"adapt": False}, False)])
+def test_the_radii_adapt_unless_told_not_to(given, adapts):
+    with patch.object(Predictor, "load", wraps=Predictor.load) as load:
+        start(Parameters.of(given | {"model": "constant-velocity"}))
+    assert load.call_args.kwargs["adapt"] is adapts
 
 
 def test_the_parameter_file_and_the_manual_list_every_parameter():

@@ -39,6 +39,8 @@
 
     # The probability of the published radii, from 0.1 to 0.99.
     radius_probability: 0.9
+    # The radii correct themselves while running, by how earlier forecasts turned out.
+    adapt: true
     # The side of the grid round the robot, and of one cell. At most 1,000 cells a side.
     grid_size_m: 16.0
     grid_resolution_m: 0.1

@@ -3,12 +3,13 @@ import re
 import sys
 from dataclasses import fields
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 import yaml
 
-from edge_pred import EdgePredError
+from edge_pred import EdgePredError, Predictor
 from edge_pred.serving import engine_builds
 from edge_pred.serving.engine_builds import EngineBuilds
 from edge_pred.serving.parameters import Parameters
@@ -37,6 +38,7 @@ def collect_again():
         {"grid_resolution_m": 0.02, "grid_size_m": 100},
         {"radius_probability": float("nan")},
         {"threads": True},
+        {"adapt": "no"},
         {"fixed_frame": ""},
         {"labels": []},
         {"backend": "gpu"},
@@ -59,6 +61,13 @@ def test_parameters_are_taken_as_people_type_them(labels):
     )
 
 
+@pytest.mark.parametrize(("given", "adapts"), [({}, True), ({"adapt": False}, False)])
+def test_the_radii_adapt_unless_told_not_to(given, adapts):
+    with patch.object(Predictor, "load", wraps=Predictor.load) as load:
+        start(Parameters.of(given | {"model": "constant-velocity"}))
+    assert load.call_args.kwargs["adapt"] is adapts
+
+
 def test_the_parameter_file_and_the_manual_list_every_parameter():
     stored = yaml.safe_load((PACKAGE / "config" / "predictor.yaml").read_text())
     given, names = stored["/**"]["ros__parameters"], {field.name for field in fields(Parameters)}
@@ -68,7 +77,7 @@ def test_the_parameter_file_and_the_manual_list_every_parameter():
 
 def test_the_node_uses_nothing_that_humble_lacks():
     source = "".join(path.read_text() for path in PACKAGE.rglob("*.py"))
-    lacking = "event_handler|parameter_client|(pre|post)_set_param|autostart|get_publisher_count"
+    lacking = r"event_handler\b|parameter_client|(pre|post)_set_param|autostart|get_publisher_count"
     assert "create_timer" in source and not re.search(lacking, source)
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import threading
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -24,6 +23,7 @@ from edge_pred.features.encoding import encode
 from edge_pred.features.runners import straighten
 from edge_pred.runtime.constant_velocity import last_resort_radii
 from edge_pred.runtime.failover import Failover
+from edge_pred.runtime.forks import fork_safe_lock
 from edge_pred.runtime.hindsight import Hindsight
 from edge_pred.runtime.selection import Request, choose_backends
 from edge_pred.runtime.venues import Site, usable_venues
@@ -51,7 +51,7 @@ class Predictor:
         self._times_s = self.manifest.sampling.future_offsets_s
         self._site = Site()
         self._closed = False
-        self._lock = threading.RLock()
+        self._lock = fork_safe_lock()
         self.reset()
 
     @classmethod

@@ -1,6 +1,6 @@
 """A constant-velocity Kalman filter for each track, which also learns that track's noise."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,10 +19,22 @@ NOISE_RATE, NOISE_CLIP = 0.1, 8.0
 PASSED_NOISE_M, PASSED_PERIOD_S = 0.05, 0.07
 
 
-class Prior(NamedTuple):
-    """What the filter expected of some samples. Both axes share one covariance."""
+class Filters(NamedTuple):
+    """One row a track. pp, pv and vv are the covariance of position and velocity on an axis."""
 
-    columns: Indices
+    stamps_s: Floats
+    points: Points
+    velocities_m_s: Points
+    pp: Floats
+    pv: Floats
+    vv: Floats
+    noise_m2: Floats
+
+
+class Prior(NamedTuple):
+    """What the filters expected of some samples."""
+
+    filters: Indices
     gaps_s: Floats  # since each track's last sample; negative for a late one
     points: Points
     velocities_m_s: Points
@@ -33,84 +45,85 @@ class Prior(NamedTuple):
     gates_m: Floats
 
     def rows(self, rows: Mask | Indices) -> "Prior":
-        return Prior._make(values[rows] for values in self)
+        return Prior._make([values[rows] for values in self])
 
 
 class Motion:
-    """One column a track, in the order of their numbers. The last stands in for unknown tracks."""
+    """Filters in the order of their tracks' numbers. The last stands in for unknown tracks."""
 
     def __init__(self) -> None:
         self._tracks = np.array([np.iinfo(np.int64).max])
-        # The stamp, pp, pv, vv and the noise's variance; then the point and the velocity.
-        self._moments = np.array([[0, 0, 0, START_SPEED_M_S**2, START_NOISE_M**2]]).T
-        self._states = np.zeros((2, 1), np.complex128)
+        start = (0.0, 0j, 0j, 0.0, 0.0, START_SPEED_M_S**2, START_NOISE_M**2)
+        self._filters = Filters._make([np.array([value]) for value in start])
 
     def add(self, tracks: Indices, stamp_s: float, points: Points) -> None:
         """Tracks numbered above all others, so uncertain that they take any first sample."""
-        columns = np.minimum(np.arange(len(self._tracks) + len(tracks)), len(self._tracks) - 1)
-        self._take(columns)
-        new = slice(-len(tracks) - 1, -1)
-        self._tracks[new], self._states[0, new] = tracks, points
-        self._moments[0, new], self._moments[1, new] = stamp_s - 1, 1e6
+        self._keep(np.minimum(np.arange(len(self._tracks) + len(tracks)), len(self._tracks) - 1))
+        new, filters = slice(-len(tracks) - 1, -1), self._filters
+        self._tracks[new], filters.points[new] = tracks, points
+        filters.stamps_s[new], filters.pp[new] = stamp_s - 1, 1e6
 
     def keep(self, tracks: Indices) -> None:
         """Forget the others. Newcomers will start with the usual noise of these."""
-        self._take(np.append(self._tracks.searchsorted(tracks), -1))
-        self._moments[4, -1] = START_NOISE_M**2
-        self._moments[4, -1] = max(np.sort(self._moments[4])[len(tracks) // 2], START_NOISE_M**2)
+        if len(tracks) + 1 < len(self._tracks):
+            self._keep(np.append(self._tracks.searchsorted(tracks), -1))
+        noise_m2 = self._filters.noise_m2
+        noise_m2[-1] = 0
+        noise_m2[-1] = max(np.sort(noise_m2)[len(noise_m2) // 2], START_NOISE_M**2)
 
     def predict(self, tracks: Indices, stamp_s: float) -> Prior:
-        columns = self._tracks.searchsorted(tracks)
-        seen_s, pp, pv, vv, noise_m2 = self._moments.take(columns, axis=1)
-        points, velocities = self._states.take(columns, axis=1)
+        rows = self._tracks.searchsorted(tracks)
+        seen_s, points, velocities, pp, pv, vv, noise_m2 = [one[rows] for one in self._filters]
         gaps_s = stamp_s - seen_s
         dt = np.abs(gaps_s)
         spread = ACCELERATION_M2_S3 * dt
-        pp += dt * (2 * pv + dt * (vv + spread / 3))
+        pp += dt * (pv + pv + dt * (vv + spread / 3))
         pv += dt * (vv + spread / 2)
         points += velocities * gaps_s
         gates_m = np.maximum(GATE_SIGMAS * np.sqrt(pp + noise_m2), LEAST_GATE_M)
-        return Prior(columns, gaps_s, points, velocities, pp, pv, vv + spread, noise_m2, gates_m)
+        return Prior(rows, gaps_s, points, velocities, pp, pv, vv + spread, noise_m2, gates_m)
 
     def update(self, prior: Prior, stamp_s: float, points: Points) -> Points:
         """Returns the points, less the noise beyond what the networks know."""
-        columns, gaps_s, expected, velocities, pp, pv, vv, noise_m2, _ = prior
+        rows, gaps_s, expected, velocities, pp, pv, vv, noise_m2, _ = prior
         innovations, total = points - expected, pp + noise_m2
-        left, gain = noise_m2 / total, pv / total
+        left, gain, off_m = noise_m2 / total, pv / total, np.abs(innovations)
         residuals = left * innovations
-        self._states[:, columns] = points - residuals, velocities + gain * innovations
-        learned_m2 = _learned_noise_m2(noise_m2, np.abs(innovations) ** 2 / total)
-        self._moments[0, columns] = stamp_s
-        self._moments[1:, columns] = pp * left, pv * left, vv - gain * pv, learned_m2
-        passed_m2 = PASSED_NOISE_M**2 * gaps_s / PASSED_PERIOD_S
-        shares = np.maximum(passed_m2, START_NOISE_M**2) / noise_m2
-        if shares.min(initial=1) >= 1:
+        learned_m2 = _learned_noise_m2(noise_m2, off_m * off_m / total)
+        state = (stamp_s, points - residuals, velocities + gain * innovations)
+        self._set(rows, *state, pp * left, pv * left, vv - gain * pv, learned_m2)
+        passed_m2 = np.maximum(PASSED_NOISE_M**2 / PASSED_PERIOD_S * gaps_s, START_NOISE_M**2)
+        if all((noise_m2 <= passed_m2).tolist()):
             return points
-        return points - residuals * np.maximum(1 - np.sqrt(shares), 0)
+        return points - residuals * np.maximum(1 - np.sqrt(passed_m2 / noise_m2), 0)
 
     def doubt(self, prior: Prior) -> None:
         """Samples beyond the gate may be a sign of more noise than was thought."""
-        self._moments[4, prior.columns] = _learned_noise_m2(prior.noise_m2, GATE_SIGMAS**2)
+        self._filters.noise_m2[prior.filters] = _learned_noise_m2(prior.noise_m2, GATE_SIGMAS**2)
 
     def seed(self, tracks: Indices, stamps_s: Floats, points: Points) -> None:
         """Start again from each track's (2, tracks) earlier and later sample, which may be one."""
-        columns = self._tracks.searchsorted(tracks)
-        noise_m2, dt = self._moments[4, columns], stamps_s[1] - stamps_s[0]
+        rows = self._tracks.searchsorted(tracks)
+        noise_m2, dt = self._filters.noise_m2[rows], stamps_s[1] - stamps_s[0]
         pv = dt * START_SPEED_M_S**2
         gain = pv / (dt * pv + 2 * noise_m2)
         vv = START_SPEED_M_S**2 - gain * pv + ACCELERATION_M2_S3 * dt / 3
-        self._moments[:4, columns] = stamps_s[1], noise_m2, gain * noise_m2, vv
-        self._states[:, columns] = points[1], gain * (points[1] - points[0])
+        state = (stamps_s[1], points[1], gain * (points[1] - points[0]))
+        self._set(rows, *state, noise_m2, gain * noise_m2, vv, noise_m2)
 
     def states(self, since_s: float) -> tuple[Indices, States, Floats]:
         """The tracks updated since then, their states, and their speeds' deviations."""
-        columns = (self._moments[0, :-1] >= since_s).nonzero()[0]
-        states = States(self._moments[0, columns], *self._states[:, columns])
-        return self._tracks[columns], states, np.sqrt(self._moments[3, columns])
+        rows = (self._filters.stamps_s[:-1] >= since_s).nonzero()[0]
+        states = States._make([one[rows] for one in self._filters[:3]])
+        return self._tracks[rows], states, np.sqrt(self._filters.vv[rows])
 
-    def _take(self, columns: Indices) -> None:
-        self._tracks = self._tracks[columns]
-        self._moments, self._states = self._moments.take(columns, 1), self._states.take(columns, 1)
+    def _set(self, rows: Indices, *values: Any) -> None:
+        for column, value in zip(self._filters, values, strict=True):
+            column[rows] = value
+
+    def _keep(self, rows: Indices) -> None:
+        self._tracks = self._tracks[rows]
+        self._filters = Filters._make([one[rows] for one in self._filters])
 
 
 def _learned_noise_m2(noise_m2: Floats, squared_sigmas: Floats | float) -> Floats:

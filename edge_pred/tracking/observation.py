@@ -1,5 +1,6 @@
 """What a caller passes to `observe`, and the checks on it, made before any history changes."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from numbers import Integral
@@ -95,7 +96,7 @@ def _checked_pose(robot_pose: ArrayLike | None) -> Pose | None:
         if pose.shape != (3,):
             raise InputError(f"robot_pose must be (x, y, yaw), but has shape {pose.shape}")
         pose = pose.tolist()
-    if not all(abs(value) <= MAX_COORDINATE_M for value in pose):
+    if not math.hypot(*pose) <= MAX_COORDINATE_M:
         raise InputError(f"robot_pose must be finite and within {MAX_COORDINATE_M:g}, not {pose}")
     return Pose(*pose)
 

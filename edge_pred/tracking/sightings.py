@@ -120,13 +120,13 @@ class Sightings:
         tracks = tracks[:, None]
         around = self.rows_from(tracks, stamps_s) - BEFORE_AND_AFTER
         around_s = self.stamps_at(around, tracks)
-        lag_s, lead_s = np.abs(around_s - stamps_s)
+        apart_s, ends = np.abs(around_s - stamps_s), self.points.take(around, mode="clip")
+        lag_s, lead_s = apart_s[0], apart_s[1]
         gap_s = lead_s + lag_s
         # Beyond the table's ends, both rows are clipped to one.
         bridged = (gap_s <= max_gap_s + STAMP_TOLERANCE_S) & (around_s[0] < around_s[1])
         share = np.divide(lag_s, gap_s, out=(lead_s < lag_s).astype(np.float64), where=bridged)
-        start, end = self.points.take(around, mode="clip")
         nearest_s = np.minimum(lead_s, lag_s)
         # This form is exact at both ends, so another track's row cannot leak in by rounding.
-        points = start * (1 - share) + end * share
+        points = ends[0] * (1 - share) + ends[1] * share
         return Resampled(points, bridged | (nearest_s <= STAMP_TOLERANCE_S), nearest_s)

@@ -50,4 +50,5 @@ def _spoil(frame, ids, seen, shown):
     if frame == 48:
         ids[3], ids[6] = ids[6], ids[3]
     seen[7] += 9 * (frame == 22) + 30j * (frame >= 56)  # An outlier; then the id is reused.
+    seen[5] += 0.5j * (frame in (30, 63))  # A glitch that is not impossible.
     seen[8] *= np.nan if frame in (12, 60) else 1

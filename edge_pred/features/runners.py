@@ -7,6 +7,8 @@ from edge_pred.core.types import Floats, Floats32
 
 # The share of the way that paths are moved, by speed. It fades between these distances from a line.
 SPEEDS_M_S, SHARES, RESIDUALS_M = (1.7, 1.9, 5.0), (0, 0.7, 1), (0.06, 0.1)
+# Above this speed those distances grow with it, since the same noise bends the course less.
+RUN_M_S = 4.0
 FITTED_SAMPLES = 7
 
 
@@ -23,8 +25,11 @@ def straighten(paths_own: Floats32, tracks: Floats32, period_s: float) -> None:
     times_s = period_s * np.arange(1 - seen.shape[1], 1)
     recent = seen * (times_s > (0.5 - FITTED_SAMPLES) * period_s)
     velocities_m_s, _ = _line(times_s, points, recent)
-    weights = np.interp(np.abs(velocities_m_s), SPEEDS_M_S, SHARES)
-    weights *= np.interp(_line(times_s, points, seen)[1], RESIDUALS_M, (1, 0))
+    speeds_m_s = np.abs(velocities_m_s)
+    residuals_m = _line(times_s, points, seen)[1] / np.maximum(speeds_m_s / RUN_M_S, 1)
+    weights = np.interp(speeds_m_s, SPEEDS_M_S, SHARES) * np.interp(
+        residuals_m, RESIDUALS_M, (1, 0)
+    )
     course = as_xy(velocities_m_s[:, None] * period_s * np.arange(1, paths_own.shape[2] + 1))
     paths_own[fast] += (weights[:, None, None] * (course - paths_own[fast, 0]))[:, None]
 

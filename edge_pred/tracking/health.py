@@ -16,6 +16,10 @@ CAUSES = (
 )
 IMPOSSIBLE_SPEEDS = f"someone keeps jumping at impossible speeds, and is dropped. {CAUSES}"
 SHARED_ID = f"id {{!r}} keeps jumping between places. {CAUSES}"
+NEVER_LINKED = (
+    "nobody is seen twice, so nobody's speed is known. Does the tracker keep its ids? Are "
+    "positions in metres, not millimetres or centimetres?"
+)
 TOO_SLOW = (
     "observations come %.3g s apart, and a tracker must report at 1 Hz or more. Is stamp_s in "
     "seconds?"
@@ -70,7 +74,8 @@ class Health:
             self._sound_s = newest_s
         is_run = self._run >= RUN_OBSERVATIONS and newest_s - self._sound_s > RUN_S
         # A lasting flaw has lapses, as when a track is forgotten and starts again.
-        if fault := fault or (flaw if is_run or self._has_fault else ""):
+        goes_on = flaw == self._fault and self._has_fault
+        if fault := fault or (flaw if is_run or goes_on else ""):
             self._fault, self._fault_s = fault, newest_s
         elif self._fault_s == math.inf:
             self._fault_s = stamp_s

@@ -17,7 +17,14 @@ from edge_pred.core.settings import (
 )
 from edge_pred.core.types import Floats, Indices, Mask, PersonId, Points
 from edge_pred.tracking.continuity import MAX_LATE_S, POSE_JUMPED, Continuity
-from edge_pred.tracking.health import BAD_POSITIONS, IMPOSSIBLE_SPEEDS, SHARED_ID, Counts, Health
+from edge_pred.tracking.health import (
+    BAD_POSITIONS,
+    IMPOSSIBLE_SPEEDS,
+    NEVER_LINKED,
+    SHARED_ID,
+    Counts,
+    Health,
+)
 from edge_pred.tracking.identities import NEW, SWAP_FROM_M, Identities
 from edge_pred.tracking.motion import Prior
 from edge_pred.tracking.observation import Measurements
@@ -108,10 +115,10 @@ class History:
         tracks = identities.tracks(ids)
         prior = store.motion.predict(tracks, stamp_s)
         # Most measurements need none of the rules, which cost more than all the rest.
-        plain = self._are_plain(points, prior)
+        plain, all_new = self._are_plain(points, prior), False
         if not plain or NEW in tracks.tolist():
             ids, points, tracks, prior = self._identified(measurements, tracks, prior, step_s >= 0)
-            plain = self._are_plain(points, prior)
+            plain, all_new = self._are_plain(points, prior), prior.are_all_new
         if plain and step_s >= THINNING_SPAN_S:
             store.append(tracks, stamp_s, points, prior)
         elif erratic := store.insert(tracks, stamp_s, points, prior):
@@ -123,7 +130,7 @@ class History:
         elif unusable or counts.dropped_non_finite > non_finite:
             flaw = BAD_POSITIONS
         else:
-            flaw = too_small(points, pose)
+            flaw = NEVER_LINKED if all_new else too_small(points, pose)
         self.health.observed(stamp_s, flaw, fault or "")
         if stamp_s - self._forgot_s >= FORGET_EVERY_S - STAMP_TOLERANCE_S:
             self._drop_expired(stamp_s)

@@ -14,14 +14,14 @@ from edge_pred.tracking.cadence import Cadence
 from edge_pred.tracking.continuity import MAX_LATE_S
 from edge_pred.tracking.health import Counts
 from edge_pred.tracking.matching import Gate, States, kd_tree, match
-from edge_pred.tracking.motion import GATE_SIGMAS
+from edge_pred.tracking.motion import GATE_SIGMAS, PASSED_NOISE_M
 from edge_pred.tracking.sightings import Sightings
 from edge_pred.tracking.tracks import Tracks
 
 NEW = 2**36  # No track is ever numbered so high.
 LOST_FOR_S = 1.0
 # The gate is the detector's noise, plus the way that a person's velocity may have gone wrong.
-GATE_M, LEAST_GROWTH_M_S = 0.5, 1.0
+GATE_M, SCATTER_SIGMAS, LEAST_GROWTH_M_S = 0.5, 4.0, 1.0
 # Someone of unknown speed may be a cyclist. Once missed, they are sought as a walker.
 MOST_GROWTH_M_S, MISSED_GROWTH_M_S = 10.0, 2.5
 # To overrule the tracker's ids, a match must be this close, and this many times closer than any
@@ -118,6 +118,8 @@ class Identities:
         new = np.sort(self.tracks(lost_ids))
         store.motion.add(new, 0, np.zeros(len(new), np.complex128))
         store.seed(np.append(new, [*parts]))
+        # A restart may have left an id no sightings to get back.
+        self.keep(store.forget(-np.inf, -np.inf), -np.inf)
 
     def resolve(
         self,
@@ -131,11 +133,15 @@ class Identities:
     ) -> list[PersonId]:
         """Name the detections that have no id, and give `rows` the tracks they clearly continue."""
         lost_for_s = cadence.stretched_s(LOST_FOR_S)
-        known, states, deviations_m_s = store.states(stamp_s - lost_for_s - STAMP_TOLERANCE_S)
+        since_s = stamp_s - lost_for_s - STAMP_TOLERANCE_S
+        known, states, noise_m, deviations_m_s = store.states(since_s)
         was_missed = stamp_s - states.stamps_s > 1.5 * (cadence.period_s or lost_for_s)
         most_m_s = np.where(was_missed, MISSED_GROWTH_M_S, MOST_GROWTH_M_S)
         growth_m_s = np.clip(GATE_SIGMAS * deviations_m_s, LEAST_GROWTH_M_S, most_m_s)
-        gate = Gate(GATE_M, growth_m_s, (-MAX_LATE_S, lost_for_s))
+        # Noise would start a second track for one person, and then feed both for ever.
+        scatter_m = SCATTER_SIGMAS * np.maximum(noise_m - PASSED_NOISE_M, 0)
+        handicap_m = scatter_m * (states.stamps_s < states.stamps_s.max(initial=-np.inf))
+        gate = Gate(GATE_M + scatter_m, growth_m_s, (-MAX_LATE_S, lost_for_s), handicap_m)
         chosen, matched = match(states, stamp_s, points[rows], gate)
         rows, ids = rows[chosen], given
         if None in given:

@@ -30,9 +30,10 @@ class States(NamedTuple):
 class Gate(NamedTuple):
     """How far from its extrapolation a track may be continued, and after how long."""
 
-    radius_m: float
-    growth_m_s: Floats | float  # for each track, or for all
+    radius_m: Floats | float  # for each track, or for all
+    growth_m_s: Floats | float
     gaps_s: tuple[float, float]  # the least and the most
+    handicap_m: Floats | float = 0.0  # added to a track's cost
 
 
 def kd_tree(points: Points) -> Any:
@@ -51,14 +52,15 @@ def match(
 
     `allowed` may veto candidates, which it is given in the same form.
     """
-    growth_m_s, found = gate.growth_m_s + np.zeros(len(states.points)), []
+    zeros, found = np.zeros(len(states.points)), []
+    radius_m, growth_m_s = gate.radius_m + EPSILON + zeros, gate.growth_m_s + zeros
     for stamp_s, rows, tracks in _by_stamp(states.stamps_s, stamps_s + np.zeros(len(points)), gate):
         expected, gaps_s = states.at(stamp_s, tracks), np.abs(stamp_s - states.stamps_s[tracks])
         if len(rows) <= MAX_CANDIDATES:
             off_m, nearest = np.abs(points[rows] - expected[:, None]), None
         else:
             off_m, nearest = kd_tree(points[rows]).query(as_xy(expected), MAX_CANDIDATES)
-        reach_m = gate.radius_m + EPSILON + growth_m_s[tracks] * gaps_s
+        reach_m = radius_m[tracks] + growth_m_s[tracks] * gaps_s
         own, rank = (off_m < reach_m[:, None]).nonzero()
         if len(own):
             rows = rows[rank if nearest is None else nearest[own, rank]]
@@ -66,6 +68,7 @@ def match(
     if not found:
         return np.empty(0, np.int64), np.empty(0, np.int64)
     rows, tracks, costs_m = map(np.concatenate, zip(*found, strict=True))
+    costs_m += (gate.handicap_m + zeros)[tracks]
     # Rounded, so that floating-point noise breaks no tie.
     order = np.lexsort((rows, tracks, costs_m.round(5)))
     if allowed:

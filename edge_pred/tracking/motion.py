@@ -9,6 +9,7 @@ from edge_pred.tracking.matching import States
 
 ACCELERATION_M2_S3 = 0.3  # the white noise's spectral density
 GATE_SIGMAS, LEAST_GATE_M = 4.0, 0.2
+UNSEEN_M2 = 1e6
 # Its gate is 15 m/s.
 START_SPEED_M_S = 3.75
 START_NOISE_M, LEAST_NOISE_M, MOST_NOISE_M = 0.03, 0.02, 0.5
@@ -44,6 +45,10 @@ class Prior(NamedTuple):
     noise_m2: Floats
     gates_m: Floats
 
+    @property
+    def are_all_new(self) -> bool:
+        return len(self.pp) > 0 and bool(self.pp.min() >= UNSEEN_M2)
+
     def rows(self, rows: Mask | Indices) -> "Prior":
         return Prior._make([values[rows] for values in self])
 
@@ -61,7 +66,7 @@ class Motion:
         self._keep(np.minimum(np.arange(len(self._tracks) + len(tracks)), len(self._tracks) - 1))
         new, filters = slice(-len(tracks) - 1, -1), self._filters
         self._tracks[new], filters.points[new] = tracks, points
-        filters.stamps_s[new], filters.pp[new] = stamp_s - 1, 1e6
+        filters.stamps_s[new], filters.pp[new] = stamp_s - 1, UNSEEN_M2
 
     def keep(self, tracks: Indices) -> None:
         """Forget the others. Newcomers will start with the usual noise of these."""
@@ -111,11 +116,12 @@ class Motion:
         state = (stamps_s[1], points[1], gain * (points[1] - points[0]))
         self._set(rows, *state, noise_m2, gain * noise_m2, vv, noise_m2)
 
-    def states(self, since_s: float) -> tuple[Indices, States, Floats]:
-        """The tracks updated since then, their states, and their speeds' deviations."""
+    def states(self, since_s: float) -> tuple[Indices, States, Floats, Floats]:
+        """The tracks updated since then, their states, their noise and their speeds' deviations."""
         rows = (self._filters.stamps_s[:-1] >= since_s).nonzero()[0]
         states = States._make([one[rows] for one in self._filters[:3]])
-        return self._tracks[rows], states, np.sqrt(self._filters.vv[rows])
+        noise_m2, vv = self._filters.noise_m2[rows], self._filters.vv[rows]
+        return self._tracks[rows], states, np.sqrt(noise_m2), np.sqrt(vv)
 
     def _set(self, rows: Indices, *values: Any) -> None:
         for column, value in zip(self._filters, values, strict=True):

@@ -18,10 +18,10 @@ DASH_M_S, WALK_M_S = 2.5, 2.0
 # A tracker may jump to another part of a person. Further away, it has found somebody else.
 # Smaller jumps are left in the history: they often revert, and the networks know them.
 JUMP_M, PERSON_M = 0.6, 0.9
-# A leap is an outlier this far off. Few people make several before they fade, which takes this
-# long, or this many of the tracker's frames.
+# A leap is an outlier this far off. Few people make several before they fade, which takes this many
+# frames. Glitches scatter and revert, so leaps that are alike, or that last, fade more slowly.
 LEAP_M, LEAP_M_S = 0.75, 3.5
-MAX_LEAPS, LEAPS_FADE_S, LEAPS_FADE_FRAMES = 3.0, 2.0, 10
+MAX_LEAPS, LEAPS_FADE_S, LEAPS_FADE_FRAMES = 3.0, 4.0, 10
 
 
 class Verdict(Enum):
@@ -45,6 +45,8 @@ class Record:
     believed_s: float = -math.inf  # the track's last sample before them
     leaps: float = 0.0
     leapt_s: float = -math.inf
+    leap_m: complex = 0j
+    has_restarted: bool = False  # since that leap
 
 
 class Outliers:
@@ -58,7 +60,7 @@ class Outliers:
     ) -> tuple[Verdict, list[Outlier]]:
         """The verdict, and the samples that it covers. `gap_s` is since the last believed one."""
         record = self._records.setdefault(track, Record())
-        run = [one for one in record.run if one.stamp_s != new.stamp_s]
+        run = [one for one in record.run if one.stamp_s < new.stamp_s]
         is_in_a_row = abs(new.stamp_s - gap_s - record.believed_s) < STAMP_TOLERANCE_S / 10
         if not (is_in_a_row and run and self._agree(run[-1], new, noise_m)):
             run = []
@@ -67,6 +69,7 @@ class Outliers:
         verdict = _verdict(record.run, gap_s, speed_m_s)
         if not run:
             self.note_leap(track, new, step_s)
+        record.has_restarted |= verdict is Verdict.RESTART
         if verdict is Verdict.HOLD:
             self.held[track] = new
         elif verdict is not Verdict.DROP:
@@ -82,9 +85,13 @@ class Outliers:
     def note_leap(self, track: int, new: Outlier, step_s: float) -> None:
         if abs(new.innovation_m) > max(LEAP_M, LEAP_M_S * step_s):
             record = self._records.setdefault(track, Record())
-            fade_s = max(LEAPS_FADE_S, LEAPS_FADE_FRAMES * step_s)
-            record.leaps = 1 + record.leaps * math.exp(-abs(new.stamp_s - record.leapt_s) / fade_s)
-            record.leapt_s = new.stamp_s
+            elapsed_s = abs(new.stamp_s - record.leapt_s)
+            is_alike = abs(new.innovation_m - record.leap_m) < abs(new.innovation_m) / 3
+            least_s = LEAPS_FADE_S if is_alike or record.has_restarted else STAMP_TOLERANCE_S
+            fade_s = max(least_s, LEAPS_FADE_FRAMES * step_s)
+            record.leaps = 1 + record.leaps * math.exp(-elapsed_s / fade_s)
+            record.leapt_s, record.leap_m = new.stamp_s, new.innovation_m
+            record.has_restarted = False
 
     def keeps_leaping(self, track: int, stamp_s: float) -> bool:
         record = self._records.get(track)

@@ -76,12 +76,14 @@ class Tracks:
         rows, tracks = np.array([first, last])[:, seen_s > -np.inf], tracks[seen_s > -np.inf]
         self.motion.seed(tracks, table.stamps_at(rows, tracks), table.points[rows])
 
-    def states(self, since_s: float) -> tuple[Indices, States, Floats]:
+    def states(self, since_s: float) -> tuple[Indices, States, Floats, Floats]:
         """As the filter gives them, but at the last sighting, which may be one that is held."""
-        tracks, (updated_s, points, velocities_m_s), deviations_m_s = self.motion.states(since_s)
+        tracks, (updated_s, points, velocities_m_s), noise_m, spread_m_s = self.motion.states(
+            since_s
+        )
         _, seen_s = self.sightings.last_seen(tracks)
         points += velocities_m_s * (seen_s - updated_s)
-        return tracks, States(seen_s, points, velocities_m_s), deviations_m_s
+        return tracks, States(seen_s, points, velocities_m_s), noise_m, spread_m_s
 
     def release(self, tracks: Indices) -> None:
         """Believe the samples that these tracks hold, since what judged them was another's past."""

@@ -14,6 +14,7 @@ TOO_SMALL = (
     "degrees of latitude and longitude?"
 )
 YAW_IN_DEGREES = "the robot drives the way that its yaw points if read as degrees. Give radians"
+SPINNING = "the robot's yaw keeps changing by over a whole turn. Is it in degrees? Give radians"
 LEG_M, LEGS = 0.3, 3
 ALONG_RAD, ASKEW_RAD = math.radians(5), math.radians(15)
 
@@ -39,8 +40,13 @@ class Heading:
     def __init__(self) -> None:
         self._start: Pose | None = None
         self._legs = 0
+        self._yaw_rad = self._turn_rad = math.nan
 
     def fault(self, pose: Pose) -> str:
+        # Between a slow tracker's poses, any turn is within the speed limit once it is wrapped.
+        # Wrapping can make one such step too, but not two the same way.
+        before_rad, turn_rad = self._turn_rad, pose.yaw_rad - self._yaw_rad
+        self._yaw_rad, self._turn_rad = pose.yaw_rad, turn_rad
         start = self._start = self._start or pose
         leg_m = complex(pose.x_m - start.x_m, pose.y_m - start.y_m)
         if abs(leg_m) > LEG_M:
@@ -55,4 +61,6 @@ class Heading:
                 self._legs = min(self._legs + 1, 2 * LEGS)
             elif as_degrees > ASKEW_RAD:
                 self._legs = 0
+        if abs(turn_rad) > math.tau and before_rad * math.copysign(1, turn_rad) > math.tau:
+            return SPINNING
         return YAW_IN_DEGREES if self._legs >= LEGS else ""

@@ -68,3 +68,12 @@ def test_a_cyclist_is_one_person_who_passes_two_others(rate_hz, speed_m_s):
         points = np.array([speed_m_s * number / rate_hz, 9 + 12j, 3 - 11j])
         points += 0.03 * (rng.normal(size=3) + 1j * rng.normal(size=3))
         assert association.ids(number / rate_hz, points) == ["auto-1", "auto-2", "auto-3"]
+
+
+@pytest.mark.parametrize("rate_hz", [30, 100])
+def test_noise_does_not_make_several_people_of_one(rate_hz):
+    rng, association = np.random.default_rng(0), Association()
+    for time_s in np.arange(0, 5, 1 / rate_hz):
+        noise_m = 0.2 * (rng.normal(size=3) + 1j * rng.normal(size=3))
+        association.ids(time_s, 1.3 * time_s + 5j * np.arange(3) + noise_m)
+    assert len(association.people(time_s).ids) == 3

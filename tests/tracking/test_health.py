@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from edge_pred.core.transforms import as_xy
+from edge_pred.tracking.observation import Measurements
 from tests.scenes import VELOCITY_M_S, forecast_for, walk
 
 
@@ -81,3 +82,55 @@ def test_a_tracker_that_is_always_too_late_is_never_ok(baseline):
 def test_a_forecast_can_be_sent_to_another_process(predictor):
     forecast = predictor.step(0, [1], [[0, 0]])
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(forecast)).radius(), forecast.radius())
+
+
+@pytest.mark.parametrize("rate_hz", [1, 2, 10])
+@pytest.mark.parametrize("turn_deg_s", [30, -90])
+def test_a_yaw_in_degrees_is_named_when_the_robot_turns_on_the_spot(baseline, rate_hz, turn_deg_s):
+    for number in range(4 * rate_hz):
+        pose = (0, 0, turn_deg_s * number / rate_hz)
+        forecast = baseline.step(number / rate_hz, [1], [[2, 1]], pose)
+        assert "degrees" in forecast.reason or number < 2
+
+
+def test_a_filtered_yaw_that_overshoots_as_it_wraps_is_ok(baseline):
+    frames = [(n / 10, [1], [[2, 1]], (0, 0, 3.143 * (-1) ** n)) for n in range(9)]
+    assert set(statuses(baseline, frames)) == {"ok"}
+
+
+@pytest.mark.parametrize("rate_hz", [1, 10, 30])
+@pytest.mark.parametrize("has_ids", [False, True], ids=["no ids, in mm", "a new id each time"])
+def test_people_who_are_never_seen_twice_are_not_ok(baseline, rate_hz, has_ids):
+    for number in range(4 * rate_hz):
+        ids, step = ([number], 3) if has_ids else ([None], 1300 / rate_hz)
+        baseline.update(Measurements(number / rate_hz, ids, np.array([step * number + 1j])))
+        assert "seen twice" in baseline.predict().reason or number < 2 * rate_hz
+
+
+def test_stray_bad_samples_do_not_prolong_another_fault(baseline):
+    frames = [
+        (n / 10, [1, 2], [[1, 1], [2 if n % 4 else np.nan, 2]], (30.0 * (n >= 5), 0, 0))
+        for n in range(30)
+    ]
+    assert statuses(baseline, frames) == ["ok"] * 5 + ["degraded"] * 10 + ["ok"] * 15
+
+
+@pytest.mark.parametrize(("rate_hz", "offset_s"), [(1, 0), (1, 0.005), (30, 0.01)])
+def test_a_camera_at_1_hz_that_shares_an_id_is_named(baseline, rate_hz, offset_s):
+    for number in range(8 * rate_hz):
+        stamp_s = number / rate_hz
+        baseline.observe(stamp_s, [0], [[stamp_s, 0]])
+        if not number % rate_hz:
+            reason = baseline.step(stamp_s + offset_s, [0], [[stamp_s, 5]]).reason
+    assert "share an id" in reason
+
+
+def test_a_track_that_restarts_every_second_is_not_ok(baseline):
+    frames = [(n / 10, [1], [[1.3 * (n // 10), 0]]) for n in range(100)]
+    assert set(statuses(baseline, frames)[60:]) == {"degraded"}
+
+
+def test_scattered_glitches_of_a_quick_tracker_are_ok(baseline):
+    glitches = as_xy(2 * np.exp(2.4j * np.arange(300) / 12) * (np.arange(300) % 12 == 11))
+    frames = [(n / 30, [1], [VELOCITY_M_S * n / 30 + glitches[n]]) for n in range(300)]
+    assert set(statuses(baseline, frames)) == {"ok"}

@@ -67,3 +67,30 @@ def test_a_fast_straight_mover_is_forecast_within_5_percent(model, speed_m_s):
         predictor.observe(stamp_s, range(30), xy)
     errors_m = np.linalg.norm(predictor.predict().paths[:, 0, -1] - starts - 6 * velocity, axis=1)
     assert errors_m.mean() < 0.05 * 4 * speed_m_s
+
+
+@pytest.mark.parametrize(("rate_hz", "status"), [(0.8, "degraded"), (0.9, "degraded"), (1, "ok")])
+def test_jitter_does_not_hide_a_rate_under_1_hz(baseline, rate_hz, status):
+    stamps_s = (np.arange(60) + np.random.default_rng(0).uniform(-0.1, 0.1, 60)) / rate_hz
+    statuses = [baseline.step(stamp_s, [], []).status for stamp_s in stamps_s]
+    assert set(statuses[9:]) == {status}
+
+
+def test_a_latency_at_the_limit_has_one_status_until_it_falls(baseline):
+    rng, statuses = np.random.default_rng(0), []
+    stamps_s = np.arange(150) / 5
+    arrivals_s = stamps_s + np.where(stamps_s < 25, rng.uniform(0.45, 0.57, 150), 0.3)
+    for now_s in np.arange(300) / 10:
+        for stamp_s in stamps_s[(now_s - 0.1 < arrivals_s) & (arrivals_s <= now_s)]:
+            baseline.observe(stamp_s, [], [])
+        statuses.append(baseline.predict(now_s + 0.005).status)
+    assert (set(statuses[50:240]), set(statuses[270:])) == ({"degraded"}, {"ok"})
+
+
+def test_a_cyclist_keeps_their_speed_through_10_cm_of_noise():
+    rng, predictor = np.random.default_rng(0), Predictor.load()
+    starts = START_M + np.outer(range(30), [0, 100])
+    for stamp_s in np.arange(41) / 10:
+        predictor.observe(stamp_s, range(30), starts + rng.normal([8 * stamp_s, 0], 0.1, (30, 2)))
+    errors_m = np.linalg.norm(predictor.predict().paths[:, 0, -1] - starts - [64, 0], axis=1)
+    assert errors_m.mean() < 0.05 * 32

@@ -78,7 +78,8 @@ class Motion:
 
     def predict(self, tracks: Indices, stamp_s: float) -> Prior:
         rows = self._tracks.searchsorted(tracks)
-        seen_s, points, velocities, pp, pv, vv, noise_m2 = [one[rows] for one in self._filters]
+        columns: list[Any] = [one[rows] for one in self._filters]
+        seen_s, points, velocities, pp, pv, vv, noise_m2 = columns
         gaps_s = stamp_s - seen_s
         dt = np.abs(gaps_s)
         spread = ACCELERATION_M2_S3 * dt

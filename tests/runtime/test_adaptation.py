@@ -114,6 +114,7 @@ def test_whoever_stops_or_turns_back_has_a_steady_walkers_radius_also_once_that_
 def test_fixed_radii_stay_and_a_reset_forgets(baseline, fixed):
     stored_m, site = probed_m(fixed, -10), wanderers(5, 20)
     play(fixed, *site)
+    fixed.observe(29, [], [])  # Else the probes would start with the noise of those before them.
     np.testing.assert_array_equal(probed_m(fixed, 30), stored_m)
     first = play(baseline, *site)
     baseline.reset()

@@ -37,15 +37,16 @@ class Cadence:
         if math.isfinite(gap_s):
             self._gaps_s.append(gap_s)
             gaps_s = sorted(self._gaps_s)
-            limit_s = JITTER * self._max_period_s
             # The longest may be an outage.
-            self.period_s = min(gaps_s[max(len(gaps_s) - 2, 0)], limit_s)
-            latest_s = min([*self._gaps_s][-2:])
-            is_slow = gaps_s[0] > CLOCK_ERROR * self._max_period_s or latest_s > limit_s
-            self.too_slow_s = latest_s if is_slow else self._slow_on_average_s(gaps_s)
+            self.period_s = min(gaps_s[max(len(gaps_s) - 2, 0)], JITTER * self._max_period_s)
+            self.too_slow_s = self._slow_gap_s(gaps_s) if gaps_s[-1] > self._max_period_s else 0.0
 
-    def _slow_on_average_s(self, gaps_s: list[float]) -> float:
-        """Jitter gives a slow tracker some short gaps. One far shorter shows a new rate."""
+    def _slow_gap_s(self, gaps_s: list[float]) -> float:
+        """The usual one of these sorted gaps if it is too long, or 0."""
+        latest_s = min([*self._gaps_s][-2:])
+        if gaps_s[0] > CLOCK_ERROR * self._max_period_s or latest_s > JITTER * self._max_period_s:
+            return latest_s
+        # Jitter gives a slow tracker some short gaps. One far shorter shows a new rate.
         if len(gaps_s) < GAPS / 2 or gaps_s[0] < self._max_period_s / 2:
             return 0.0
         mean_s = sum(gaps_s[:-1]) / (len(gaps_s) - 1)

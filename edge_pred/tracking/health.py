@@ -74,7 +74,7 @@ class Health:
             self._sound_s = newest_s
         is_run = self._run >= RUN_OBSERVATIONS and newest_s - self._sound_s > RUN_S
         # A lasting flaw has lapses, as when a track is forgotten and starts again.
-        goes_on = flaw == self._fault and self._has_fault
+        goes_on = flaw and flaw == self._fault and self._has_fault
         if fault := fault or (flaw if is_run or goes_on else ""):
             self._fault, self._fault_s = fault, newest_s
         elif self._fault_s == math.inf:

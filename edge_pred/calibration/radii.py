@@ -12,6 +12,8 @@ from edge_pred.evaluation.metrics import MOTION_CLASSES
 
 # One person gives thousands of errors, all alike. So evidence for a smaller radius is in people.
 MIN_PEOPLE = 20
+# Within the horizon. A queue that shuffles shows nothing of walkers, or of who may come.
+WALKED_M = 2.0
 
 
 def refitted(earlier: Radii, residuals: Residuals, people: Indices) -> tuple[Radii, Sequence[str]]:
@@ -24,12 +26,14 @@ def refitted(earlier: Radii, residuals: Residuals, people: Indices) -> tuple[Rad
         )
     scaled_m = residuals.errors_m / residuals.scales[:, None]
     moved = (residuals.travelled_m >= MOTION_CLASSES["moving"][0]).any(axis=1)
+    walked = (residuals.travelled_m >= WALKED_M).any(axis=1)
     table_m, kept = earlier.unit_radii_m.copy(), np.zeros((len(GROUPS), known.shape[1]), bool)
     for group, step in np.ndindex(kept.shape):
         everyone = known[:, step] & (residuals.groups == group)
         # Seated people are newcomers once, and their noise can pass for walking.
-        witnesses = everyone if GROUPS[group] == "standing" else everyone & moved
-        kept[group, step] = len(np.unique(people[witnesses])) < MIN_PEOPLE
+        stands = GROUPS[group] == "standing"
+        witnesses = everyone & (moved | stands)
+        kept[group, step] = len(np.unique(people[everyone & (walked | stands)])) < MIN_PEOPLE
         found_m = [table_m[group, :, step]] if kept[group, step] else []
         samples_m = (scaled_m[rows, step] for rows in (everyone, witnesses))
         found_m += [conformal(one, earlier.levels) for one in samples_m if len(one) >= MIN_ERRORS]

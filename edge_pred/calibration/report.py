@@ -100,7 +100,7 @@ def radii_report(
     ]
     if kept:
         parts.append(
-            f"These groups have fewer than {MIN_PEOPLE} people to learn from, so their radii are "
-            f"no smaller than before: {', '.join(kept)}."
+            f"These groups have fewer than {MIN_PEOPLE} people to learn from, so their radii at "
+            f"the horizon are no smaller than before: {', '.join(kept)}."
         )
     return "\n\n".join(parts) + "\n"

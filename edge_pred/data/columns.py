@@ -33,20 +33,23 @@ UNITS = {"time": SECONDS, "frame": {}, "id": {}, "x": METRES, "y": METRES}
 UNITS |= {"robot_x": METRES, "robot_y": METRES, "robot_yaw": RADIANS}
 
 # Patterns for a name without its separators.
-_AXIS = "(?:pos|position|center|centre|loc|location|person|ped|world|map|global)"
-_ROBOT = "(?:robot|ego|odom|base|baselink)(?:pose)?(?:pos|position)?"
-_WHO = "(?:track|tracking|tracker|tracklet|person|ped|pedestrian|human|object|obj|agent|target)"
+_AXIS = "(?:pos|position|center|centre|centroid|coord|loc|location|person|ped|world|map|global)"
+_PATH = "(?:field)?(?:bboxcenter)?(?:pose){0,2}"  # of a ROS message's field
+_ROBOT = "(?:robot|ego|odom|base|baselink|vehicle)(?:pose)?(?:pos|position)?"
+_OWNER = "(?:robot|ego|vehicle)"  # After a name, odom and base are a person's frame.
+_WHO = "(?:track(?:ing|er|let)?|person|ped|pedestrian|human|body|object|obj|agent|target)"
+_YAW = "(?:yaw|theta|th|heading)"
 _STAMP = "(?:field)?(?:header)?stamp"
 USUAL_NAMES = {
     "time": f"t|ts|(?:unix|ros|sim|date|epoch|elapsed)?time(?:stamp)?(?:utc)?|epoch|{_STAMP}|secs?"
     "|seconds",
     "frame": "frame(?:id|no|nr|num|number|idx|index)?",
-    "id": f"{_WHO}(?:id|no|number)?|[tp]?id|uuid",
-    "x": f"(?:pose)?{_AXIS}?x|x{_AXIS}|px|easting",
-    "y": f"(?:pose)?{_AXIS}?y|y{_AXIS}|py|northing",
-    "robot_x": f"{_ROBOT}x",
-    "robot_y": f"{_ROBOT}y",
-    "robot_yaw": f"{_ROBOT}(?:yaw|theta|heading)",
+    "id": f"{_WHO}(?:id|no|number)?|(?:[tp]|field)?id|uuid",
+    "x": f"{_PATH}{_AXIS}?x|x{_AXIS}|px|easting",
+    "y": f"{_PATH}{_AXIS}?y|y{_AXIS}|py|northing",
+    "robot_x": f"{_ROBOT}x|x{_OWNER}",
+    "robot_y": f"{_ROBOT}y|y{_OWNER}",
+    "robot_yaw": f"{_ROBOT}{_YAW}|{_YAW}{_OWNER}",
     # These two complete a time: ROS keeps a stamp in two fields, and loggers the day apart.
     "nanosec": f"(?:{_STAMP}|time|timestamp)?(?:nanosec|nsecs?)",
     "date": "date|day",

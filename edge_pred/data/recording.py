@@ -82,7 +82,8 @@ class Recording:
             moved = (np.abs(np.diff(self.robot_poses, axis=0)) > 1e-6).any(axis=1)
             for row in np.flatnonzero(same_stamp & moved)[:1]:
                 raise InputError(
-                    f"{self.name} gives two robot poses for the time {self.stamps_s[row]:.15g} s"
+                    f"{self.name} gives two robot poses for the time {self.stamps_s[row]:.15g} s. "
+                    "If those columns are the people's, rename them."
                 )
         repeats = np.flatnonzero(same_stamp & (np.diff(self.tracks) == 0))
         agree = np.isclose(self.xy[repeats], self.xy[repeats + 1], 0, 0, equal_nan=True).all(axis=1)

@@ -13,8 +13,9 @@ import pandas as pd
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import replacing
 from edge_pred.core.types import PersonId
-from edge_pred.data.clock import unit_of
+from edge_pred.data.clock import UNIX_S, unit_of
 from edge_pred.data.columns import (
+    METRES,
     POSE,
     SECONDS,
     UNITS,
@@ -27,12 +28,15 @@ from edge_pred.data.columns import (
 from edge_pred.data.poses import check_poses
 from edge_pred.data.reading import Reading
 from edge_pred.data.recording import Recording, seen_from_robot
-from edge_pred.data.rows import Rows, each_word, read_rows, recording_of
+from edge_pred.data.rows import Rows, each_word, read_rows, recording_of, stacked
 from edge_pred.data.text import Text, split
 from edge_pred.data.units import DEGREES, PROJECT
 
 SEPARATORS = ",;\t| "
 HEADER_WITHIN_LINES = 100
+JUDGED_LINES = 50_000
+# From a child to a tall adult, by their centres or their heads.
+HEIGHTS_M = 1.0
 FORMULA = r"\s*[=+\-@']|[\t\r]"
 
 
@@ -74,6 +78,7 @@ def read_table(text: Text, reading: Reading) -> Recording:
     rows = read_rows(text, cells, may_be_missing=("x", "y", "nanosec"), counts=counts)
     if not len(rows["id"]):
         raise InputError(f"{text.path} has a header but no rows with people")
+    _check_ground_plane(text, columns["y"])
     if len(found["id"]) > 1 and columns["id"].rank and pd.Index(rows["id"]).is_unique:
         raise InputError(
             f"{text.path}: the column {cells['id']} differs in every row. Name the people's with "
@@ -89,10 +94,37 @@ def read_table(text: Text, reading: Reading) -> Recording:
     )
     if (poses := recording.robot_poses) is None:
         return recording
-    xy_frame = reading.xy_frame or ("world" if names_the_world(columns["x"]) else None)
+    xy_frame = _xy_frame(columns["x"], reading)
     check_poses(recording, xy_frame, "robot_yaw" in scales, columns["robot_x"].rank < 2)
     in_world = replace(recording, robot_poses=None)
     return seen_from_robot(in_world, in_world.stamps_s, poses) if xy_frame == "world" else recording
+
+
+def _xy_frame(x: Column, reading: Reading) -> str | None:
+    return reading.xy_frame or ("world" if names_the_world(x) else None)
+
+
+def _check_ground_plane(text: Text, y: Column) -> None:
+    """A camera's y points down, and people's height changes little."""
+    z_cell = "z".join(y.cell.rsplit("y", 1))
+    if not y.rank or z_cell == y.cell or z_cell not in text.names:
+        return
+    start = text._replace(content="\n".join(islice(text.lines(), JUDGED_LINES)))
+    try:
+        # Read as x, where a value may be missing.
+        found = stacked(read_rows(start, {"x": z_cell, "y": y.cell}), "x", "y")
+    except InputError:
+        return  # It is no coordinate.
+    if not len(found := found[np.isfinite(found).all(axis=1)]):
+        return
+    z_m, y_m = np.ptp(np.quantile(found, [0.1, 0.9], axis=0), axis=0) * METRES[y.unit or "m"]
+    if z_m > max(HEIGHTS_M, 2 * y_m):
+        raise InputError(
+            f"{text.path}: {z_cell} spans {z_m:.1f} m and {y.cell} only {y_m:.1f} m, as in a "
+            f"camera's axes, where y points down. For a camera that stood still and level, give "
+            f"--column 'y={z_cell}'; else transform the positions first. If {z_cell} is the "
+            f"height, give --column 'y={y.cell}'."
+        )
 
 
 def _to_seconds(rows: Rows, scale: float | None) -> str:
@@ -103,7 +135,14 @@ def _to_seconds(rows: Rows, scale: float | None) -> str:
     rows["time"] = rows["time"] * (scale or SECONDS[unit])
     if "nanosec" in rows and not (rows["time"] % 1).any() and (rows["nanosec"] < 1e9).all():
         rows["time"] = rows["time"] + rows["nanosec"] * 1e-9
-    return "" if unit == "s" else f"the time is too large for seconds, and was read as {unit}."
+    if unit != "s":
+        return f"the time is too large for seconds, and was read as {unit}."
+    if scale or (rows["time"] % 1).any() or rows["time"].min() > UNIX_S[0]:
+        return ""
+    return (
+        "the times are whole numbers, and were read as seconds. If they count frames, give "
+        "--column frame=NAME and --fps."
+    )
 
 
 def _wanted_columns(
@@ -123,17 +162,26 @@ def _wanted_columns(
     ranks = {name: some[0].rank for name, some in found.items()}
     by_frame = "time" not in ranks or (reading.fps and ranks.get("frame", 2) < ranks["time"])
     clock = "frame" if "frame" in ranks and by_frame else "time"
-    # Under other names than ours, a part of a pose may be anything.
-    has_pose = ranks.keys() >= {*POSE} or any(ranks.get(name, 2) < 2 for name in POSE)
+    # Under other names than ours, one column of a pose may be anything.
+    is_ours = [ranks.get(name, 2) < 2 for name in POSE]
+    has_pose = any(is_ours) or ranks.keys() >= {*POSE[:2]}
+    if "x" in found and _xy_frame(found["x"][0], reading) == "world":
+        has_pose = all(is_ours)  # Positions in the world need none.
     wanted = [clock, "id", "x", "y", *(POSE if has_pose else ())]
     positions = [found[name][0] for name in wanted[2:6] if name in found]
     if any(map(is_in_degrees, positions)) or ("degrees" in found and "x" not in found):
         raise InputError(f"{header} gives positions as {DEGREES}. {PROJECT}")
-    if missing := [name for name in wanted if name not in found]:
+    missing = [name for name in wanted if name not in found]
+    if missing and missing[0] in POSE:
+        raise InputError(
+            f"{header} has a part of the robot's pose, but no column {', '.join(missing)}. Name it "
+            f"with --column {missing[0]}=NAME; a quaternion must become a yaw first. If x and y "
+            "are in a fixed frame, --xy-frame world reads them without the pose."
+        )
+    if missing:
         raise InputError(
             f"{header} has no column {', '.join(missing)}. A table needs time (or frame), id, x "
-            "and y, and either all or none of robot_x, robot_y and robot_yaw. If it has another "
-            f"name, give --column {missing[0]}=NAME."
+            f"and y. If it has another name, give --column {missing[0]}=NAME."
         )
     if clock == "frame" and reading.fps is None:
         raise InputError(f"{path} counts frames, not seconds. Give their rate with --fps.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from edge_pred.core.errors import InputError
-from edge_pred.core.settings import Tracking
+from edge_pred.core.settings import MAX_COORDINATE_M, Tracking
 from edge_pred.core.transforms import as_xy
 from edge_pred.data.recording import SPEED_OVER_S, Recording
 
@@ -23,7 +23,10 @@ PROJECT = "Project them to metres first, such as UTM."
 
 def check_units(recording: Recording) -> None:
     if not len(recording.sightings):
-        raise InputError(f"{recording.name} holds no finite positions")
+        raise InputError(
+            f"{recording.name} holds no finite positions within {MAX_COORDINATE_M:g} m of the "
+            "origin. Are x and y in metres?"
+        )
     if cause := _wrong_time(recording) or _wrong_speed(recording):
         raise InputError(f"{recording.name}: {cause}")
     if not recording.states_metres and _hardly_moves(replace(recording, robot_poses=None)):

@@ -93,9 +93,12 @@ def coverage_table(found: dict[str, Coverage], sampling: Sampling) -> str:
     def shares(values: Floats) -> str:
         return shares_text(values[steps])
 
+    def areas(one: Coverage) -> str:
+        ours_m2, fixed_m2 = one.area_m2[-1], one.fixed_area_m2[-1]
+        return "-" if np.isnan(ours_m2) else f"{ours_m2:.1f} / {fixed_m2:.1f}"
+
     rows: list[list[object]] = [
-        [name, *map(shares, one[:4]), f"{one.area_m2[-1]:.1f} / {one.fixed_area_m2[-1]:.1f}"]
-        for name, one in found.items()
+        [name, *map(shares, one[:4]), areas(one)] for name, one in found.items()
     ]
     at = " / ".join(f"{time_s:g}" for time_s in sampling.future_offsets_s[steps])
     people = ["everyone", "walking now", "moving", "seen once"]

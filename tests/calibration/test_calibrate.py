@@ -159,9 +159,10 @@ def test_unfit_data_is_refused_with_the_reason(cli, tmp_path):
         (site(seated=40, noise_m=0.15), ["standing"]),
         (site(seated=25, ids_last_s=6), ["standing"]),
         (site(walkers=1, seconds=300), []),
+        (site(walkers=25, speed_m_s=0.3), ["standing"]),
         (site(walkers=25), ["walking"]),
     ],
-    ids=["seated", "a cafe", "noisy", "new ids", "one walker", "many walkers"],
+    ids=["seated", "a cafe", "noisy", "new ids", "one walker", "a slow queue", "many walkers"],
 )
 def test_a_group_shrinks_only_on_the_evidence_of_many(cli, tmp_path, recording, shrinks):
     model, printed = calibrated(cli, tmp_path, recording, "constant-velocity")
@@ -218,3 +219,10 @@ def test_int8_costs_at_most_two_percent_and_fp16_under_one_on_real_tracks(real_d
     )
     assert int8_cost(scores) <= 0.02
     assert int8_cost(scores | {"int8": scores["fp16"]}) < 0.01
+
+
+def test_tracks_that_end_before_the_horizon_leave_its_radii_alone(cli, tmp_path):
+    model, printed = calibrated(cli, tmp_path, site(walkers=25, ids_last_s=3), "constant-velocity")
+    shipped = ExportedModel.open("constant-velocity").manifest.radii
+    assert (model.manifest.radii.unit_radii_m >= shipped.unit_radii_m)[..., -1].all()
+    assert "nan" not in printed

@@ -42,6 +42,9 @@ def assert_walks(recording, start_s=0.0):
         "header.stamp,ped_id,px,py",
         "time_seconds,agent-id,center_x_m,center_y_m",
         "secs,pedestrian,easting,northing",
+        "%time,field.id,field.pose.pose.position.x,field.pose.pose.position.y",
+        "time,body_id,bbox.center.position.x,bbox.center.position.y",
+        "time,id,centroid_x,y_coord",
     ],
 )
 def test_the_usual_names_are_known(read, header):
@@ -236,3 +239,58 @@ def test_a_pose_under_other_names_leaves_the_frame_open_unless_people_show_it(
     assert in_world.sightings.points[-1] == pytest.approx(5.9 + 2j)
     standing = read(POSED.replace("robot", prefix), *driven(STANDING, 0, 6, 0.5))
     assert standing.sightings.points == pytest.approx(STANDING)
+
+
+@pytest.mark.parametrize("pose", ["x_robot,y_robot,yaw_robot", "vehicle_x,vehicle_y,vehicle_th"])
+def test_a_pose_is_known_with_its_owner_first_or_last(read, pose):
+    recording = read(f"time,id,x,y,{pose}", *driven(STANDING, 0, 6, 0.5))
+    assert recording.sightings.points == pytest.approx(STANDING)
+
+
+@pytest.mark.parametrize("pose", ["odom_x,odom_y,yaw", "ego_x,ego_y,qz", "robot_x,robot_y,turn"])
+def test_a_pose_with_no_known_yaw_is_not_taken_for_a_robot_that_stands(read, pose):
+    header, columns = f"time,id,x,y,{pose}", driven(STANDING, 0, 6, 0.5)
+    with pytest.raises(InputError, match=r"--column robot_yaw=NAME.*--xy-frame world"):
+        read(header, *columns)
+    named = read(header, *columns, columns=(f"robot_yaw={pose.split(',')[-1]}",))
+    in_world = read(header, *driven(STANDING, 0, 6, 0.5, in_world=True), xy_frame="world")
+    for recording in (named, in_world):
+        assert recording.sightings.points == pytest.approx(STANDING)
+
+
+@pytest.mark.parametrize(("axis", "per_m"), [("{}", 1), ("position.{}", 1), ("{}_mm", 1000)])
+def test_a_cameras_axes_are_not_taken_for_the_ground(read, axis, per_m):
+    header, down = "time,id," + ",".join(map(axis.format, "xyz")), 0.3 + STEPS % 2 / 10
+    columns = TIMES_S, 7, *(per_m * one for one in (WALKER.real, down, WALKER.imag))
+    with pytest.raises(InputError, match="camera's axes"):
+        read(header, *columns)
+    assert_walks(read(header, *columns, columns=(f"y={axis.format('z')}",)))
+    on_a_ramp = read(header, *columns, columns=(f"y={axis.format('y')}",))
+    assert on_a_ramp.xy[:, 1] == pytest.approx(down)
+
+
+@pytest.mark.parametrize("z", [0.9 + STEPS % 2 / 2, "", "upstairs"], ids=["m", "empty", "text"])
+def test_a_height_beside_a_walk_along_x_is_ignored(read, z):
+    assert len(read("time,id,x,y,z", TIMES_S, 7, WALKER.real, 0, z)) == 40
+
+
+def test_a_time_that_may_count_frames_is_told(read, caplog):
+    columns = STEPS, 7, WALKER.real, WALKER.imag
+    assert_walks(read("t,id,x,y", *columns, columns=("frame=t",), fps=10))
+    read("t (s),id,x,y", *columns)
+    assert not caplog.text
+    read("t,id,x,y", *columns)
+    assert "If they count frames" in caplog.text
+
+
+def test_degrees_as_a_receiver_counts_them_are_not_called_missing(read):
+    with pytest.raises(InputError, match="Are x and y in metres"):
+        read("time,id,x,y", TIMES_S, 7, 85_000_000 + 10 * STEPS, 474_000_000)
+
+
+def test_people_in_a_second_frame_are_no_pose(read):
+    columns = STEPS // 2 / 10, STEPS % 2, WALKER.real, WALKER.imag, STEPS, STEPS, 0
+    assert len(read("time,id,x,y,x_odom,y_odom,yaw_odom", *columns)) == 40
+    assert len(read("time,id,world_x,world_y,base_x,base_y,base_yaw", *columns)) == 40
+    with pytest.raises(InputError, match="rename them"):
+        read("time,id,x,y,x_robot,y_robot,yaw_robot", *columns)

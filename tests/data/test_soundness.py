@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 
+from edge_pred import InputError
+from edge_pred.core.settings import Sampling
 from edge_pred.data.recording import Recording
+from edge_pred.data.soundness import require_sound
 from tests.scenes import table_of, walker
 
 
@@ -55,3 +58,11 @@ def test_a_quick_and_noisy_recording_is_scored(cli, tmp_path):
         "eval", table_of(tmp_path / "in.csv", walking(TICKS / 100, None, noise_m))
     )
     assert status == 0 and "jump" not in printed
+
+
+def test_the_check_itself_warns_of_nothing(caplog):
+    after_a_pause = walking(np.append(0, 6 + TICKS[:100] / 10))
+    require_sound([after_a_pause], Sampling())
+    with pytest.raises(InputError, match="1 Hz or more"):
+        require_sound([walking(TICKS * 2.0)], Sampling())
+    assert not caplog.text

@@ -150,3 +150,25 @@ def test_a_person_may_stand_anywhere_in_a_fixed_frame(tmp_path, frame, place_m):
 def test_a_person_may_pass_through_the_robot():
     sent = sent_by(VISION, lambda s: {1: (2.501 - s, 0)}, "base_link")
     assert not any("metres" in one.reason for one in served(sent))
+
+
+def node_results(rate_hz, found_at):
+    sent = [
+        (1000.05 + s, "/tracks", tracks(VISION, 1000 + s, "odom", found_at(n, s)))
+        for n, s in enumerate(np.arange(8 * rate_hz) / rate_hz)
+    ]
+    return served(sent)[2 * rate_hz :]
+
+
+@pytest.mark.parametrize(("rate_hz", "speed_m_s"), [(10, 7.6), (5, 5.2), (2, 3.6)])
+def test_the_node_makes_one_moving_person_of_a_cyclist_with_no_id(rate_hz, speed_m_s):
+    results = node_results(rate_hz, lambda _, s: [detection(VISION, "", (1 + speed_m_s * s, 2))])
+    for one in results:
+        assert one.status == Status.OK and len(one.forecast.ids) == 1
+        x_m = one.forecast.paths[0, 0, :, 0]
+        assert (x_m[-1] - x_m[0]) / 3.8 == pytest.approx(speed_m_s, rel=0.05)
+
+
+def test_the_node_says_when_two_cameras_share_an_id():
+    results = node_results(10, lambda n, s: [detection(VISION, 1, (1 + s, 5 * (n % 2)))])
+    assert all(one.status != Status.OK and "share an id" in one.reason for one in results)

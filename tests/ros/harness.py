@@ -48,6 +48,7 @@ class Robot:
         self._check_fields = check_fields
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
+        self._log.touch()
         hear = on_forecast or (lambda message: self.forecasts.append(message))
         self.node.create_subscription(Forecast, "edge_pred/forecast", hear, RELIABLE)
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._diagnosed, RELIABLE)

@@ -5,11 +5,12 @@ import time
 
 import pytest
 import yaml
-from geometry_msgs.msg import Twist, TwistStamped
+from geometry_msgs.msg import Twist, TwistStamped, Vector3
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Bool
 
+from edge_pred_ros.brake import SILENCE_S, BrakeNode
 from tests.ros.base import Base
 from tests.ros.harness import BEST_EFFORT, RELIABLE, SHARE
 from tests.stand_ins.twist_mux import TwistMux
@@ -90,6 +91,24 @@ def test_a_stop_that_was_sent_while_the_brake_was_dead_is_made_up_for(robot):
     base.drive(0.0)
     robot.start(program="brake")
     base.reaches(0, base.track)
+
+
+@pytest.mark.parametrize("is_told", [True, False], ids=["a stop", "a silence"])
+def test_braking_that_ends_before_the_timer_still_sends_a_zero(robot, monkeypatch, is_told):
+    node, sent = BrakeNode(), []
+    monkeypatch.setattr(node._base, "send", lambda command: sent.append(command.linear.x))
+    try:
+        node._hear_stop(Bool(data=False))
+        node._pass_on(Twist(linear=Vector3(x=1.0)))
+        if is_told:
+            node._hear_stop(Bool(data=True))
+        else:
+            time.sleep(SILENCE_S + 0.01)
+            node._pass_on(Twist())
+        node._hear_stop(Bool(data=False))
+        assert sent == [1, 0]
+    finally:
+        node.destroy_node()
 
 
 def test_in_a_simulator_silence_is_measured_on_its_clock(robot):

@@ -113,9 +113,15 @@ class BrakeNode(Node):
 
     def _hear_stop(self, stop: Bool) -> None:
         self._cleared_s = -math.inf if stop.data else self._now_s()
+        # The stop may end before the timer sees it, and twist_mux's lock drops commands meanwhile.
+        if stop.data:
+            self._hold()
 
     def _pass_on(self, command: Twist | TwistStamped) -> None:
-        if not self._is_on():
+        if self._is_on():
+            # This may be the planner's last command, and the brake may let go before its timer.
+            self._hold()
+        else:
             self._base.send(command)
             self._has_passed_on = True
         if time.monotonic() - self._warned_s > WARN_AGAIN_S and (fault := self._wiring_fault()):

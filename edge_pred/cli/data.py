@@ -96,4 +96,4 @@ def convert(
     check_writable(*paths)
     for path, recording in zip(paths, recordings, strict=True):
         write_table(path, recording)
-        options.say(f"Wrote {path}")
+    options.say(f"Wrote {len(paths)} tables to {out}" if paths[1:] else f"Wrote {paths[0]}")

@@ -87,3 +87,10 @@ def test_summary_plot_and_convert(cli, tmp_path):
     again = read_recording(tmp_path / "tables" / "crowd.csv")
     for name in ("stamps_s", "tracks", "xy", "robot_poses"):
         np.testing.assert_array_equal(getattr(again, name), getattr(crowd, name))
+
+
+def test_converting_a_folder_is_told_in_one_line(cli, tmp_path):
+    for name in "abc":
+        (tmp_path / f"{name}.csv").write_text("time,id,x,y\n0,1,0,0\n0.1,1,0.1,0\n")
+    out = tmp_path / "tables"
+    assert cli("data", "convert", tmp_path, "--out", out) == (0, f"Wrote 3 tables to {out}\n")

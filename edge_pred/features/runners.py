@@ -27,9 +27,8 @@ def straighten(paths_own: Floats32, tracks: Floats32, period_s: float) -> None:
     velocities_m_s, _ = _line(times_s, points, recent)
     speeds_m_s = np.abs(velocities_m_s)
     residuals_m = _line(times_s, points, seen)[1] / np.maximum(speeds_m_s / RUN_M_S, 1)
-    weights = np.interp(speeds_m_s, SPEEDS_M_S, SHARES) * np.interp(
-        residuals_m, RESIDUALS_M, (1, 0)
-    )
+    weights = np.interp(speeds_m_s, SPEEDS_M_S, SHARES)
+    weights *= np.interp(residuals_m, RESIDUALS_M, (1, 0))
     course = as_xy(velocities_m_s[:, None] * period_s * np.arange(1, paths_own.shape[2] + 1))
     paths_own[fast] += (weights[:, None, None] * (course - paths_own[fast, 0]))[:, None]
 

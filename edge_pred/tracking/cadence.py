@@ -37,8 +37,9 @@ class Cadence:
         if math.isfinite(gap_s):
             self._gaps_s.append(gap_s)
             gaps_s = sorted(self._gaps_s)
-            # The longest may be an outage.
-            self.period_s = min(gaps_s[max(len(gaps_s) - 2, 0)], JITTER * self._max_period_s)
+            # A few outages must not make a quick tracker's death take longer to tell.
+            usual_s = gaps_s[len(gaps_s) // 2 if len(gaps_s) > 2 else 0]
+            self.period_s = min(usual_s, JITTER * self._max_period_s)
             self.too_slow_s = self._slow_gap_s(gaps_s) if gaps_s[-1] > self._max_period_s else 0.0
 
     def _slow_gap_s(self, gaps_s: list[float]) -> float:

@@ -64,9 +64,10 @@ class Health:
 
     def observed(self, stamp_s: float, flaw: str, fault: str) -> None:
         """A fault counts at once, and a flaw only in a run of them."""
+        was_slow = self.cadence.too_slow_s  # One long gap may be a pause.
         self.cadence.observed(stamp_s)
         newest_s = self.cadence.newest_s
-        if self.cadence.too_slow_s:
+        if was_slow and self.cadence.too_slow_s:
             self._warn(TOO_SLOW, self.cadence.too_slow_s)
         # One bad sample harms nobody, but a run of them hides a person, often the nearest.
         self._run = self._run + 1 if flaw else 0

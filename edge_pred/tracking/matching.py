@@ -23,7 +23,7 @@ class States(NamedTuple):
     points: Points
     velocities_m_s: Points
 
-    def at(self, stamp_s: float, rows: Indices | slice = slice(None)) -> Points:
+    def at(self, stamp_s: Floats | float, rows: Indices | slice = slice(None)) -> Points:
         return self.points[rows] + self.velocities_m_s[rows] * (stamp_s - self.stamps_s[rows])
 
 

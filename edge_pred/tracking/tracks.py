@@ -78,12 +78,9 @@ class Tracks:
 
     def states(self, since_s: float) -> tuple[Indices, States, Floats, Floats]:
         """As the filter gives them, but at the last sighting, which may be one that is held."""
-        tracks, (updated_s, points, velocities_m_s), noise_m, spread_m_s = self.motion.states(
-            since_s
-        )
+        tracks, states, noise_m, spread_m_s = self.motion.states(since_s)
         _, seen_s = self.sightings.last_seen(tracks)
-        points += velocities_m_s * (seen_s - updated_s)
-        return tracks, States(seen_s, points, velocities_m_s), noise_m, spread_m_s
+        return tracks, States(seen_s, states.at(seen_s), states.velocities_m_s), noise_m, spread_m_s
 
     def release(self, tracks: Indices) -> None:
         """Believe the samples that these tracks hold, since what judged them was another's past."""

@@ -294,3 +294,8 @@ def test_a_fault_that_keeps_coming_back_holds_the_status_until_it_has_stayed_awa
     found = statuses_for(arrivals_s, 0, 16)
     assert (found[25], found[30]) == (Status.DEGRADED, Status.OK)
     assert set(found[46:115]) == {Status.DEGRADED} and set(found[120:]) == {Status.OK}
+
+
+def test_a_quick_tracker_that_stutters_and_dies_is_no_input_within_a_second():
+    found = statuses_for([*np.arange(50) / 10, 5.8, 5.9, 6.8, 6.9], 0, 9)
+    assert (found[77], found[79]) == (Status.DEGRADED, Status.NO_INPUT)

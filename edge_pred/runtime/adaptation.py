@@ -15,7 +15,7 @@ PRIOR_ERRORS, MEMORY_ERRORS = 5.0, 1000.0
 # Of each kind and step, the second tally takes this many from one person: those of 10 to 20 s.
 ERRORS_PER_PERSON = 20
 # Walkers' radii may shrink once this many have been scored, and fully with this many.
-SHRINK_FROM_PEOPLE, SHRINK_FULLY_PEOPLE, LEAST_FACTOR = 3, 8, 0.4
+SHRINK_FROM_PEOPLE, SHRINK_FULLY_PEOPLE, LEAST_FACTOR = 3, 5, 0.4
 SPARE_COUNTS = 4096
 
 

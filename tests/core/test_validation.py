@@ -7,7 +7,13 @@ from edge_pred import InputError
 from edge_pred.compiler.recipe import BuildRecipe
 from edge_pred.data.settings_file import read_settings
 from edge_pred.serving.parameters import Parameters
-from edge_pred.training.settings import Settings, resolve_settings
+
+
+def resolve_settings(given):
+    pytest.importorskip("torch", reason="training's settings need PyTorch")
+    from edge_pred.training import settings
+
+    return settings.resolve_settings(given)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +51,7 @@ def test_a_range_includes_its_ends_and_a_whole_number_serves_as_a_float():
 
 
 def test_settings_stay_frozen_dataclasses_that_are_checked_when_replaced():
-    settings = replace(Settings(), steps=5)
+    settings = replace(resolve_settings({}), steps=5)
     assert settings.steps == 5 and pickle.loads(pickle.dumps(settings)) == settings
     with pytest.raises(InputError, match="steps must be"):
         replace(settings, steps=-1)

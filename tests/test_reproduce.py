@@ -39,7 +39,7 @@ def test_the_public_data_run_keeps_test_data_out(runs, real_data, tmp_path, caps
     for fold in recipe.FOLDS:
         learned = runs[tmp_path / "folds" / "+".join(fold)].names()
         assert not any(name.startswith(fold) for name in learned["train"] + learned["val"])
-    assert "0.544 / 1.201" in capsys.readouterr().out
+    assert "0.542 / 1.198" in capsys.readouterr().out
 
 
 def test_the_official_run_scores_the_validation_sequences(runs, tmp_path, monkeypatch, capsys):

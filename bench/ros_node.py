@@ -162,7 +162,7 @@ def main() -> None:
         [f"Late ticks in {minutes:g} minutes", f"{late} of {len(stamps_s):,}"],
         ["Forecasts a second", f"{(len(stamps_s) - 1) / np.ptp(stamps_s):.2f}"],
         ["Ticks whose status was not OK", f"{int((statuses > 0).sum())}"],
-        ["Memory after the first and last tenth", f"{memory_mb[0]:.1f}, {memory_mb[-1]:.1f} MB"],
+        ["Memory after each tenth, MB", " ".join(f"{one_mb:.1f}" for one_mb in memory_mb)],
         ["CPU, with 50 Hz odometry", f"{share:.1%} of a core"],
         [f"The same at {arguments.commit}", f"{share_before:.1%} of a core"],
     ]

@@ -64,7 +64,7 @@ def comparison_tables(folders: dict[str, Path], test: list[Recording], ticks: in
     rows: list[list[object]] = []
     for model, folder in folders.items():
         # As in `eval`, the baseline takes the tracker's ids as they are.
-        predictor = Predictor.load(folder, repair_ids=model != CONSTANT_VELOCITY)
+        predictor = Predictor.load(folder)
         scores[model], paths[model] = score(predictor, test), predictor.manifest.paths
         found = scores[model]["all"]
         best = found.best_path_text if paths[model] > 1 else ""

@@ -63,7 +63,6 @@ def comparison_tables(folders: dict[str, Path], test: list[Recording], ticks: in
     paths: dict[str, int] = {}
     rows: list[list[object]] = []
     for model, folder in folders.items():
-        # As in `eval`, the baseline takes the tracker's ids as they are.
         predictor = Predictor.load(folder)
         scores[model], paths[model] = score(predictor, test), predictor.manifest.paths
         found = scores[model]["all"]

@@ -20,6 +20,7 @@ from edge_pred.core.settings import Tracking
 from edge_pred.core.types import Floats, PersonId
 from edge_pred.features.decoding import decode, shifted
 from edge_pred.features.encoding import encode
+from edge_pred.features.inputs import TRACKS
 from edge_pred.features.runners import straighten
 from edge_pred.runtime.constant_velocity import last_resort_radii
 from edge_pred.runtime.failover import Failover
@@ -236,7 +237,7 @@ class Predictor:
         paths_own, probabilities_own, backend = self._failover.run(encoded.inputs)
         ran_s = perf_counter()
         if backend.name != CONSTANT_VELOCITY:
-            straighten(paths_own, encoded.inputs["tracks"], sampling.period_s)
+            straighten(paths_own, encoded.inputs[TRACKS], sampling.period_s)
         age_s = now_s - people.last_seen_s
         age_steps = age_s / sampling.period_s
         paths, probabilities = decode(paths_own, probabilities_own, encoded, age_steps)
@@ -247,7 +248,7 @@ class Predictor:
             radii, reason = self._last_resort_radii, reason or NETWORK_FAILED
         if hindsight and not reason:
             hindsight.forecast(people, encoded, paths_own, probabilities_own)
-        tensors = (encoded.inputs["tracks"], paths_own, probabilities_own, sampling.period_s)
+        tensors = (encoded.inputs[TRACKS], paths_own, probabilities_own, sampling.period_s)
         reported, self._dropped_reported = self._dropped_reported, history.counts.dropped
         observing_s, self._observing_s, ended_s = self._observing_s, 0.0, perf_counter()
         stages_s = (observing_s, encoded_s - observed_s, ran_s - encoded_s, ended_s - ran_s)

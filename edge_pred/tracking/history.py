@@ -103,11 +103,8 @@ class History:
         non_finite, impossible = counts.dropped_non_finite, counts.dropped_impossible
         self.continuity.advance(stamp_s, pose)
 
-        identities, store, fault = (
-            self._identities,
-            self._tracks,
-            pose and self._heading.fault(pose),
-        )
+        identities, store = self._identities, self._tracks
+        fault = self._heading.fault(pose) if pose else ""
         ids: Any = given
         if identities.replaced:
             refuted = identities.refuted(stamp_s, *self._usable(ids, points, Counts()))
@@ -131,7 +128,7 @@ class History:
             flaw = BAD_POSITIONS
         else:
             flaw = NEVER_LINKED if all_new else too_small(points, pose)
-        self.health.observed(stamp_s, flaw, fault or "")
+        self.health.observed(stamp_s, flaw, fault)
         if stamp_s - self._forgot_s >= FORGET_EVERY_S - STAMP_TOLERANCE_S:
             self._drop_expired(stamp_s)
         return ids

@@ -35,6 +35,16 @@ def forecast_for(predictor, frames):
     return predictor.predict()
 
 
+def crossing(predictor, collides):
+    """A forecast, and a plan along +x at 0.8 m/s from START_M. A walker crosses it 2.4 m ahead:
+    as the robot arrives, or now."""
+    predictor.reset()
+    for stamp_s in np.arange(-20, 1) * 0.1:
+        xy = START_M + np.array([2.4, 1.3 * (stamp_s - 3 * collides)])
+        forecast = predictor.step(stamp_s, ["walker"], [xy])
+    return forecast, START_M + np.outer(forecast.times_s, [0.8, 0])
+
+
 def table_of(path, recording):
     from edge_pred.data.table import write_table
 

@@ -27,6 +27,8 @@ MAX_COORDINATE_M = 1e8
 SHORTEST_JUDGED_S = 1 / 30
 MAX_PEOPLE_PER_OBSERVATION = 10_000
 MAX_REMEMBERED_IDS = 100_000
+# The robot touches someone whose centre is within its own radius and this.
+PERSON_RADIUS_M = ROBOT_RADIUS_M = 0.3
 # Two people whose centres are closer than this collide.
 COLLISION_M = 0.3
 

@@ -32,6 +32,13 @@ def decode(
     return as_xy(paths), ordered / ordered.sum(axis=1, keepdims=True)
 
 
+def present_positions(paths_own: Floats32, encoded: Encoded, age_steps: Floats) -> Floats:
+    """The last sightings, moved along path 0 by their age."""
+    first = paths_own[:, :1].view(np.complex64)[..., 0]
+    moved = shifted(first, age_steps - 1)[:, 0, 0] if age_steps.any() else 0
+    return as_xy(encoded.origins_world + moved * encoded.headings_world)
+
+
 def shifted(series: np.ndarray, by_steps: Floats) -> np.ndarray:
     """Read (people, modes, steps) series, which are 0 at step 0, later by (people,) steps.
 

@@ -18,7 +18,7 @@ from edge_pred.core.errors import BackendError, InputError, ModelError
 from edge_pred.core.forecast import STAGES, Forecast
 from edge_pred.core.settings import Tracking
 from edge_pred.core.types import Floats, PersonId
-from edge_pred.features.decoding import decode, shifted
+from edge_pred.features.decoding import decode, present_positions, shifted
 from edge_pred.features.encoding import encode
 from edge_pred.features.inputs import TRACKS
 from edge_pred.features.runners import straighten
@@ -266,6 +266,7 @@ class Predictor:
             dropped_samples=self._dropped_reported - reported,
             reason=reason,
             _radius_m=partial(_radius_m, radii, tensors, age_steps, people.doubts_m),
+            _positions=partial(present_positions, paths_own, encoded, age_steps),
         )
 
     def _resolved(self, now_s: float | None) -> float:
@@ -284,7 +285,6 @@ class Predictor:
 def _radius_m(
     radii: Radii | None, tensors: tuple, age_steps: Floats, doubts_m: Floats, probability: float
 ) -> Floats:
-    """Worked out only when asked for, since many callers never ask."""
     if radii is None:
         raise ModelError("this model has no radii; `edge-pred train` fits them")
     radii_m, age_steps = Outlook.of(*tensors).radius_m(radii, probability), np.maximum(age_steps, 0)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edge_pred.core.arrays import real_numbers
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import (
     MAX_COORDINATE_M,
@@ -50,7 +51,7 @@ def checked_observation(
 ) -> Observation:
     stamp_s = checked_stamp(stamp_s, "stamp_s")
     id_list = _checked_ids(ids)
-    positions = _numbers(xy, "xy")
+    positions = real_numbers(xy, "xy")
     if positions.shape == (0,):
         positions = positions.reshape(0, 2)
     if positions.ndim != 2 or positions.shape[1] != 2:
@@ -63,7 +64,7 @@ def checked_observation(
 def checked_stamp(value: float, name: str) -> float:
     if isinstance(value, float) and abs(value) <= MAX_STAMP_S:
         return float(value)
-    stamp_s = _numbers(value, name)
+    stamp_s = real_numbers(value, name)
     if stamp_s.shape != () or not np.isfinite(stamp_s):
         raise InputError(f"{name} must be one finite number of seconds, not {value!r}")
     if abs(stamp_s) > MAX_STAMP_S:
@@ -73,26 +74,12 @@ def checked_stamp(value: float, name: str) -> float:
     return float(stamp_s)
 
 
-def _numbers(value: Any, name: str) -> Floats:
-    if type(value) is np.ndarray and value.dtype == np.float64:
-        return value
-    try:
-        if np.ma.isMaskedArray(value):
-            value = np.ma.filled(value.astype(np.float64), np.nan)
-        array = np.asarray(value)
-        # A table with text ids gives its numbers as objects.
-        casting: Any = "unsafe" if array.dtype == object else "same_kind"
-        return array.astype(np.float64, casting=casting, copy=False)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must hold real numbers in a regular shape: {error}") from None
-
-
 def _checked_pose(robot_pose: ArrayLike | None) -> Pose | None:
     if robot_pose is None:
         return None
     pose: Any = robot_pose
     if not (isinstance(pose, tuple) and [*map(type, pose)] == [float] * 3):
-        pose = _numbers(robot_pose, "robot_pose")
+        pose = real_numbers(robot_pose, "robot_pose")
         if pose.shape != (3,):
             raise InputError(f"robot_pose must be (x, y, yaw), but has shape {pose.shape}")
         pose = pose.tolist()

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from edge_pred_msgs.msg import Forecast
+from edge_pred_msgs.msg import Forecast, State
 from nav_msgs.msg import OccupancyGrid
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -32,6 +32,7 @@ class Outputs:
     def __init__(self, node: Node, parameters: Parameters) -> None:
         self._parameters, self._drawing = parameters, Markers()
         self._forecast = node.create_publisher(Forecast, "~/forecast", 5)
+        self._state = node.create_publisher(State, "~/state", 5)
         self._stop = node.create_publisher(Bool, "~/stop", 1)
         self._markers = node.create_publisher(MarkerArray, "~/markers", 1)
         self._grid = node.create_publisher(OccupancyGrid, "~/grid", LATCHED)
@@ -55,6 +56,8 @@ class Outputs:
     def publish(self, result: TickResult, stamp: Time) -> None:
         header = Header(stamp=stamp.to_msg(), frame_id=frame_name(self._parameters.fixed_frame))
         self._forecast.publish(self._forecast_message(result, header))
+        if self._state.get_subscription_count():
+            self._state.publish(_state_message(result, header))
         if self._stop.get_subscription_count():
             self._stop.publish(Bool(data=result.status == Status.NO_INPUT))
         if self._speed_limit and self._speed_limit.get_subscription_count():
@@ -100,6 +103,16 @@ class Outputs:
         info.origin.orientation.w = 1.0
         self._grid.publish(message)
         self._grid_is_clear = clear
+
+
+def _state_message(result: TickResult, header: Header) -> State:
+    forecast = result.forecast
+    message = State(header=header, status=int(result.status), times_s=_float32(forecast.times_s))
+    if forecast.ids:
+        message.ids = list(map(str, forecast.ids))
+        for name in ("positions", "velocities", "covariances", "spreads_m"):
+            setattr(message, name, _float32(getattr(forecast, name)))
+    return message
 
 
 def _float32(values: Floats) -> array.array:

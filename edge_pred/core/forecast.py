@@ -49,6 +49,8 @@ class Forecast:
 
     def radius(self, probability: float = 0.9) -> Floats:
         """(people, steps): within how many metres of `paths[:, 0]` the person will be."""
+        if isinstance(probability, float) and probability == SIZING_PROBABILITY:
+            return self._sizing_radii_m.copy()
         return self._radius_m(probability)
 
     @cached_property
@@ -107,7 +109,7 @@ class Forecast:
 
     @cached_property
     def _sizing_radii_m(self) -> Floats:
-        return self.radius(SIZING_PROBABILITY)
+        return self._radius_m(SIZING_PROBABILITY)
 
     def _paths_at(self, times_s: Floats) -> np.ndarray:
         return self._between(as_points(self.positions)[:, None], as_points(self.paths), times_s)

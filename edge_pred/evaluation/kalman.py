@@ -51,6 +51,14 @@ class KalmanFilter:
         travel_s = -slowing_s * np.expm1(-ahead_s / slowing_s)
         return seen, known["point"] + known["velocity"] * travel_s
 
+    def deviations_m(self, now_s: float, ids: Indices) -> Floats:
+        """(ids, steps): the standard deviation of each forecast position, on one axis."""
+        known, density = self._of(ids)[:, None], self._tuning.acceleration_m2_s3
+        dt = np.maximum(now_s - known["stamp_s"] + self._times_s, 0)
+        return np.sqrt(
+            known["pp"] + 2 * dt * known["pv"] + dt**2 * known["vv"] + density * dt**3 / 3
+        )
+
     def _of(self, ids: Indices) -> np.ndarray:
         while ids.max(initial=0) >= len(self._states):
             self._states = np.append(self._states, UNSEEN.repeat(len(self._states)))

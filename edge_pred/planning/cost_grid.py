@@ -1,133 +1,121 @@
-"""The space that people are about to use, as costs for a planner."""
+"""A forecast as one grid of costs, for controllers that know no time."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw
 
 from edge_pred.core.forecast import Forecast
-from edge_pred.core.transforms import Pose, as_points
-from edge_pred.core.types import Floats, Points
+from edge_pred.core.settings import PERSON_RADIUS_M, ROBOT_RADIUS_M
+from edge_pred.core.transforms import Pose, as_points, as_xy
+from edge_pred.core.types import Floats, Indices, Points
 
 UNKNOWN = -1
-# The nearest people are enough to fill the grid, and bound its time.
-MAX_PEOPLE = 128
-# Successive radii overlap almost wholly.
-DISC_EVERY_STEPS = 2
-# A path can cut a corner of the grid between two of the steps that are looked at.
-EDGE_M = 1.0
-
-Cells = NDArray[np.uint8]
+# Nav2's ObstaclesCritic turns a value up to 12 into a reward.
+LEAST_COST = 13
+# Below this discounted chance, a cell is left out.
+FAINT = 0.02
+# Risk is smooth enough to be sampled this far apart, and this far out is enough for any controller.
+PITCH_M, RANGE_M = 0.2, 12.0
+# The robot gets to a cell at its top speed, or this much later.
+LATE_SHARE, LATE_S = 0.3, 0.4
+SAMPLES_AT_ONCE = 512
 
 
 class GridSettings(NamedTuple):
-    size_m: float
-    resolution_m: float
-    max_cost: int
-    half_life_s: float
-    person_radius_m: float
+    size_m: float = 16.0
+    resolution_m: float = 0.1
+    max_cost: int = 70
+    half_life_s: float = 2.0
+    person_radius_m: float = PERSON_RADIUS_M
+    robot_radius_m: float = ROBOT_RADIUS_M
+    robot_speed_m_s: float = 1.0
+
+    @property
+    def side_cells(self) -> int:
+        return round(self.size_m / self.resolution_m)
 
 
 class CostGrid(NamedTuple):
     corner_m: complex  # of cell [0, 0], in the fixed frame
-    costs: NDArray[np.int8]  # (rows along y, columns along x): 1 to max_cost, or UNKNOWN
+    costs: NDArray[np.int8]  # (rows along y, columns along x): from LEAST_COST, or UNKNOWN
 
 
-CLEAR = CostGrid(0j, np.full((1, 1), UNKNOWN, np.int8))
+class Samples(NamedTuple):
+    """Where and when risk is read. Each column is one time, and repeats its last point."""
+
+    along_m: Floats  # the lattice's lines, from its centre
+    nodes: Indices  # (points, columns), into the flat lattice
+    offsets_m: Points
+    times_s: Floats  # (columns,)
 
 
-def paths_from_now(forecast: Forecast) -> Points:
-    """With one more step in front: path 0, continued back to the stamp."""
-    paths = as_points(forecast.paths)
-    now = 2 * paths[:, :1, :1] - paths[:, :1, 1:2]
-    return np.concatenate([now.repeat(paths.shape[1], axis=1), paths], axis=2)
+def clear_grid(centre_m: complex, settings: GridSettings) -> CostGrid:
+    """Of full size, since Nav2 refreshes only as many cells as a new mask has."""
+    side, cell_m = settings.side_cells, settings.resolution_m
+    corner_m = _snapped(centre_m, cell_m) - (1 + 1j) * (side // 2) * cell_m
+    return CostGrid(corner_m, np.full((side, side), UNKNOWN, np.int8))
 
 
-def cost_grid(
-    forecast: Forecast, radii_m: Floats, robot: Pose | None, settings: GridSettings
-) -> CostGrid:
-    """Each cell takes the highest cost that any path or radius gives it at any time."""
+def cost_grid(forecast: Forecast, robot: Pose | None, settings: GridSettings) -> CostGrid:
+    """A cell costs its highest risk at the times when the robot could be there.
+
+    With no pose that is any time, and the grid lies round the people.
+    """
     if not forecast.ids:
-        return CLEAR
-    cell_m, body_m = settings.resolution_m, settings.person_radius_m
-    side, paths = round(settings.size_m / cell_m), paths_from_now(forecast)
-    centre = complex(robot.x_m, robot.y_m) if robot else complex(np.mean(paths[:, 0, 0]))
+        return clear_grid(complex(*robot[:2]) if robot else 0j, settings)
+    centre_m = complex(*robot[:2]) if robot else complex(as_points(forecast.positions).mean())
+    corner_m, costs = clear_grid(centre_m, settings)
     # On a fixed lattice, so that costs do not flicker as the robot moves.
-    corner = (complex(round(centre.real / cell_m), round(centre.imag / cell_m))) * cell_m
-    corner -= (1 + 1j) * (side // 2) * cell_m
+    centre_m = _snapped(centre_m, PITCH_M)
+    samples = _samples(settings, robot is not None, tuple(forecast.times_s.tolist()))
+    risk = forecast.risk(
+        as_xy(centre_m + samples.offsets_m),
+        samples.times_s,
+        settings.robot_radius_m,
+        person_radius_m=settings.person_radius_m,
+    )
+    risk *= 0.5 ** (samples.times_s / settings.half_life_s)
+    lattice = np.zeros(len(samples.along_m) ** 2, np.float32)
+    for nodes, column in zip(samples.nodes.T, risk.T, strict=True):
+        lattice[nodes] = np.maximum(lattice[nodes], column)
 
-    first, others = paths[:, 0] - centre, paths[:, :, ::DISC_EVERY_STEPS] - centre
-    reach_m = (_square_m(first[:, 1:]) - radii_m).min(axis=1)
-    reach_m = np.minimum(reach_m, _square_m(others).min(axis=(1, 2))) - body_m
-    rows = reach_m.argsort()[:MAX_PEOPLE]
-    rows = rows[reach_m[rows] < settings.size_m / 2 + EDGE_M]
-    # Single precision is enough from here on, and quicker.
-    cells = ((paths[rows] - corner) / cell_m).astype(np.complex64)
-    times_s = np.concatenate([[0], forecast.times_s])
-    highest = settings.max_cost * 0.5 ** (times_s / settings.half_life_s)
-
-    # With half a cell more, every cell that the body touches counts.
-    body = body_m / cell_m + 0.5
-    chance = _chance_nearby(cells, forecast.probabilities[rows], body)
-    costs = _bodies(cells, highest * np.sqrt(chance), side, body)
-    # A wide radius spreads the same person over more cells, so each costs less.
-    radii_m = radii_m[rows]
-    thinned = highest[1:] * body_m / (body_m + radii_m)
-    costs = np.maximum(costs, _discs(cells[:, 0, 1:], body + radii_m / cell_m, thinned, side))
-    return CostGrid(corner, np.where(costs > 0, costs.view(np.int8), np.int8(UNKNOWN)))
-
-
-def _square_m(offsets: Points) -> Floats:
-    """Half the side of the square that reaches each offset."""
-    return np.maximum(np.abs(offsets.real), np.abs(offsets.imag))
+    first_m = corner_m - centre_m
+    cells_m = (np.arange(len(costs)) + 0.5) * settings.resolution_m
+    rows, columns = (_tents(at + cells_m, samples.along_m) for at in (first_m.imag, first_m.real))
+    shares = rows @ lattice.reshape(len(samples.along_m), -1) @ columns.T
+    shown = shares > FAINT
+    span = max(settings.max_cost - LEAST_COST, 0) / (1 - FAINT)
+    costs[shown] = (LEAST_COST + span * (shares[shown] - FAINT)).round()
+    return CostGrid(corner_m, costs)
 
 
-def _chance_nearby(cells: Points, probabilities: Floats, within: float) -> Floats:
-    """(people, modes, steps): the probability of all the person's paths that are there then."""
-    # With the modes in front, each operation runs over long rows.
-    by_mode = cells.transpose(1, 0, 2)
-    x, y = np.ascontiguousarray(by_mode.real), np.ascontiguousarray(by_mode.imag)
-    chance = np.zeros_like(x)
-    for mode, weights in enumerate(probabilities.T.astype(np.float32)):
-        chance += ((x - x[mode]) ** 2 + (y - y[mode]) ** 2 <= within**2) * weights[:, None]
-    return np.minimum(chance.transpose(1, 0, 2), 1)
+@lru_cache(maxsize=4)
+def _samples(settings: GridSettings, has_pose: bool, times_s: tuple[float, ...]) -> Samples:
+    lines = int(min(settings.size_m / 2, RANGE_M) / PITCH_M) + 2
+    along_m = np.arange(-lines, lines + 1) * PITCH_M
+    offsets_m = (along_m + 1j * along_m[:, None]).ravel()
+    half_step_s = times_s[0] / 2
+    first_s = np.abs(offsets_m) / settings.robot_speed_m_s
+    last_s = first_s * (1 + LATE_SHARE) + LATE_S
+    # Beyond the horizon, its end is the best guess.
+    first_s = np.minimum(first_s, times_s[-1]) * has_pose
+    last_s = np.where(has_pose, last_s, np.inf)
+    columns, column_times_s = [], []
+    for time_s in (0.0, *times_s[:: 1 if has_pose else 2]):
+        due = np.flatnonzero((first_s - half_step_s <= time_s) & (time_s <= last_s))
+        for start in range(0, len(due), SAMPLES_AT_ONCE):
+            columns.append(due.take(start + np.arange(SAMPLES_AT_ONCE), mode="clip"))
+            column_times_s.append(time_s)
+    nodes = np.array(columns).T
+    return Samples(along_m, nodes, offsets_m[nodes], np.array(column_times_s))
 
 
-def _bodies(cells: Points, costs: Floats, side: int, radius: float) -> Cells:
-    """A disc of one size round every point, and round the middle of every long step."""
-    moves = np.diff(cells)
-    long = np.abs(moves) > radius
-    levels = np.concatenate([costs.ravel(), costs[..., 1:][long]]).round().astype(np.uint8)
-    cells = np.concatenate([cells.ravel(), cells[..., 1:][long] - moves[long] / 2])
-    margin = int(radius)
-    width = side + 2 * margin
-    x, y = np.floor(cells.real) + margin, np.floor(cells.imag) + margin
-    shown = np.flatnonzero((x >= 0) & (x < width) & (y >= 0) & (y < width))
-    # Of repeated cells the last is kept, so the highest goes last.
-    shown = shown[levels[shown].argsort(kind="stable")]
-    spots = np.zeros((width, width), np.uint8)
-    spots[y[shown].astype(int), x[shown].astype(int)] = levels[shown]
-
-    # Rows of the disc are runs, and each longer run extends the one before.
-    runs = [spots[:, margin : margin + side]]
-    for reach in range(1, margin + 1):
-        left, right = (spots[:, at : at + side] for at in (margin - reach, margin + reach))
-        runs.append(np.maximum(runs[-1], np.maximum(left, right)))
-    grid = np.zeros((side, side), np.uint8)
-    for row in range(2 * margin + 1):
-        run = runs[int((radius**2 - (row - margin) ** 2) ** 0.5)]
-        np.maximum(grid, run[row : row + side], out=grid)
-    return grid
+def _tents(at_m: Floats, along_m: Floats) -> NDArray[np.float32]:
+    """The matrix that interpolates from the lattice's lines, and fades to 0 beyond them."""
+    return np.maximum(1 - np.abs(at_m[:, None] - along_m) / PITCH_M, 0).astype(np.float32)
 
 
-def _discs(centres: Points, radii: Floats, costs: Floats, side: int) -> Cells:
-    steps = slice(DISC_EVERY_STEPS - 1, None, DISC_EVERY_STEPS)
-    x, y, radii, costs = (a[:, steps].ravel() for a in (centres.real, centres.imag, radii, costs))
-    boxes = np.column_stack([x - radii, y - radii, x + radii, y + radii])
-    shown = np.flatnonzero((boxes[:, :2] < side).all(axis=1) & (boxes[:, 2:] >= 0).all(axis=1))
-    picture = Image.new("L", (side, side))
-    draw, order = ImageDraw.Draw(picture), shown[costs[shown].argsort()]
-    for box, cost in zip(boxes[order].tolist(), costs[order].tolist(), strict=True):
-        draw.ellipse(box, fill=round(cost))
-    return np.asarray(picture)
+def _snapped(point_m: complex, pitch_m: float) -> complex:
+    return complex(round(point_m.real / pitch_m), round(point_m.imag / pitch_m)) * pitch_m

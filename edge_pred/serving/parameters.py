@@ -11,8 +11,10 @@ from edge_pred.core.settings import Tracking
 from edge_pred.core.validation import between, validated
 from edge_pred.intake.placement import ROBOT_FRAME
 from edge_pred.intake.selection import PEOPLE_LABELS
+from edge_pred.planning.cost_grid import GridSettings
 
 MAX_GRID_SIDE_CELLS = 1000
+GRID = GridSettings()
 
 
 @validated
@@ -38,12 +40,14 @@ class Parameters:
     build_memory_mb: Annotated[int, between(100, 1_000_000)] = 3000
     radius_probability: Annotated[float, between(0.1, 0.99)] = 0.9
     adapt: bool = True
-    grid_size_m: Annotated[float, between(1, 200)] = 16.0
-    grid_resolution_m: Annotated[float, between(0.02, 1)] = 0.1
+    grid_size_m: Annotated[float, between(1, 200)] = GRID.size_m
+    grid_resolution_m: Annotated[float, between(0.02, 1)] = GRID.resolution_m
     # Nav2 reads 100 as lethal, and from 99 on as nearly so.
-    grid_max_cost: Annotated[int, between(1, 95)] = 70
-    grid_half_life_s: Annotated[float, between(0.1, 100)] = 2.0
-    person_radius_m: Annotated[float, between(0.05, 2)] = 0.3
+    grid_max_cost: Annotated[int, between(1, 95)] = GRID.max_cost
+    grid_half_life_s: Annotated[float, between(0.1, 100)] = GRID.half_life_s
+    person_radius_m: Annotated[float, between(0.05, 2)] = GRID.person_radius_m
+    robot_radius_m: Annotated[float, between(0, 2)] = GRID.robot_radius_m
+    robot_speed_m_s: Annotated[float, between(0.1, 5)] = GRID.robot_speed_m_s
     # Nav2 reads a limit of 0 as no limit.
     cautious_speed_percent: Annotated[float, between(1, 100)] = 30.0
 
@@ -57,6 +61,11 @@ class Parameters:
             raise InputError(
                 f"grid_size_m over grid_resolution_m must be at most {MAX_GRID_SIDE_CELLS} cells"
             )
+
+    @property
+    def grid(self) -> GridSettings:
+        shape = self.grid_size_m, self.grid_resolution_m, self.grid_max_cost, self.grid_half_life_s
+        return GridSettings(*shape, self.person_radius_m, self.robot_radius_m, self.robot_speed_m_s)
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> "Parameters":

@@ -1,56 +1,82 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from edge_pred import Predictor
 from edge_pred.core.transforms import Pose
-from edge_pred.planning.cost_grid import UNKNOWN, GridSettings, cost_grid
-from tests.scenes import crowd, forecast_for
+from edge_pred.planning.cost_grid import UNKNOWN, GridSettings, clear_grid, cost_grid
+from tests.scenes import START_M, crossing, crowd, forecast_for
 
-TIMES_S = np.arange(1, 21) * 0.2
-START_M = np.array([412.0, -873.0])
-ROBOT = Pose(*START_M + 1.23, 0.7)
-SETTINGS = GridSettings(16.0, 0.1, 70, 2.0, 0.3)
+ROBOT = Pose(*START_M, 0.0)
 
 
-def forking(speed_m_s=1):
-    """One person, who goes along +x with 80% and along +y with 20%."""
-    paths = START_M + speed_m_s * np.eye(2)[:, None] * TIMES_S[:, None]
-    standing = Predictor.load("constant-velocity").step(0.0, ["a"], [START_M])
-    return replace(standing, paths=paths[None], probabilities=np.array([[0.8, 0.2]]))
+@pytest.fixture(scope="module")
+def predictor():
+    return Predictor.load()
 
 
-def costs_at(forecast, *offsets_m, radius_m=0.0, cell_m=0.1):
-    settings = SETTINGS._replace(resolution_m=cell_m)
-    corner_m, costs = cost_grid(forecast, np.full((1, 20), radius_m), ROBOT, settings)
-    cells = (START_M + offsets_m - (corner_m.real, corner_m.imag)) / cell_m
-    return [int(costs[int(y), int(x)]) for x, y in cells]
+def walking(predictor, from_robot_m, velocity_m_s):
+    stamps_s = np.arange(-20, 1) * 0.1
+    places_m = START_M + from_robot_m + np.outer(stamps_s, velocity_m_s)
+    return forecast_for(predictor, zip(stamps_s, [["a"]] * 21, places_m[:, None], strict=True))
 
 
-@pytest.mark.parametrize("cell_m", [0.05, 0.1, 0.25])
-def test_costs_fall_with_look_ahead_and_probability_and_are_unknown_elsewhere(cell_m):
-    places_m = [(0, 0), (1, 0), (2, 0), (4, 0), (0, 2), (-1, 0), (2, 2)]
-    now, soon, later, last, unlikely, *elsewhere = costs_at(forking(), *places_m, cell_m=cell_m)
-    assert 70 == now > soon > later > last > 0 and elsewhere == [UNKNOWN] * 2
-    assert unlikely == pytest.approx(later / 2, abs=3)
+def costs_at(forecast, from_robot_m, robot=ROBOT, **changes):
+    settings = GridSettings(**changes)
+    corner_m, costs = cost_grid(forecast, robot, settings)
+    cells = (START_M + from_robot_m - (corner_m.real, corner_m.imag)) / settings.resolution_m
+    x, y = cells.astype(int).T
+    return costs[y, x]
 
 
-def test_a_wider_radius_reaches_farther_at_a_lower_cost():
-    narrow, wide = (costs_at(forking(), (2, -0.6), (2, -1.5), radius_m=m) for m in (0.5, 1.5))
-    assert narrow[0] > wide[0] >= wide[1] > 0 and narrow[1] == UNKNOWN
+@pytest.mark.parametrize("speed_m_s", [0.8, 1.0])
+def test_a_collision_costs_more_than_a_walker_who_is_gone_in_time(predictor, speed_m_s):
+    collision, safe = (
+        costs_at(forecast, plan - START_M, robot_speed_m_s=speed_m_s).clip(0)
+        for forecast, plan in (crossing(predictor, collides) for collides in (True, False))
+    )
+    assert collision.max() > 13 and collision.sum() > 5 * safe.sum()
 
 
-def test_a_runners_path_has_no_holes():
-    runner = forking(speed_m_s=5)
-    assert min(costs_at(runner, *[(x_m, 0) for x_m in np.arange(0, 8, 0.1)])) > 0
+def test_someone_who_follows_puts_no_cost_on_the_way_ahead(predictor):
+    follower = walking(predictor, (-1.5, 0), (0.8, 0))
+    assert costs_at(follower, [(0, 0), (0.5, 0), (1, 0)]).tolist() == [UNKNOWN] * 3
 
 
-def test_people_beyond_the_grid_leave_it_unknown():
-    assert (cost_grid(forking(), np.ones((1, 20)), Pose(0, 0, 0), SETTINGS).costs == UNKNOWN).all()
+def test_a_slower_robot_meets_a_walker_nearer_to_itself(predictor):
+    oncoming, ahead_m = walking(predictor, (4, 0), (-1, 0)), np.arange(0, 4, 0.1)
+    slow_m, fast_m = (
+        ahead_m[costs_at(oncoming, np.outer(ahead_m, [1, 0]), robot_speed_m_s=m_s).argmax()]
+        for m_s in (0.33, 1.0)
+    )
+    assert slow_m == pytest.approx(1, abs=0.45) and fast_m == pytest.approx(2, abs=0.45)
 
 
-def test_a_dense_crowd_is_never_lethal_and_never_free():
-    forecast = forecast_for(Predictor.load(), crowd(200))
-    costs = cost_grid(forecast, forecast.radius(0.9), None, SETTINGS._replace(max_cost=95)).costs
-    assert costs.max() == 95 and 0 not in costs and costs.min() >= UNKNOWN
+@pytest.mark.parametrize("cell_m", [0.02, 0.1, 0.25])
+def test_someone_standing_costs_less_farther_off_and_only_where_they_are(predictor, cell_m):
+    found = []
+    for place_m in np.outer([0, 2, 7], [0.8, -0.6]):
+        standing, places_m = walking(predictor, place_m, (0, 0)), [place_m, place_m + 1.1]
+        there, beside = costs_at(standing, places_m, resolution_m=cell_m)
+        assert beside == UNKNOWN
+        found.append(there)
+    assert 70 == found[0] > found[1] > found[2] > 13
+
+
+def test_with_no_pose_a_runners_whole_path_has_a_cost(predictor):
+    runner, path_m = walking(predictor, (0, 0), (2, 0)), np.outer(np.arange(0, 4, 0.1), [1, 0])
+    assert costs_at(runner, path_m, None).min() > 0
+
+
+def test_people_beyond_the_grid_leave_it_as_a_clear_one_of_full_size(predictor):
+    far, clear = walking(predictor, (30, 0), (0, 0)), clear_grid(complex(*START_M), GridSettings())
+    grid = cost_grid(far, ROBOT, GridSettings())
+    assert grid.corner_m == clear.corner_m and np.array_equal(grid.costs, clear.costs)
+    assert clear.costs.shape == (160, 160) and (clear.costs == UNKNOWN).all()
+
+
+@pytest.mark.parametrize("robot", [None, Pose(0, 0, 0)])
+@pytest.mark.parametrize("most", [5, 95])
+def test_no_cell_is_lethal_or_so_faint_that_it_attracts(predictor, robot, most):
+    forecast = forecast_for(predictor, crowd(200))
+    costs = cost_grid(forecast, robot, GridSettings(max_cost=most)).costs
+    assert costs.max() <= max(most, 13) and costs[costs != UNKNOWN].min() == 13

@@ -44,11 +44,14 @@
     # The side of the grid round the robot, and of one cell. At most 1,000 cells a side.
     grid_size_m: 16.0
     grid_resolution_m: 0.1
-    # The cost where a person is now. At most 95, since Nav2 reads 100 as lethal.
+    # The cost of a certain, immediate touch. At most 95, since Nav2 reads 100 as lethal.
     grid_max_cost: 70
     # Costs halve with each such look-ahead.
     grid_half_life_s: 2.0
-    # Nav2 does not inflate a filter's costs, so add the robot's radius if its planner is a point.
+    # A cell's cost is for a robot whose centre is there, since Nav2 does not inflate a filter's.
     person_radius_m: 0.3
+    robot_radius_m: 0.3
+    # The controller's top speed, which says when the robot could be at each cell.
+    robot_speed_m_s: 1.0
     # The limit on ~/speed_limit while the status is not OK.
     cautious_speed_percent: 30.0

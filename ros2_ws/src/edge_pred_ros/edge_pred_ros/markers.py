@@ -6,8 +6,8 @@ from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
+from edge_pred.core.transforms import as_points
 from edge_pred.core.types import Points
-from edge_pred.planning.cost_grid import paths_from_now
 from edge_pred.serving.result import TickResult
 
 MAX_PEOPLE = 128
@@ -24,7 +24,7 @@ class Markers:
 
     def of(self, result: TickResult, header: Header) -> MarkerArray:
         robot = complex(*result.robot_pose[:2]) if result.robot_pose else 0j
-        paths = paths_from_now(result.forecast)
+        paths = as_points(result.forecast.at([0, *result.forecast.times_s]))
         rows = np.abs(paths[:, 0, 0] - robot).argsort()[:MAX_PEOPLE]
         paths, steps = paths[rows], paths.shape[2]
         best, others = (np.linspace(0, steps - 1, n).astype(int) for n in (PATH_KNOTS, OTHER_KNOTS))

@@ -16,7 +16,7 @@ from visualization_msgs.msg import MarkerArray
 from edge_pred import InputError
 from edge_pred.core.types import Floats
 from edge_pred.intake.adapters import frame_name
-from edge_pred.planning.cost_grid import CLEAR, GridSettings, cost_grid
+from edge_pred.planning.cost_grid import clear_grid, cost_grid
 from edge_pred.serving.parameters import Parameters
 from edge_pred.serving.result import Status, TickResult
 from edge_pred_ros.decoding import message_class
@@ -37,13 +37,7 @@ class Outputs:
         self._markers = node.create_publisher(MarkerArray, "~/markers", 1)
         self._grid = node.create_publisher(OccupancyGrid, "~/grid", LATCHED)
         self._grid_is_clear = False
-        self._grid_settings = GridSettings(
-            parameters.grid_size_m,
-            parameters.grid_resolution_m,
-            parameters.grid_max_cost,
-            parameters.grid_half_life_s,
-            parameters.person_radius_m,
-        )
+        self._grid_centre_m = 0j
         self._speed_limit: Any = None
         with suppress(InputError):  # Without nav2_msgs there is no Nav2 to serve.
             info = message_class("nav2_msgs/msg/CostmapFilterInfo")
@@ -90,8 +84,12 @@ class Outputs:
         clear = not (result.forecast.ids and self._grid.get_subscription_count())
         if clear and self._grid_is_clear:
             return
-        forecast, radii_m, robot = result.forecast, result.radii_m, result.robot_pose
-        grid = CLEAR if clear else cost_grid(forecast, radii_m, robot, self._grid_settings)
+        robot, settings = result.robot_pose, self._parameters.grid
+        self._grid_centre_m = complex(*robot[:2]) if robot else self._grid_centre_m
+        if clear:
+            grid = clear_grid(self._grid_centre_m, settings)
+        else:
+            grid = cost_grid(result.forecast, robot, settings)
         message = OccupancyGrid(header=header, data=array.array("b", grid.costs.tobytes()))
         info = message.info
         info.map_load_time, info.resolution = (

@@ -1,0 +1,119 @@
+"""One crossing in closed loop, and how it went."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_pred.core.settings import TICK_S
+from edge_pred.core.types import Floats, Indices, Points
+from edge_pred.driving.costs import Cost, Question
+from edge_pred.driving.crowds import Reacting, Replayed
+from edge_pred.driving.perception import Perception
+from edge_pred.driving.planner import Robots
+from edge_pred.driving.robot import GOAL_WITHIN_M, NEAR_MISS_M, Robot
+from edge_pred.driving.scene import DRIVE_TICKS, WARM_UP_TICKS, Scene
+from edge_pred.runtime.predictor import Predictor
+
+FROZEN_SHARE_OF_SPEED = 0.1
+KNOWN_TICKS = 10
+CLOSEST_UP_TO_M = 2.0
+
+Watcher = Callable[[Robots, Replayed, Perception, int], None]
+
+
+class Run(NamedTuple):
+    cost: Cost
+    weight: float
+
+
+class Outcome(NamedTuple):
+    time_s: float
+    collision: float
+    # With someone whom the recording had held for a second. No forecast can know of the others.
+    foreseeable_collision: float
+    near_miss: float  # collisions too
+    frozen_s: float
+    jerk_m_s3: float  # root mean square
+    timeout: float
+    closest_m: float  # between the two bodies, and at most `CLOSEST_UP_TO_M`
+
+
+def outcomes(
+    scene: Scene, runs: Sequence[Run], robot: Robot, predictor: Predictor, reacting: bool
+) -> Floats:
+    """(runs, fields of Outcome). Replayed people are the same for all, so those runs share."""
+    groups = [[run] for run in runs] if reacting else [runs]
+    return np.array(
+        [one for runs in groups for one in drive(scene, runs, robot, predictor, reacting)]
+    )
+
+
+def drive(
+    scene: Scene,
+    runs: Sequence[Run],
+    robot: Robot,
+    predictor: Predictor,
+    reacting: bool = False,
+    watch: Watcher | None = None,
+) -> list[Outcome]:
+    """People who react do so to the first run's robot. A collision does not end a drive."""
+    crowd = Reacting(scene, robot.contact_m) if reacting else Replayed(scene)
+    robots, perception = Robots(scene.crossing, robot, len(runs)), Perception(predictor)
+    for tick in range(WARM_UP_TICKS):
+        perception.advance((tick - WARM_UP_TICKS) * TICK_S, crowd.messages(tick))
+    driving, ticks = np.arange(len(runs)), np.zeros(len(runs), np.int64)
+    places_m, people_m = [robots.places_m.copy()], [crowd.places_m(WARM_UP_TICKS)]
+    for tick in range(WARM_UP_TICKS, WARM_UP_TICKS + DRIVE_TICKS):
+        perception.advance((tick - WARM_UP_TICKS) * TICK_S, crowd.messages(tick))
+        if watch:
+            watch(robots, crowd, perception, tick)
+        crowd.react(tick, complex(robots.places_m[0]), complex(robots.velocities_m_s[0]))
+        ask = partial(Question, perception, robot)
+        robots.step(driving, partial(_costs, runs, driving, robots.places_m[driving], ask))
+        places_m.append(robots.places_m.copy())
+        people_m.append(crowd.places_m(tick + 1))
+        ticks[driving] += 1
+        driving = driving[np.abs(robots.places_m[driving] - scene.crossing.goal_m) > GOAL_WITHIN_M]
+        if not len(driving):
+            break
+    paths_m, people = np.array(places_m).T, np.array(people_m).T
+    return [
+        judged(scene, robot, paths_m[row, : end + 1], people[:, : end + 1])
+        for row, end in enumerate(ticks)
+    ]
+
+
+def _costs(
+    runs: Sequence[Run],
+    driving: Indices,
+    places_m: Points,
+    ask: Callable[[Points, Points], Question],
+    points: Points,
+) -> Floats:
+    costs, by_cost = np.empty(points.shape[:2]), dict[int, list[int]]()
+    for row, run in enumerate(driving):
+        by_cost.setdefault(id(runs[run].cost), []).append(row)
+    for rows in by_cost.values():
+        costs[rows] = runs[driving[rows[0]]].cost(ask(places_m[rows], points[rows]))
+    return costs * np.array([runs[run].weight for run in driving])[:, None]
+
+
+def judged(scene: Scene, robot: Robot, path_m: Points, people_m: Points) -> Outcome:
+    """From the robot's (ticks,) and the people's (people, ticks) places, since its start."""
+    gaps_m = np.abs(people_m - path_m) - robot.contact_m
+    earlier = scene.places[:, WARM_UP_TICKS - KNOWN_TICKS :][:, : len(path_m)]
+    velocities_m_s = np.diff(path_m, prepend=path_m[0]) / TICK_S
+    frozen = np.abs(velocities_m_s[1:]) < FROZEN_SHARE_OF_SPEED * robot.speed_m_s
+    return Outcome(
+        time_s=(len(path_m) - 1) * TICK_S,
+        collision=(gaps_m < 0).any(),
+        foreseeable_collision=((gaps_m < 0) & np.isfinite(earlier)).any(),
+        near_miss=(gaps_m < NEAR_MISS_M).any(),
+        # Setting off is not freezing.
+        frozen_s=frozen[1:].sum() * TICK_S,
+        jerk_m_s3=np.sqrt(np.mean(np.abs(np.diff(velocities_m_s, 2)) ** 2)) / TICK_S**2,
+        timeout=abs(path_m[-1] - scene.crossing.goal_m) > GOAL_WITHIN_M,
+        closest_m=np.fmin.reduce(gaps_m, None, initial=CLOSEST_UP_TO_M),
+    )

@@ -1,0 +1,70 @@
+"""What a robot makes of its tracker's messages: a forecast, and a Kalman filter's paths."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_pred.core.forecast import Forecast
+from edge_pred.core.settings import Tracking
+from edge_pred.core.transforms import as_xy
+from edge_pred.core.types import Floats, Points
+from edge_pred.driving.planner import TIMES_S
+from edge_pred.driving.scene import Message
+from edge_pred.evaluation.kalman import KalmanFilter, Tuning
+from edge_pred.runtime.predictor import Predictor
+from edge_pred.tracking.history import History
+from edge_pred.tracking.identities import NEW
+from edge_pred.tracking.observation import Measurements
+
+
+class Filtered(NamedTuple):
+    paths: Points  # (people, 1, steps)
+    deviations_m: Floats  # (people, steps)
+    age_s: Floats  # (people,)
+
+
+class Perception:
+    """One drive's. Each forecaster runs only if a cost asks for it."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        predictor.reset()
+        self._predictor, self._sampling = predictor, predictor.manifest.sampling
+        self._messages: list[Message] = []
+        self._predicted = 0
+        # The filters get the same repair of ids as the model.
+        self._history, self._repaired = History(self._sampling, Tracking()), list[Message]()
+        self._filters: dict[Tuning, tuple[KalmanFilter, int]] = {}
+        self._now_s = 0.0
+
+    def advance(self, now_s: float, messages: list[Message]) -> None:
+        self._messages += messages
+        self._now_s = now_s
+        vars(self).pop("forecast", None)
+
+    @property
+    def present_m(self) -> Points:
+        """Where the last message had everyone, as a costmap's obstacle layer would."""
+        return self._messages[-1].points if self._messages else np.empty(0, np.complex128)
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        for stamp_s, people, points in self._messages[self._predicted :]:
+            self._predictor.observe(stamp_s, people.tolist(), as_xy(points))
+        self._predicted = len(self._messages)
+        return self._predictor.predict(self._now_s)
+
+    def filtered(self, tuning: Tuning) -> Filtered:
+        for stamp_s, people, points in self._messages[len(self._repaired) :]:
+            self._history.add(Measurements(stamp_s, people.tolist(), points))
+            tracks = self._history.tracks(people.tolist())
+            self._repaired.append(Message(stamp_s, tracks[tracks != NEW], points[tracks != NEW]))
+        start = KalmanFilter(TIMES_S, tuning), 0
+        kalman, done = self._filters.get(tuning, start)
+        for message in self._repaired[done:]:
+            kalman.observe(*message)
+        self._filters[tuning] = kalman, len(self._repaired)
+        kept = self._history.people(self._now_s)
+        known, paths = kalman.paths(self._now_s, kept.tracks)
+        deviations_m = kalman.deviations_m(self._now_s, kept.tracks[known])
+        return Filtered(paths, deviations_m, self._now_s - kept.last_seen_s[known])

@@ -1,6 +1,5 @@
 """A recording's health: refused if its forecasts would mostly be degraded, and else told."""
 
-import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
@@ -17,17 +16,10 @@ from edge_pred.tracking.history import History
 STRETCHES, STAMPS_A_STRETCH = 5, 150
 LEAST_DEGRADED, MAX_DEGRADED_SHARE = 3, 0.5
 
-logger = logging.getLogger("edge_pred")
-
 
 def require_sound(recordings: Iterable[Recording], sampling: Sampling) -> None:
-    # Each stretch would warn again, and one that starts before a pause would do so wrongly.
-    was_disabled, logger.disabled = logger.disabled, True
-    try:
-        for recording in recordings:
-            _require_sound(recording, sampling)
-    finally:
-        logger.disabled = was_disabled
+    for recording in recordings:
+        _require_sound(recording, sampling)
 
 
 def _require_sound(recording: Recording, sampling: Sampling) -> None:

@@ -11,8 +11,7 @@ from edge_pred.core.types import Floats32, Indices, Points
 from edge_pred.features.encoding import Encoded
 from edge_pred.features.inputs import TRACKS
 from edge_pred.runtime.adaptation import MEMORY_ERRORS, Adaptation
-from edge_pred.tracking.continuity import MAX_LATE_S
-from edge_pred.tracking.history import People
+from edge_pred.tracking.history import History, People
 from edge_pred.tracking.sightings import Sightings
 
 # Forecasts closer in time than this say much the same. A crowd gives errors enough less often.
@@ -35,7 +34,7 @@ class Hindsight:
 
     def __init__(self, stored: Radii, sampling: Sampling, adapt: bool) -> None:
         self.radii = by_kind(stored)  # replaced and never changed, since forecasts hold on to it
-        self._sampling, self._kept_s = sampling, MAX_LATE_S - sampling.history_offsets_s[0]
+        self._sampling = sampling
         # The first step is scored too: its error is the tracker's noise, more than the site's.
         self._steps = np.unique([0, *shown_steps(sampling.future_steps)])
         self._offsets_s = sampling.future_offsets_s[self._steps]
@@ -55,17 +54,18 @@ class Hindsight:
         self._pending = np.empty(0, PENDING)
         self._round_s, self._wants_forecast = -math.inf, False
 
-    def observed(self, stamp_s: float, sightings: Sightings, tracker_period_s: float) -> None:
+    def observed(self, history: History) -> None:
         """After each sound observation. Some start a round, which scores all that is due."""
+        stamp_s, sightings = history.continuity.newest_stamp_s, history.sightings
         if stamp_s - self._round_s < self._every_s:
             return
         self._round_s, self._wants_forecast = stamp_s, True
         self._rounds += 1
         self._watched_s += self._every_s
         # Waiting for this long also lets outliers be judged, and late messages arrive.
-        gap_s = max(self._sampling.max_gap_s, BRIDGED_PERIODS * tracker_period_s)
+        gap_s = max(self._sampling.max_gap_s, BRIDGED_PERIODS * history.health.cadence.period_s)
         if len(self._pending) and len(sightings):
-            self._score(self._take_due(stamp_s, gap_s, sightings), gap_s, sightings)
+            self._score(self._take_due(stamp_s, gap_s, history), gap_s, sightings)
 
     def forecast(
         self, people: People, encoded: Encoded, paths_own: Floats32, probabilities: Floats32
@@ -95,13 +95,13 @@ class Hindsight:
         places = (np.arange(MAX_PEOPLE) + self._rounds * GOLDEN_RATIO % 1) / MAX_PEOPLE
         return order[(places * len(points)).astype(np.int64)]
 
-    def _take_due(self, stamp_s: float, gap_s: float, sightings: Sightings) -> np.ndarray:
-        pending = self._pending
+    def _take_due(self, stamp_s: float, gap_s: float, history: History) -> np.ndarray:
+        pending, sightings = self._pending, history.sightings
         # A track that has lost its past has restarted, as somebody else's.
         first_s = sightings.stamps_at(
             sightings.rows_from(pending["track"], -np.inf), pending["track"]
         )
-        same = first_s <= np.maximum(pending["made_s"], stamp_s - self._kept_s)
+        same = first_s <= np.maximum(pending["made_s"], stamp_s - history.kept_s)
         is_due = pending["due_s"] <= stamp_s - gap_s + STAMP_TOLERANCE_S
         self._pending = pending[same & ~is_due]
         return pending[same & is_due]

@@ -158,8 +158,8 @@ class Predictor:
         started_s = perf_counter()
         measurements = checked_observation(stamp_s, ids, xy, robot_pose).in_world()
         with self._lock:
-            self._add(measurements)
             self._history.health.check_pose(robot_pose is not None)
+            self._add(measurements)
             self._observing_s += perf_counter() - started_s
 
     def update(self, measurements: Measurements) -> None:
@@ -214,16 +214,18 @@ class Predictor:
         self.close()
 
     def _add(self, measurements: Measurements) -> None:
-        history, counts = self._history, self._history.counts
-        resets = counts.resets_by_pose + counts.resets_by_time
+        history, health = self._history, self._history.health
+        continuity = history.continuity
         history.add(measurements)
+        for warning in health.take_warnings():
+            logger.warning(warning)
         if not self._hindsight:
             return
-        newest_s, health = history.continuity.newest_stamp_s, history.health
-        if counts.resets_by_pose + counts.resets_by_time > resets or health.reason(newest_s):
+        # A reset starts another continuity. The reason misses one whose pose came very late.
+        if history.continuity is not continuity or health.reason(continuity.newest_stamp_s):
             self._hindsight.interrupt()
         else:
-            self._hindsight.observed(newest_s, history.sightings, health.cadence.period_s)
+            self._hindsight.observed(history)
 
     def _forecast(self, now_s: float | None, started_s: float) -> Forecast:
         if self._closed:

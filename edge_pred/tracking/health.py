@@ -48,11 +48,12 @@ class Counts:
 
 
 class Health:
-    """Faults are timed by the tracker's stamps. Each warning is logged once."""
+    """Faults are timed by the tracker's stamps. Each warning is given once."""
 
     def __init__(self, max_gap_s: float) -> None:
         self._max_period_s = max(MAX_PERIOD_S, max_gap_s)
         self._said: set[str] = set()
+        self._warnings: list[str] = []
         self._has_poses: bool | None = None
         self.restart("", same_clock=False)
 
@@ -89,6 +90,11 @@ class Health:
             )
         self._has_poses = is_given
 
+    def take_warnings(self) -> list[str]:
+        """Those since the last call. A history that only judges a recording leaves them unsaid."""
+        warnings, self._warnings = self._warnings, []
+        return warnings
+
     def reason(self, now_s: float) -> str:
         """Empty when all is well."""
         cadence = self.cadence
@@ -100,6 +106,9 @@ class Health:
                 "tracker running, and are now_s and stamp_s on the same clock?",
                 age_s,
             )
+            # No observation may follow, at which to take it.
+            for warning in self.take_warnings():
+                logger.warning(warning)
         if self._has_fault:
             return self._fault
         if cadence.too_slow_s:
@@ -117,4 +126,4 @@ class Health:
     def _warn(self, message: str, *values: float) -> None:
         if message not in self._said:
             self._said.add(message)
-            logger.warning(message, *values)
+            self._warnings.append(message % values)

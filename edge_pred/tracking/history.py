@@ -73,8 +73,13 @@ class History:
 
     @property
     def sightings(self) -> Sightings:
-        """What is believed of the last history's span and second."""
+        """What is believed of the last `kept_s`, or longer."""
         return self._tracks.sightings
+
+    @property
+    def kept_s(self) -> float:
+        """The least that `sightings` reach back: a whole history, before a late observation."""
+        return float(MAX_LATE_S - self._offsets_s[0])
 
     @property
     def _keep_s(self) -> float:
@@ -226,7 +231,7 @@ class History:
         return ids, points, tracks, prior
 
     def _drop_expired(self, now_s: float) -> None:
-        needed_s = max(self._keep_s, MAX_LATE_S) - self._offsets_s[0] + 2 * STAMP_TOLERANCE_S
+        needed_s = max(self._keep_s - self._offsets_s[0], self.kept_s) + 2 * STAMP_TOLERANCE_S
         self._forgot_s, from_s = now_s, now_s - needed_s
         left = self._tracks.forget(from_s, min(from_s, now_s - self._memory_s))
         self._identities.keep(left, from_s)

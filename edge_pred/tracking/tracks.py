@@ -1,5 +1,7 @@
 """Every track's sightings and filter, and the rules for believing a sample."""
 
+from itertools import compress, count
+
 import numpy as np
 
 from edge_pred.core.settings import STAMP_TOLERANCE_S, Tracking
@@ -104,10 +106,13 @@ class Tracks:
     def _held_m(self, tracks: Indices, after_s: Floats) -> Points:
         """The innovation of each track's sample that is held from after its time, or 0."""
         innovations_m = np.zeros(len(tracks), np.complex128)
-        if held := self.outliers.held:
-            for row, track in enumerate(tracks.tolist()):
-                if track in held and held[track].stamp_s > after_s[row]:
-                    innovations_m[row] = held[track].innovation_m
+        # Most that are remembered have since been followed by a believed sample.
+        earliest_s = float(after_s.min(initial=np.inf)) if self.outliers.held else np.inf
+        held = {track: one for track, one in self.outliers.held.items() if one.stamp_s > earliest_s}
+        if held:
+            for row in compress(count(), map(held.__contains__, tracks.tolist())):
+                if (one := held[tracks[row]]).stamp_s > after_s[row]:
+                    innovations_m[row] = one.innovation_m
         return innovations_m
 
     def _place(

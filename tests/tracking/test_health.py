@@ -3,7 +3,9 @@ import pickle
 import numpy as np
 import pytest
 
+from edge_pred.core.settings import Sampling, Tracking
 from edge_pred.core.transforms import as_xy
+from edge_pred.tracking.history import History
 from edge_pred.tracking.observation import Measurements
 from tests.scenes import VELOCITY_M_S, forecast_for, walk
 
@@ -134,3 +136,11 @@ def test_scattered_glitches_of_a_quick_tracker_are_ok(baseline):
     glitches = as_xy(2 * np.exp(2.4j * np.arange(300) / 12) * (np.arange(300) % 12 == 11))
     frames = [(n / 30, [1], [VELOCITY_M_S * n / 30 + glitches[n]]) for n in range(300)]
     assert set(statuses(baseline, frames)) == {"ok"}
+
+
+def test_a_warning_is_handed_over_once_and_not_logged(caplog):
+    history = History(Sampling(), Tracking())
+    for number in range(6):
+        history.add(Measurements(2.0 * number, [1], np.array([1j])))
+    (warning,) = history.health.take_warnings()
+    assert "2 s apart" in warning and not history.health.take_warnings() and not caplog.text

@@ -4,6 +4,7 @@ import re
 import sys
 import warnings
 from contextlib import suppress
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,10 @@ DAY_S = 86400
 UNIX_S = (1e9, 4e9)
 # 200 Hz to 0.5 Hz.
 NANOSECOND_STEPS = (5e6, 2e9)
+LONGEST_STEP_S = 2.0
+PACKED_FRACTIONS = (0, 2, 3, 6)
+# With its century, since Unix time in milliseconds would often pass for a date without.
+PACKED_DATE = r"20\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
 
 
 def split_clock(cell: str) -> tuple[str, float]:
@@ -32,6 +37,47 @@ def split_clock(cell: str) -> tuple[str, float]:
     ahead_min = int(f"{sign}1") * (60 * int(zone_h or 0) + int(zone_min or 0))
     whole_s = 60 * (60 * hour + int(minutes) - ahead_min)
     return sys.intern(date), whole_s + float(seconds.replace(",", "."))
+
+
+def with_colons(cell: str, fraction_digits: int) -> str:
+    """HHMMSS, after any date, as `split_clock` reads it. A number has lost its leading zeros."""
+    if re.fullmatch(r"\d[.,]\d+[Ee]\+?\d\d?", cell.strip()):
+        cell = f"{Decimal(cell.replace(',', '.')):f}"
+    if not (found := re.fullmatch(r"(?:(\d{6}|\d{8})[Tt _-])?(\d+)(?:[.,](\d*))?", cell.strip())):
+        return ""
+    date, digits, fraction = found.groups("")
+    digits = digits.zfill(6 + fraction_digits)
+    whole = digits[: len(digits) - fraction_digits]
+    date, clock, fraction = date + whole[:-6], whole[-6:], digits[len(whole) :] + fraction
+    date = re.sub(r"^(\d\d)?(\d\d)(\d\d)(\d\d)$", r"\1\2-\3-\4 ", date)
+    date = re.sub(r"^(?=\d\d-)", "20", date)
+    return f"{date}{clock[:2]}:{clock[2:4]}:{clock[4:]}.{fraction or 0}"
+
+
+def packed_unit(stamps: Floats) -> str:
+    """Such as hhmmss, if these numbers look like times of day that no plain unit would fit.
+
+    Within one minute and with no date, they are as good as seconds.
+    """
+    distinct = np.unique(stamps)
+    for digits in PACKED_FRACTIONS if len(distinct) > 1 and distinct[0] >= 0 else ():
+        minutes, seconds = np.divmod(distinct / 10**digits, 100)
+        # A long number's last digits are rounded, up to a whole minute.
+        if seconds.max() > 60 or (seconds == 60).sum() > 1 + len(seconds) / 1000:
+            continue
+        hours, minutes = np.divmod(minutes, 100)
+        dates, hours = np.divmod(hours, 100)
+        is_dated = all(re.fullmatch(PACKED_DATE, f"{date:.0f}") for date in np.unique(dates))
+        if minutes.max() >= 60 or hours.max() >= 24 or (dates.any() and not is_dated):
+            continue
+        # Round the clock, since the time may pass midnight.
+        clock_s = 3600 * hours + 60 * minutes + seconds
+        steps_s = (np.roll(clock_s, -1) - clock_s) % DAY_S
+        wraps = (np.roll(seconds, -1) < seconds) & (steps_s <= LONGEST_STEP_S)
+        wraps[-1] &= hours[-1] > hours[0]
+        if np.median(steps_s[:-1]) <= LONGEST_STEP_S and (is_dated or wraps.any()):
+            return "hhmmss" + "f" * digits
+    return ""
 
 
 def dated_s(name: object, dates: np.ndarray, clock_s: Floats, lines: np.ndarray) -> Floats:

@@ -30,7 +30,9 @@ METRES = _spelled(
 )
 RADIANS = _spelled({"rad radians": 1.0, "deg degs degree degrees °": math.pi / 180, "mrad": 1e-3})
 UNITS = {"time": SECONDS, "frame": {}, "id": {}, "x": METRES, "y": METRES}
-UNITS |= {"robot_x": METRES, "robot_y": METRES, "robot_yaw": RADIANS}
+UNITS |= {"robot_x": METRES, "robot_y": METRES, "robot_yaw": RADIANS, "class": {}}
+# A time of day with no colons, and a letter for each digit of a fraction that has no point.
+PACKED = re.compile(r"(?:(?:yy)?yymmdd[t _-]?)?hhmmss(?:\.[fs]+|(f{0,9}))")
 
 # Patterns for a name without its separators.
 _AXIS = "(?:pos|position|center|centre|centroid|coord|loc|location|person|ped|world|map|global)"
@@ -38,7 +40,8 @@ _PATH = "(?:field)?(?:bboxcenter)?(?:pose){0,2}"  # of a ROS message's field
 _ROBOT = "(?:robot|ego|odom|base|baselink|vehicle)(?:pose)?(?:pos|position)?"
 _OWNER = "(?:robot|ego|vehicle)"  # After a name, odom and base are a person's frame.
 _WHO = "(?:track(?:ing|er|let)?|person|ped|pedestrian|human|body|object|obj|agent|target)"
-_YAW = "(?:yaw|theta|th|heading)"
+YAW = "(?:yaw|theta|th|heading)"
+_CLASS = "(?:class|cls|classification|label|type|category|kind)"
 _STAMP = "(?:field)?(?:header)?stamp"
 USUAL_NAMES = {
     "time": f"t|ts|(?:unix|ros|sim|date|epoch|elapsed)?time(?:stamp)?(?:utc)?|epoch|{_STAMP}|secs?"
@@ -49,7 +52,9 @@ USUAL_NAMES = {
     "y": f"{_PATH}{_AXIS}?y|y{_AXIS}|py|northing",
     "robot_x": f"{_ROBOT}x|x{_OWNER}",
     "robot_y": f"{_ROBOT}y|y{_OWNER}",
-    "robot_yaw": f"{_ROBOT}{_YAW}|{_YAW}{_OWNER}",
+    "robot_yaw": f"{_ROBOT}{YAW}|{YAW}{_OWNER}",
+    "class": f"(?:{_WHO}|obstacle|detection|det|semantic|pred|predicted)?{_CLASS}{{1,2}}"
+    "(?:name|id|idx|index)?",
     # These two complete a time: ROS keeps a stamp in two fields, and loggers the day apart.
     "nanosec": f"(?:{_STAMP}|time|timestamp)?(?:nanosec|nsecs?)",
     "date": "date|day",

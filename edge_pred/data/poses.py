@@ -30,12 +30,12 @@ def check_poses(
     # Whole tracks, from all over the recording.
     sample = recording[recording.tracks % (len(recording) // JUDGED_ROWS + 1) == 0]
     assert sample.robot_poses is not None
-    in_world = _unrest(replace(sample, robot_poses=None))
+    in_world = unrest(replace(sample, robot_poses=None))
     as_given = in_degrees = in_world
     if xy_frame != "world":
-        as_given = in_degrees = _unrest(sample)
+        as_given = in_degrees = unrest(sample)
         if not is_yaw_stated:
-            in_degrees = _unrest(replace(sample, robot_poses=sample.robot_poses * PER_DEGREE))
+            in_degrees = unrest(replace(sample, robot_poses=sample.robot_poses * PER_DEGREE))
     causes = []
     if not is_yaw_stated and _is_in_degrees(recording, as_given, in_degrees):
         causes.append(
@@ -72,7 +72,7 @@ def _is_in_degrees(recording: Recording, unrest_in_rad: float, unrest_in_deg: fl
     return steers_in == "deg" or unrest_in_deg < margin * unrest_in_rad
 
 
-def _unrest(recording: Recording) -> float:
+def unrest(recording: Recording) -> float:
     """How far people are from standing, or walking steadily. A wrong frame adds robot motion."""
     speeds_m_s = np.abs(_velocities_m_s(recording, STANDING_OVER_S, 1))
     # Any walking pace is as likely as another, or whoever goes the robot's way would count.

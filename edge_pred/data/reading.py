@@ -15,12 +15,12 @@ class Reading:
     odometry: Path | None = None  # the folder of JRDB's odometry files
     columns: tuple[str, ...] = ()  # a table's own names for ours, as in "id=who"
     xy_frame: str | None = None  # of a table with the robot's pose: "robot" or "world"
+    labels: tuple[str, ...] = PEOPLE_LABELS  # the classes that are people, in a table or a bag
     # The rest is for bags. None takes the only topic of the right type, or the odometry frame.
     topic: str | None = None
     tf_topic: str | None = None
     odometry_topic: str | None = None
     frame: str | None = None
-    labels: tuple[str, ...] = PEOPLE_LABELS
     min_score: float = 0.0
 
     def __post_init__(self) -> None:

@@ -10,13 +10,14 @@ import pandas as pd
 
 from edge_pred.core.errors import InputError
 from edge_pred.core.types import Floats, Mask
-from edge_pred.data.clock import dated_s, split_clock
+from edge_pred.data.clock import dated_s, split_clock, with_colons
 from edge_pred.data.recording import Recording
 from edge_pred.data.text import Text, checked_lines, table_body
 
 # Columns by name, with each row's place in the file as "line".
 Rows = dict[str, np.ndarray]
 WORDS = ("id", "kind", "date")  # the columns that stay text
+CLASS = "class:"  # starts the names of others that do, and that a row may lack
 # How trackers, databases and spreadsheets write a value that they do not have.
 MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
 GROUPED = re.compile(r"-?[1-9]\d{0,2}(\D\d{3})+\s*")
@@ -29,12 +30,14 @@ def read_rows(
     kinds: str = "",
     may_be_missing: Collection[str] = ("x", "y"),
     counts: Collection[str] = (),
+    packed: int | None = None,
 ) -> Rows:
     """`columns` gives each one's position, or its name in the header.
 
     `kinds` is a pattern for the "kind" of the rows to keep. `counts` are the columns of frames or
     of small units, where 13,870 may well be a whole number. If the first time is a date or a
-    time of day, all must be: they become seconds, and the rows then have a "date".
+    time of day, all must be: they become seconds, and the rows then have a "date". `packed`
+    says that times are HHMMSS, and how many more digits follow.
     """
     blocks, doubts = [], dict.fromkeys(counts, "")
     marks: dict[str, str] = {}
@@ -42,9 +45,9 @@ def read_rows(
     for cells in _blocks(text, columns):
         cells = where(cells, matches(cells["kind"], kinds)) if kinds else cells
         if is_dated is None and "time" in cells and len(cells["time"]):
-            is_dated = math.isfinite(split_clock(cells["time"][0])[1])
-        blocks.append(cells | (dated := _dates(text, cells) if is_dated else {}))
-        for name in (name for name in columns if name not in (*WORDS, *dated)):
+            is_dated = packed is not None or math.isfinite(split_clock(cells["time"][0])[1])
+        blocks.append(cells | (dated := _dates(text, cells, packed) if is_dated else {}))
+        for name in (name for name in columns if not _is_word(name) and name not in dated):
             blocks[-1][name] = _numbers(text, cells, name, name in may_be_missing, marks)
         for name in list(doubts):
             marked = [row for row, cell in enumerate(cells[name]) if "," in cell or "." in cell]
@@ -106,14 +109,21 @@ def number(cell: str) -> float | None:
         return None
 
 
-def _dates(text: Text, cells: Rows) -> Rows:
+def _is_word(name: str) -> bool:
+    return name in WORDS or name.startswith(CLASS)
+
+
+def _dates(text: Text, cells: Rows, packed: int | None) -> Rows:
     codes, distinct = pd.factorize(cells["time"])
+    if packed is not None:
+        distinct = [with_colons(cell, packed) for cell in distinct]
     parts = np.array([split_clock(cell) for cell in distinct], object).reshape(-1, 2)[codes]
     dates, clock_s = parts[:, 0].copy(), parts[:, 1].astype(np.float64)
     for row in np.flatnonzero(np.isnan(clock_s))[:1]:
+        model = "the first row has" if packed is None else "its unit asks for"
         raise InputError(
-            f"{text.path}, {_cited(cells, 'time', row)}, where the first row has a time of day, "
-            "with hours, minutes and seconds"
+            f"{text.path}, {_cited(cells, 'time', row)}, where {model} a time of day, with hours, "
+            "minutes and seconds"
         )
     return {"time": clock_s, "date": np.where(dates == "", cells.get("date", ""), dates)}
 
@@ -157,7 +167,8 @@ def _blocks(text: Text, columns: Mapping[str, int | str]) -> Iterator[Rows]:
         raise InputError(f"{text.path} has no header with the column {missing[0]}")
     positions = {n: text.names.index(c) if isinstance(c, str) else c for n, c in columns.items()}
     body = table_body(text)
-    lines = checked_lines(text, body, max(positions.values()) + 1)
+    needed = max(at for name, at in positions.items() if not name.startswith(CLASS)) + 1
+    lines = checked_lines(text, body, needed)
     try:
         for block in pd.read_csv(
             io.BytesIO(body),
@@ -170,7 +181,7 @@ def _blocks(text: Text, columns: Mapping[str, int | str]) -> Iterator[Rows]:
             chunksize=BLOCK_CELLS // len(text.names) + 1,
         ):
             cells = {name: block[str(position)].to_numpy() for name, position in positions.items()}
-            cells |= {name: each_word(cells[name], str.strip) for name in cells.keys() & WORDS}
+            cells |= {name: each_word(cells[name], str.strip) for name in filter(_is_word, cells)}
             cells["line"], lines = np.split(lines, [len(block)])
             person = [cells[name] != "" for name in cells.keys() & ("id", "x", "y")]
             yield where(cells, np.any(person, axis=0))

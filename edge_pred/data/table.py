@@ -13,9 +13,11 @@ import pandas as pd
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import replacing
 from edge_pred.core.types import PersonId
-from edge_pred.data.clock import UNIX_S, unit_of
+from edge_pred.data.classes import people_of
+from edge_pred.data.clock import UNIX_S, packed_unit, unit_of
 from edge_pred.data.columns import (
     METRES,
+    PACKED,
     POSE,
     SECONDS,
     UNITS,
@@ -28,9 +30,10 @@ from edge_pred.data.columns import (
 from edge_pred.data.poses import check_poses
 from edge_pred.data.reading import Reading
 from edge_pred.data.recording import Recording, seen_from_robot
-from edge_pred.data.rows import Rows, each_word, read_rows, recording_of, stacked
+from edge_pred.data.rows import CLASS, Rows, each_word, read_rows, recording_of, stacked
 from edge_pred.data.text import Text, split
 from edge_pred.data.units import DEGREES, PROJECT
+from edge_pred.data.unnamed_pose import check_for_pose
 
 SEPARATORS = ",;\t| "
 HEADER_WITHIN_LINES = 100
@@ -49,6 +52,7 @@ def with_header(text: Text, mapping: Sequence[str] = ()) -> Text:
         for separator in SEPARATORS:
             names = [cell.strip() for cell in next(split([bare], separator))]
             found = find_columns(names, mapping)
+            found.pop("class", None)
             # A title may well have two of the other usual names as words.
             is_enough = len(found) > 2 or sum(some[0].rank < 2 for some in found.values()) == 2
             # A comment that lists the columns gives way to a real header that names as many.
@@ -67,7 +71,8 @@ def is_complete(text: Text, mapping: Sequence[str]) -> bool:
 def read_table(text: Text, reading: Reading) -> Recording:
     found = find_columns(text.names, reading.columns)
     columns = _wanted_columns(text, found, reading)
-    scales = {name: UNITS[name][one.unit] for name, one in columns.items() if one.unit}
+    packed = PACKED.fullmatch(columns["time"].unit) if "time" in columns else None
+    scales = {n: UNITS[n][one.unit] for n, one in columns.items() if one.unit in UNITS[n]}
     counts = [n for n in columns if n == "frame" or (n != "robot_yaw" and scales.get(n, 1) < 1)]
     cells = {name: one.cell for name, one in columns.items()}
     if "time" in cells:
@@ -75,7 +80,11 @@ def read_table(text: Text, reading: Reading) -> Recording:
         cells = {
             name: cell for name, cell in cells.items() if name == "time" or cell != cells["time"]
         }
-    rows = read_rows(text, cells, may_be_missing=("x", "y", "nanosec"), counts=counts)
+    # A column that the user has named is the only one.
+    classes = [one.cell for one in found.get("class", []) if found["class"][0].rank or not one.rank]
+    cells |= {CLASS + cell: cell for cell in classes}
+    digits = len(packed[1] or "") if packed else None
+    rows = read_rows(text, cells, "", ("x", "y", "nanosec"), counts, digits)
     if not len(rows["id"]):
         raise InputError(f"{text.path} has a header but no rows with people")
     _check_ground_plane(text, columns["y"])
@@ -84,17 +93,23 @@ def read_table(text: Text, reading: Reading) -> Recording:
             f"{text.path}: the column {cells['id']} differs in every row. Name the people's with "
             f"--column, as in --column id={found['id'][1].cell}"
         )
-    assumed = _to_seconds(rows, scales.pop("time", None)) if "time" in rows else ""
+    assumed = _to_seconds(text, cells, rows, scales.pop("time", None)) if "time" in rows else ""
     rows |= {name: rows[name] * scale for name, scale in scales.items()}
     rows["id"] = each_word(rows["id"], lambda person: re.sub(rf"^'(?={FORMULA})", "", person))
+    if "frame" in rows:
+        rows["time"] = rows["frame"] / (reading.fps or 1.0)
+    labelled = {cell: rows.pop(CLASS + cell) for cell in classes}
+    rows, chosen = people_of(text.path, rows, labelled, reading.labels)
     recording = replace(
         recording_of(text.path, rows, reading.fps or 1.0),
         states_metres={"x", "y"} <= scales.keys(),
-        assumed=assumed,
+        assumed=f"{assumed} Also, {chosen}" if assumed and chosen else assumed or chosen,
     )
+    xy_frame = _xy_frame(columns["x"], reading)
+    if recording.robot_poses is None and xy_frame != "world":
+        check_for_pose(text, rows, cells.values())
     if (poses := recording.robot_poses) is None:
         return recording
-    xy_frame = _xy_frame(columns["x"], reading)
     check_poses(recording, xy_frame, "robot_yaw" in scales, columns["robot_x"].rank < 2)
     in_world = replace(recording, robot_poses=None)
     return seen_from_robot(in_world, in_world.stamps_s, poses) if xy_frame == "world" else recording
@@ -127,10 +142,16 @@ def _check_ground_plane(text: Text, y: Column) -> None:
         )
 
 
-def _to_seconds(rows: Rows, scale: float | None) -> str:
+def _to_seconds(text: Text, cells: dict[str, str], rows: Rows, scale: float | None) -> str:
     """Returns what was assumed, if anything."""
     if rows.pop("date", None) is not None:
         return ""
+    if not scale and (packed := packed_unit(rows["time"])):
+        raise InputError(
+            f"{text.path}: {cells['time']} looks like a time of day with no colons, in which 59 s "
+            f"is followed by 100. If it is, give --column 'time ({packed})={cells['time']}'. If "
+            "not, give its unit there, such as (s)."
+        )
     unit = "s" if scale else unit_of(rows["time"], rows["id"])
     rows["time"] = rows["time"] * (scale or SECONDS[unit])
     if "nanosec" in rows and not (rows["time"] % 1).any() and (rows["nanosec"] < 1e9).all():
@@ -192,7 +213,8 @@ def _wanted_columns(
                 f"{header} has more than one column {name}: {first.cell} and {others[0].cell}. "
                 f"Choose with --column {name}=NAME."
             )
-        if first.unit and first.unit not in UNITS[name]:
+        is_packed = name == "time" and PACKED.fullmatch(first.unit)
+        if first.unit and first.unit not in UNITS[name] and not is_packed:
             raise InputError(
                 f"{header}'s {name} is in {first.unit!r}. Use seconds, metres and radians."
             )

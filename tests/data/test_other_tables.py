@@ -1,13 +1,16 @@
 """Other people's tables: their column names, clocks, units and frames."""
 
+import re
 from datetime import datetime, timedelta, timezone
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from edge_pred import InputError
-from edge_pred.data import rows
+from edge_pred.data import rows, unnamed_pose
+from edge_pred.data.clock import packed_unit
 from edge_pred.data.read import read_recording
 from edge_pred.data.reading import Reading
 
@@ -294,3 +297,171 @@ def test_people_in_a_second_frame_are_no_pose(read):
     assert len(read("time,id,world_x,world_y,base_x,base_y,base_yaw", *columns)) == 40
     with pytest.raises(InputError, match="rename them"):
         read("time,id,x,y,x_robot,y_robot,yaw_robot", *columns)
+
+
+def beside_a_thing(*classes):
+    """Id 7 walks and id 8 stands. Each class is a pair, for the two."""
+    points = np.column_stack([WALKER, STANDING + 3]).ravel()
+    labels = [np.tile(pair, 40) for pair in classes]
+    return TIMES_S.repeat(2), np.tile([7, 8], 40), points.real, points.imag, *labels
+
+
+@pytest.mark.parametrize(
+    "name", ["class", "Label", "type", "category", "class_name", "Object Type", "cls"]
+)
+def test_only_the_people_of_a_table_with_classes_are_kept(read, caplog, name):
+    assert_walks(read(f"time,id,x,y,{name}", *beside_a_thing(["Pedestrian", "chair"])))
+    assert "left out" in caplog.text and "'chair'" in caplog.text
+
+
+def test_of_several_columns_the_one_that_names_people_is_the_class(read):
+    columns = beside_a_thing([0, 56], ["new", "old"], ["person", "chair"])
+    assert_walks(read("time,id,x,y,class,type,class_name", *columns))
+    chosen = {"columns": ("class=age",), "labels": ("new",)}
+    assert_walks(read("time,id,x,y,class,age,class_name", *columns, **chosen))
+
+
+@pytest.mark.parametrize(
+    ("pair", "label"), [([0, 2], "0"), ([1.0, 3.0], "1"), (["ped", "veh"], "PED")]
+)
+def test_classes_that_name_no_person_need_the_option(read, pair, label):
+    table = "time,id,x,y,class", *beside_a_thing(pair)
+    with pytest.raises(InputError, match=r"class has only '.*--label"):
+        read(*table)
+    assert_walks(read(*table, labels=(label,)))
+    assert read(*table, labels=("*",)).ids == ["7", "8"]
+
+
+def test_one_class_for_all_is_people_unless_it_is_a_known_thing(read, caplog):
+    columns = TIMES_S, 7, WALKER.real, WALKER.imag
+    for silent in ("person", "", "NaN"):
+        assert_walks(read("time,id,x,y,class", *columns, silent))
+    assert not caplog.text
+    assert_walks(read("time,id,x,y,class", *columns, 0))
+    assert "'0', which is taken for people" in caplog.text
+    with pytest.raises(InputError, match="only 'car'"):
+        read("time,id,x,y,class", *columns, "car")
+    assert_walks(read("time,id,x,y", *columns, labels=("ped",)))
+    assert "--label is not used" in caplog.text
+
+
+def test_a_person_stays_one_while_the_class_flickers(read):
+    classes = np.where(STEPS % 7 == 3, "chair", "person")
+    columns = STEPS, np.full(40, 7), WALKER.real, WALKER.imag, classes
+    assert_walks(read("frame,id,x,y,class", *(one[::-1] for one in columns), fps=10))
+
+
+def test_classes_may_each_count_their_ids_from_the_start(read):
+    times_s, _, *rest = beside_a_thing(["person", "car"])
+    assert_walks(read("time,id,x,y,class", times_s, 1, *rest))
+
+
+def test_a_row_may_end_before_its_class(tmp_path):
+    (tmp_path / "a.csv").write_text("time,id,x,y,class\n0,1,0,0\n0,2,5,5,car\n0,3,9,9,person\n")
+    assert read_recording(tmp_path / "a.csv").ids == ["1", "3"]
+
+
+NOON = START.replace(hour=11)
+
+
+@pytest.mark.parametrize(
+    ("times", "unit", "start_s"),
+    [
+        (dates("%H%M%S.%f", NOON), "hhmmss", 43198),
+        ([float(one) for one in dates("%H%M%S.%f", START.replace(hour=0, minute=0))], "hhmmss", 58),
+        ([one[:-3] for one in dates("%H%M%S%f", NOON)], "hhmmssfff", 43198),
+        ([f"{float(one):E}" for one in dates("%H%M%S.%f", NOON)], "hhmmss", 43198),
+        (dates("%H%M%S%f", NOON), "hhmmssffffff", 43198),
+        (dates("%Y%m%d%H%M%S.%f"), "hhmmss", START.timestamp()),
+        ([one[:-3] for one in dates("%Y%m%d%H%M%S%f")], "hhmmssfff", START.timestamp()),
+    ],
+    ids=lambda value: str(value[0]) if isinstance(value, list) else "",
+)
+def test_a_time_of_day_with_no_colons_is_read_once_that_is_stated(read, times, unit, start_s):
+    columns = times, 7, WALKER.real, WALKER.imag
+    with pytest.raises(InputError, match=rf"--column 'time \({unit}\)=t'"):
+        read("t,id,x,y", *columns)
+    assert_walks(read("t,id,x,y", *columns, columns=(f"time ({unit})=t",)), start_s)
+    assert_walks(read(f"Time [{unit.upper()}],id,x,y", *columns), start_s)
+
+
+def test_a_time_with_no_colons_passes_midnight_only_with_a_date(read):
+    rest, times = (7, WALKER.real, WALKER.imag), dates("%H%M%S.%f")
+    with pytest.raises(InputError, match="no colons"):
+        read("time,id,x,y", times, *rest)
+    with pytest.raises(InputError, match="pass midnight"):
+        read("time (hhmmss),id,x,y", times, *rest)
+    with pytest.raises(InputError, match=r"line 2: time is '70\.0'"):
+        read("time (hhmmss),id,x,y", 70 + TIMES_S, *rest)
+    with pytest.raises(InputError, match="no rows"):
+        read("time (hhmmss),id,x,y", [], [], [], [])
+    dated = read("date,time (hhmmss),id,x,y", dates("%Y%m%d"), times, *rest)
+    joined = read("time (yymmdd_hhmmss),id,x,y", dates("%y%m%d_%H%M%S.%f"), *rest)
+    for recording in (dated, joined):
+        assert_walks(recording, START.timestamp())
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_plain_times_are_not_taken_for_a_time_of_day(seed):
+    rng = np.random.default_rng(seed)
+    for start_s in (0, 58, rng.uniform(0, 240_000), rng.uniform(1e9, 2e9)):
+        stamps_s = start_s + np.arange(rng.integers(2, 3000)) / rng.choice([1, 10, 30])
+        assert not any(packed_unit(stamps_s * per_s) for per_s in (1, 1e3, 1e6, 1e9))
+
+
+def test_a_pause_that_looks_like_a_minutes_end_is_read_in_stated_seconds(read):
+    times_s = 58 + TIMES_S + 40 * (STEPS >= 20)
+    recording = read("time (s),id,x,y", times_s, 7, WALKER.real, WALKER.imag)
+    assert recording.stamps_s == pytest.approx(times_s)
+
+
+def pair_driven(*motion, **options):
+    """Two people who stand, with one's rows after the other's."""
+    first, second = (driven(STANDING + apart, *motion, **options) for apart in (0, 2j))
+    columns = [np.append(*both) for both in zip(first, second, strict=True)]
+    return columns[0], np.repeat([7, 8], 40), *columns[2:]
+
+
+UNKNOWN_POSES = [
+    "rx,ry,rtheta",
+    "agv_x,agv_y,agv_yaw",
+    "x_amcl,y_amcl,yaw_amcl",
+    "pose_x,pose_y,pose_theta",
+    "Sensor X (m),Sensor Y (m),Sensor Heading (rad)",
+    "east,north,hdg",
+]
+
+
+@pytest.mark.parametrize("motion", [(0, 6, 0.5), (0, 0, 0.5), (0, 20, 0)])
+@pytest.mark.parametrize(
+    ("pose", "alone"), [*product(UNKNOWN_POSES, [False, True]), ("hier,dort,wohin", False)]
+)
+def test_a_pose_under_unknown_names_is_not_ignored(read, pose, alone, motion):
+    columns = driven(STANDING, *motion) if alone else pair_driven(*motion)
+    with pytest.raises(InputError, match="pose of a robot that moves") as refusal:
+        read(f"time,id,x,y,{pose}", *columns)
+    advice = tuple(re.findall("--column '(.*?)'", str(refusal.value)))
+    recording = read(f"time,id,x,y,{pose}", *columns, columns=advice)
+    assert recording.sightings.points[:40] == pytest.approx(STANDING)
+    assert read(f"time,id,x,y,{pose}", *columns, xy_frame="world").robot_poses is None
+
+
+def test_a_robot_that_starts_late_in_a_long_table_is_found(read, monkeypatch):
+    monkeypatch.setattr(unnamed_pose, "JUDGED_ROWS", 40)
+    *people, x_m, y_m, _ = pair_driven(0, 0, 0.5)
+    with pytest.raises(InputError, match="agv_x, agv_y may"):
+        read("time,id,x,y,agv_x,agv_y", *people, np.maximum(x_m, 1.5), y_m)
+
+
+def test_other_columns_are_not_taken_for_a_pose(read):
+    people, times_s = beside_a_thing(), TIMES_S.repeat(2)
+    for names, *others in [
+        ("frame,received,battery,count", 10 * times_s, 1.7e9 + times_s, 90 - times_s, 2),
+        ("vx,vy,size_x,size_y", times_s, times_s, times_s, times_s),
+        ("head_x,head_y,head_yaw", *people[2:], np.arange(80)),
+        ("sensor_x,sensor_y,sensor_yaw", 1, 2, 3),
+    ]:
+        assert len(read(f"time,id,x,y,{names}", *people, *others)) == 80
+    turned = 5 + 1j * WALKER
+    alone = TIMES_S, 7, WALKER.real, WALKER.imag, turned.real, turned.imag, TIMES_S
+    assert_walks(read("time,id,x,y,x_cam,y_cam,yaw_cam", *alone))

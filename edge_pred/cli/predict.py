@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from tqdm import tqdm
 
-from edge_pred.artifacts.manifest import DEFAULT_MODEL, VENUE_GRAPH
+from edge_pred.artifacts.manifest import DEFAULT_MODEL, VENUE_GRAPH, ExportedModel, Manifest
 from edge_pred.cli import options
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import check_writable
@@ -22,6 +22,10 @@ def predict(
     ] = None,
     venue_file: options.VenueFile = None,
     modes: Annotated[int, typer.Option(min=1, help="How many paths to write a person.")] = 1,
+    radius_probability: Annotated[
+        float | None,
+        typer.Option(help="Add the column radius_m, which holds a person this often, as in 0.9."),
+    ] = None,
 ) -> None:
     """Replay a recording at 10 Hz, and write every tick's forecasts."""
     from edge_pred.data.read import read_recording
@@ -32,8 +36,10 @@ def predict(
 
     check_writable(out)
     venues, reading = options.read_site(venue_file, reading) if venue_file else (None, reading)
-    recording = read_recording(tracks, reading)
     model = model or (VENUE_GRAPH if venue_file else DEFAULT_MODEL)
+    if radius_probability is not None:
+        check_radius_probability(radius_probability, ExportedModel.open(model).manifest)
+    recording = read_recording(tracks, reading)
     predictor = runtime.load(model, venues=venues)
     if modes > predictor.manifest.paths:
         raise InputError(f"--modes is {modes}, but {model} gives {predictor.manifest.paths}")
@@ -44,6 +50,20 @@ def predict(
     forecasts = replayed_forecasts(predictor, recording.observations(), schedule)
     forecasts = told_of_degraded(forecasts, options.say)
     progress = tqdm(forecasts, total=len(schedule.stops_s), unit=" ticks", disable=None)
-    rows = write_forecasts(out, progress, modes)
+    rows = write_forecasts(out, progress, modes, radius_probability)
     options.say_counts(predictor)
     options.say(f"Wrote {rows:,} rows to {out}")
+
+
+def check_radius_probability(probability: float, manifest: Manifest) -> None:
+    if manifest.radii is None:
+        raise InputError(
+            f"--radius-probability needs radii, and this {manifest.model} has none. "
+            "`edge-pred train` fits them."
+        )
+    highest = manifest.radii.levels[-1]
+    if not 0 < probability <= highest:
+        raise InputError(
+            f"--radius-probability must be above 0 and at most {highest:g}, the highest that the "
+            f"model's radii were fitted for, as in 0.9; not {probability:g}"
+        )

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from edge_pred.core.errors import InputError
-from edge_pred.core.types import Floats, Mask
+from edge_pred.core.types import Floats, Indices, Mask
 from edge_pred.data.clock import dated_s, split_clock, with_colons
 from edge_pred.data.recording import Recording
 from edge_pred.data.text import Text, checked_lines, table_body
@@ -82,7 +82,7 @@ def recording_of(name: object, rows: Rows, fps: float = 1.0) -> Recording:
     return Recording.from_rows(str(name), stamps_s, ids, xy, poses)
 
 
-def where(rows: Rows, chosen: Mask | slice) -> Rows:
+def where(rows: Rows, chosen: Mask | Indices | slice) -> Rows:
     return {name: column[chosen] for name, column in rows.items()}
 
 

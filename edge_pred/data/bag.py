@@ -16,9 +16,11 @@ import pandas as pd
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import MAX_COORDINATE_M, TICK_S, Sampling, Tracking
 from edge_pred.core.transforms import as_xy
+from edge_pred.core.types import Floats
 from edge_pred.data.bag_storage import Bag
 from edge_pred.data.reading import Reading
 from edge_pred.data.recording import Recording, seen_from_robot
+from edge_pred.data.timeline import Timeline, of_run
 from edge_pred.intake.adapters import adapt, frame_name
 from edge_pred.intake.frames import MAP_FRAMES, MEMORY_S, ODOMETRY_FRAMES, Frames, NoTransformError
 from edge_pred.intake.placement import ROBOT_FRAME, Intake
@@ -42,10 +44,10 @@ def read_bag(path: Path, reading: Reading) -> list[Recording]:
     """One recording, or one for each time that the stamps start again."""
     try:
         with closing(Bag(path)) as bag:
-            intake, placed = _replay(bag, reading)
+            intake, placed, robot = _replay(bag, reading)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    runs = _runs(placed, intake.dropped)
+    runs = _runs([one for _, one in placed if one.ids], intake.dropped)
     faults = {cause: n for cause, n in intake.dropped.items() if n and cause not in ROUTINE_DROPS}
     if faults:
         listed = ", ".join(f"{n:,} {cause.replace('_', ' ')}" for cause, n in faults.items())
@@ -53,10 +55,18 @@ def read_bag(path: Path, reading: Reading) -> list[Recording]:
         why += f" At times, {intake.wrong_unit}" if "wrong_unit" in faults else ""
         logger.warning("%s: left out %s.%s", path, listed, why)
     names = [f"{path}#{n + 1}" for n in range(len(runs))] if len(runs) > 1 else [str(path)]
-    return [_recording(*run, intake.fixed_frame) for run in zip(names, runs, strict=True)]
+    messages = np.array([(logged_s, one.stamp_s) for logged_s, one in placed])
+    rows = {id(one): row for row, (_, one) in enumerate(placed)}
+    recordings = []
+    for name, run in zip(names, runs, strict=True):
+        own = messages[[rows[id(one)] for one in run]]
+        logged = Timeline(of_run(messages, own)[:, 0], of_run(robot, own))
+        recordings.append(replace(_recording(name, run, intake.fixed_frame), logged=logged))
+    return recordings
 
 
-def _replay(bag: Bag, reading: Reading) -> tuple[Intake, list[Measurements]]:
+def _replay(bag: Bag, reading: Reading) -> tuple[Intake, list[tuple[float, Measurements]], Floats]:
+    """The messages and the robot's stamped poses, each after the time of its recording."""
     tracker = tracker_topic(bag.types, _absolute(reading.topic), "--topic")
     # The moving one, whether or not the bag has it.
     trees = {re.sub("_static$", "", topic) for topic, kind in bag.types.items() if kind == TF_TYPE}
@@ -81,6 +91,7 @@ def _replay(bag: Bag, reading: Reading) -> tuple[Intake, list[Measurements]]:
 
     frames.forget_moving()
     placed: list[tuple[float, Measurements]] = []
+    robot: list[tuple[float, ...]] = []
     refusal, sightings, tried_s = "", 0, -math.inf
     for topic, logged_s, message in bag.messages([tracker, tf, odometry]):
         if topic == tf:
@@ -95,17 +106,21 @@ def _replay(bag: Bag, reading: Reading) -> tuple[Intake, list[Measurements]]:
             except InputError as error:
                 refusal = str(error)
         if logged_s - tried_s >= TICK_S:
-            ready, tried_s = [one for one in intake.place(logged_s) if one[1].ids], logged_s
+            ready, tried_s = intake.place(logged_s), logged_s
             placed += ready
+            with suppress(NoTransformError):
+                if (posed_s := frames.newest_stamp_s(intake.fixed_frame, ROBOT_FRAME)) < math.inf:
+                    pose = frames.pose(intake.fixed_frame, ROBOT_FRAME, posed_s)
+                    robot.append((logged_s, posed_s, *pose))
             if (sightings := sightings + sum(len(one.ids) for _, one in ready)) > MAX_SIGHTINGS:
                 raise InputError(f"it holds over {MAX_SIGHTINGS:,} sightings, which is the limit")
-    placed += [one for one in intake.place(math.inf) if one[1].ids]
+    placed += intake.place(math.inf)
     intake.dropped["unreadable_message"] += bag.unreadable
     if intake.dropped["wrong_unit"] > sightings:
         raise InputError(f"on {tracker}, {intake.wrong_unit}")
-    if not placed:
+    if not any(one.ids for _, one in placed):
         raise InputError(_why_nobody(intake, tracker, refusal, bag.failure))
-    return intake, [one for _, one in sorted(placed, key=itemgetter(0))]
+    return intake, sorted(placed, key=itemgetter(0)), np.reshape(robot, (-1, 5))
 
 
 def _absolute(topic: str | None) -> str | None:

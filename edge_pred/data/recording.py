@@ -12,6 +12,7 @@ from edge_pred.core.errors import InputError
 from edge_pred.core.settings import MAX_COORDINATE_M, MAX_STAMP_S
 from edge_pred.core.transforms import Pose, as_points, as_xy, robot_from_world, world_from_robot
 from edge_pred.core.types import Floats, Indices, Mask, PersonId
+from edge_pred.data.timeline import Timeline
 from edge_pred.tracking.continuity import unbroken_pieces
 from edge_pred.tracking.observation import Observation
 from edge_pred.tracking.sightings import Sightings
@@ -33,6 +34,7 @@ class Recording:
     frame: str | None = None  # the name of that fixed frame, which only a bag states
     states_metres: bool = False  # whether its file gives the unit of x and y
     assumed: str = ""  # what the file left open, for the user to check
+    logged: Timeline | None = None  # of the whole run, where a bag holds more than sightings
 
     @classmethod
     def from_rows(
@@ -111,6 +113,15 @@ class Recording:
             points = world_from_robot(points, self.robot_poses)
         usable = np.abs(points) <= MAX_COORDINATE_M
         return Sightings.of(self.tracks[usable], self.stamps_s[usable], points[usable])
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        """The rows' own stamps and poses, where nothing more is logged."""
+        stamps_s, rows = np.unique(self.stamps_s, return_index=True)
+        messages_s, robot = self.logged or (stamps_s, np.empty((0, 4)))
+        if not len(robot) and self.robot_poses is not None:
+            robot = np.column_stack([stamps_s, self.robot_poses[rows]])
+        return Timeline(np.union1d(messages_s, stamps_s), robot)
 
     @cached_property
     def interval_s(self) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
@@ -29,18 +30,21 @@ def picture(figure: Figure, kind: str = "png", cropped: bool = False) -> bytes:
 
 
 def gif(figure: Figure, frames: Iterable[None], colours: int, method: Image.Quantize) -> bytes:
-    """Taking each item of `frames` draws one frame on the figure's axes."""
+    """Taking each item of `frames` draws one frame, on any of the figure's axes or on itself."""
     # The axes and the legend take most of the drawing time, and never change.
-    canvas, (axes,) = FigureCanvasAgg(figure), figure.axes
+    canvas = FigureCanvasAgg(figure)
     canvas.draw()
-    background, fixed = canvas.copy_from_bbox(figure.bbox), set(axes.get_children())
+
+    def artists() -> list[Artist]:
+        return [*(one for axes in figure.axes for one in axes.get_children()), *figure.texts]
+
+    background, fixed = canvas.copy_from_bbox(figure.bbox), set(artists())
 
     def image() -> Image.Image:
         canvas.restore_region(background)
-        for artist in [*axes.collections, *axes.lines, *axes.texts]:
-            if artist not in fixed:
-                axes.draw_artist(artist)
-                artist.remove()
+        for artist in sorted((one for one in artists() if one not in fixed), key=Artist.get_zorder):
+            figure.draw_artist(artist)
+            artist.remove()
         rgb = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
         return rgb.quantize(colours, method, dither=Image.Dither.NONE)
 

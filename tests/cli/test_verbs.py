@@ -9,8 +9,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from edge_pred import Predictor
 from edge_pred.data.generated import generated_crowd
+from edge_pred.data.replay import Schedule
 from edge_pred.evaluation import timing
+from edge_pred.evaluation.protocol import replayed_forecasts
 from tests.scenes import table_of, walker
 
 
@@ -44,6 +47,33 @@ def test_predict_writes_more_modes_when_asked(cli, tracks, tmp_path):
     assert [int(row["mode"]) for row in last] == list(range(20))
     assert sum(float(row["probability"]) for row in last) == pytest.approx(1, abs=1e-4)
     assert "gives 20" in cli("predict", tracks, "--out", tmp_path / "out.csv", "--modes", 21)[1]
+
+
+@pytest.mark.parametrize("modes", [1, 3])
+def test_predict_adds_the_radii_only_when_asked(cli, tmp_path, modes):
+    crowd = generated_crowd(3, 4.0)
+    crowd = crowd[(crowd.stamps_s < 0.95) | (crowd.stamps_s > 2.95)]  # Some ticks have nobody.
+    command = "predict", table_of(tmp_path / "in.csv", crowd), "--modes", modes, "--out"
+    assert cli(*command, tmp_path / "plain.csv")[0] == 0
+    assert cli(*command, tmp_path / "radii.csv", "--radius-probability", 0.8)[0] == 0
+    rows = rows_of(tmp_path / "radii.csv")
+    assert list(rows[0])[-1] == "radius_m"
+    radii_m = [(row["mode"], row.pop("radius_m")) for row in rows]
+    assert rows == rows_of(tmp_path / "plain.csv")
+    assert all(cell == "" for mode, cell in radii_m if mode != "0")
+    forecasts = replayed_forecasts(
+        Predictor.load(), crowd.observations(), Schedule.ticks(crowd.stamps_s, 1.0)
+    )
+    expected_m = np.concatenate([one.radius(0.8).ravel() for one in forecasts])
+    assert [float(m) for mode, m in radii_m if mode == "0"] == pytest.approx(expected_m, abs=1e-4)
+
+
+@pytest.mark.parametrize("verb", ["predict", "demo"])
+@pytest.mark.parametrize("probability", [0, -0.5, 1, 90, "nan"])
+def test_a_probability_that_the_radii_lack_is_refused(cli, tracks, tmp_path, verb, probability):
+    out = tmp_path / "out"
+    status, printed = cli(verb, tracks, "--out", out, "--radius-probability", probability)
+    assert status == 1 and "above 0 and at most 0.99" in printed and not out.exists()
 
 
 def test_ids_stay_text_in_a_spreadsheet(cli, tmp_path):

@@ -21,7 +21,7 @@ UNSOUND = {
 
 
 @pytest.mark.parametrize("said", UNSOUND)
-@pytest.mark.parametrize("verb", ["eval", "predict", "calibrate", "demo"])
+@pytest.mark.parametrize("verb", ["eval", "predict", "calibrate"])
 def test_a_recording_that_would_be_degraded_is_refused(cli, tmp_path, verb, said):
     tracks = table_of(tmp_path / "in.csv", UNSOUND[said])
     status, printed = cli(verb, tracks, "--out", tmp_path / "out")

@@ -17,6 +17,7 @@ from edge_pred.cli.build import build
 from edge_pred.cli.calibrate import calibrate
 from edge_pred.cli.demo import demo
 from edge_pred.cli.doctor import doctor
+from edge_pred.cli.drive import drive
 from edge_pred.cli.evaluate import evaluate
 from edge_pred.cli.guard import guarded
 from edge_pred.cli.options import say, with_groups
@@ -26,9 +27,10 @@ from edge_pred.cli.train import export, train
 from edge_pred.cli.venues import venues
 from edge_pred.core.errors import EdgePredError
 
-VERBS = demo, predict, evaluate, bench, build, calibrate, doctor, train, export, venues, simulate
+VERBS = [demo, predict, evaluate, drive, bench, build, calibrate, doctor, train, export]
+VERBS += [venues, simulate]
 EXTRA_OF = dict.fromkeys(("torch", "safetensors", "onnxscript", "tomli_w"), "train")
-EXTRA_OF["rosbags"] = "bags"
+EXTRA_OF |= {"rosbags": "bags", "irsim": "react"}
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for verb in VERBS:

@@ -50,7 +50,11 @@ READING_OPTIONS: dict[str, tuple[Any, str, str]] = {
     "tf_topic": (str, "--tf-topic", "A bag's TF topic, if it has several."),
     "odometry_topic": (str, "--odometry-topic", "A bag's odometry topic, if it has several."),
     "frame": (str, "--frame", "A bag's fixed frame. By default its odometry frame."),
-    "labels": (list[str], "--label", "A label that means a person in a bag. Repeatable."),
+    "labels": (
+        list[str],
+        "--label",
+        "A label that means a person in a table or a bag. Repeatable.",
+    ),
     "min_score": (float, "--min-score", "Leave out a bag's detections that score less."),
 }
 

@@ -26,7 +26,10 @@ def validated(plain: type[T]) -> type[T]:
             initialise(self, *args, **kwargs)
         except pydantic.ValidationError as error:
             names = [field.name for field in fields(self)]
-            raise InputError(explain(error, lambda place: (str(place[0]), names))[1]) from None
+            # An argument given by position is reported by its number.
+            by_number = dict[object, str](enumerate(names))
+            _, cause = explain(error, lambda place: (by_number.get(place[0], str(place[0])), names))
+            raise InputError(cause) from None
 
     checked.__init__ = initialise_or_explain
     return checked

@@ -122,9 +122,10 @@ class Arm(NamedTuple):
     weights: tuple[float, ...]
 
 
+PRESENT, GRID, KALMAN, RISK = "present positions", "grid", "Kalman filter", "risk"
 ARMS = {
-    "present positions": Arm(Obstacles(), (0.3, 1, 3, 10)),
-    "grid": Arm(Grid(), (1, 3, 10, 30)),
-    "Kalman filter": Arm(Kalman(), (2, 6, 20, 60)),
-    "risk": Arm(Risk(), (2, 6, 20, 60)),
+    PRESENT: Arm(Obstacles(), (0.3, 1, 3, 10)),
+    GRID: Arm(Grid(), (1, 3, 10, 30)),
+    KALMAN: Arm(Kalman(), (2, 6, 20, 60)),
+    RISK: Arm(Risk(), (2, 6, 20, 60)),
 }

@@ -9,11 +9,10 @@ import numpy as np
 from edge_pred.core.settings import TICK_S
 from edge_pred.core.types import Floats, Indices, Points
 from edge_pred.driving.costs import Cost, Question
-from edge_pred.driving.crowds import Reacting, Replayed
 from edge_pred.driving.perception import Perception
 from edge_pred.driving.planner import Robots
 from edge_pred.driving.robot import GOAL_WITHIN_M, NEAR_MISS_M, Robot
-from edge_pred.driving.scene import DRIVE_TICKS, WARM_UP_TICKS, Scene
+from edge_pred.driving.scene import DRIVE_TICKS, WARM_UP_TICKS, Replayed, Scene
 from edge_pred.runtime.predictor import Predictor
 
 FROZEN_SHARE_OF_SPEED = 0.1
@@ -59,7 +58,12 @@ def drive(
     watch: Watcher | None = None,
 ) -> list[Outcome]:
     """People who react do so to the first run's robot. A collision does not end a drive."""
-    crowd = Reacting(scene, robot.contact_m) if reacting else Replayed(scene)
+    crowd = Replayed(scene)
+    if reacting:
+        # Its library is an extra.
+        from edge_pred.driving.reacting import Reacting
+
+        crowd = Reacting(scene, robot.contact_m)
     robots, perception = Robots(scene.crossing, robot, len(runs)), Perception(predictor)
     for tick in range(WARM_UP_TICKS):
         perception.advance((tick - WARM_UP_TICKS) * TICK_S, crowd.messages(tick))

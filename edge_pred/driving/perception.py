@@ -17,6 +17,9 @@ from edge_pred.tracking.history import History
 from edge_pred.tracking.identities import NEW
 from edge_pred.tracking.observation import Measurements
 
+# A table has no rows while nobody is there, and the slowest tracker's messages are 1 s apart.
+MARKS_LAST_S = 1.1
+
 
 class Filtered(NamedTuple):
     paths: Points  # (people, 1, steps)
@@ -45,7 +48,9 @@ class Perception:
     @property
     def present_m(self) -> Points:
         """Where the last message had everyone, as a costmap's obstacle layer would."""
-        return self._messages[-1].points if self._messages else np.empty(0, np.complex128)
+        if self._messages and self._now_s - self._messages[-1].stamp_s <= MARKS_LAST_S:
+            return self._messages[-1].points
+        return np.empty(0, np.complex128)
 
     @cached_property
     def forecast(self) -> Forecast:

@@ -17,7 +17,7 @@ LEAST, MOST = np.array([[-0.3, -1.5], [1.0, 1.5]], np.float32)[..., None, None, 
 TURN_ACCELERATION_RAD_S2 = 3.0
 NOISE, NOISE_SMOOTHING_STEPS, NOISE_BANK = (0.5, 0.6), 2.5, 2048
 # In seconds of delay, like every cost.
-TEMPERATURE, ROUGHNESS = 0.05, 0.1
+TEMPERATURE, ROUGHNESS = 0.06, 0.03
 
 
 class Robots:

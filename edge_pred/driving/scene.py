@@ -47,6 +47,22 @@ class Scene(NamedTuple):
         return cls(crossing, places, messages)
 
 
+class Replayed:
+    """People who keep to their recorded tracks."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+
+    def places_m(self, tick: int) -> Points:
+        return self._scene.places[:, tick]
+
+    def messages(self, tick: int) -> list[Message]:
+        return self._scene.messages[tick]
+
+    def react(self, tick: int, robot_m: complex, robot_m_s: complex) -> None:
+        """Nobody does."""
+
+
 def _as_recorded(crossing: Crossing, tracks: Indices, times_s: np.ndarray) -> list[list[Message]]:
     recording, messages = crossing.recording, [list[Message]() for _ in times_s]
     ends = recording.stamps_s.searchsorted(crossing.start_s + times_s[[0, -1]])

@@ -217,8 +217,7 @@ class Predictor:
         history, health = self._history, self._history.health
         continuity = history.continuity
         history.add(measurements)
-        for warning in health.take_warnings():
-            logger.warning(warning)
+        self._log_warnings()
         if not self._hindsight:
             return
         # A reset starts another continuity. The reason misses one whose pose came very late.
@@ -245,6 +244,7 @@ class Predictor:
         paths, probabilities = decode(paths_own, probabilities_own, encoded, age_steps)
 
         hindsight, reason = self._hindsight, history.health.reason(now_s)
+        self._log_warnings()
         radii = hindsight.radii if hindsight else None
         if backend.name == CONSTANT_VELOCITY != self.manifest.model:
             radii, reason = self._last_resort_radii, reason or NETWORK_FAILED
@@ -270,6 +270,10 @@ class Predictor:
             _radius_m=partial(_radius_m, radii, tensors, age_steps, people.doubts_m),
             _positions=partial(present_positions, paths_own, encoded, age_steps),
         )
+
+    def _log_warnings(self) -> None:
+        for warning in self._history.health.take_warnings():
+            logger.warning(warning)
 
     def _resolved(self, now_s: float | None) -> float:
         continuity = self._history.continuity

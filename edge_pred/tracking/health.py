@@ -1,6 +1,5 @@
 """Whether people may be missing from the histories, or wrong in them."""
 
-import logging
 import math
 from dataclasses import dataclass
 
@@ -24,8 +23,6 @@ TOO_SLOW = (
     "observations come %.3g s apart, and a tracker must report at 1 Hz or more. Is stamp_s in "
     "seconds?"
 )
-
-logger = logging.getLogger("edge_pred")
 
 
 @dataclass
@@ -106,9 +103,6 @@ class Health:
                 "tracker running, and are now_s and stamp_s on the same clock?",
                 age_s,
             )
-            # No observation may follow, at which to take it.
-            for warning in self.take_warnings():
-                logger.warning(warning)
         if self._has_fault:
             return self._fault
         if cadence.too_slow_s:

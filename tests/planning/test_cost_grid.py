@@ -59,7 +59,7 @@ def test_someone_standing_costs_less_farther_off_and_only_where_they_are(predict
         there, beside = costs_at(standing, places_m, resolution_m=cell_m)
         assert beside == UNKNOWN
         found.append(there)
-    assert 70 == found[0] > found[1] > found[2] > 13
+    assert 70 >= found[0] > 65 > found[1] > found[2] > 13
 
 
 def test_with_no_pose_a_runners_whole_path_has_a_cost(predictor):

@@ -1,12 +1,17 @@
-"""The people during a drive: as recorded, or giving way to the robot."""
+"""People who give way to the robot."""
 
-from importlib import import_module
+import io
+from contextlib import redirect_stdout
 
 import numpy as np
 
 from edge_pred.core.settings import TICK_S
 from edge_pred.core.types import Points
-from edge_pred.driving.scene import Message, Scene
+from edge_pred.driving.scene import Message, Replayed, Scene
+
+# It prints which window systems it has tried.
+with redirect_stdout(io.StringIO()):
+    from irsim.lib import social_force_model
 
 NOTICED_WITHIN_M = 5.0
 # Someone who has given way makes for their recorded place at this rate, and this speed at most.
@@ -14,20 +19,6 @@ RETURN_PER_S, RETURN_M_S = 0.5, 0.5
 VELOCITY_OVER_TICKS = 5
 # A new id this near to one seen this lately is that person, and keeps their detour.
 SAME_PERSON_M, SAME_PERSON_TICKS = 0.7, 10
-
-
-class Replayed:
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-
-    def places_m(self, tick: int) -> Points:
-        return self._scene.places[:, tick]
-
-    def messages(self, tick: int) -> list[Message]:
-        return self._scene.messages[tick]
-
-    def react(self, tick: int, robot_m: complex, robot_m_s: complex) -> None:
-        """Nobody does."""
 
 
 class Reacting(Replayed):
@@ -38,7 +29,6 @@ class Reacting(Replayed):
 
     def __init__(self, scene: Scene, contact_m: float) -> None:
         super().__init__(scene)
-        self._model = import_module("irsim.lib").social_force_model
         self._contact_m = contact_m
         self._detours_m, self._detours_m_s = np.zeros((2, len(scene.places)), np.complex128)
 
@@ -64,7 +54,7 @@ class Reacting(Replayed):
             at, own = complex(places_m[row]), complex(own_m_s[row])
             now, wanted = own + self._detours_m_s[row], own + back_m_s[row]
             state = [at.real, at.imag, now.real, now.imag, robot[-1], wanted.real, wanted.imag, 0]
-            person = self._model(
+            person = social_force_model(
                 state,
                 [robot],
                 vmax=np.inf,

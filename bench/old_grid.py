@@ -1,13 +1,14 @@
 """A baseline for the closed loop: the grid with no time axis, from this repository's history."""
 
 import subprocess
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from edge_pred.core.types import Floats
-from edge_pred.driving.costs import Arm, Grid, Obstacles, Question
+from edge_pred.driving.costs import Arm, Grid, Question
 
 COMMIT = "9e2eabb"
 
@@ -22,10 +23,10 @@ def _module() -> Any:
     return module
 
 
-class OldGrid(NamedTuple):
-    obstacles: Obstacles = Obstacles()
+@dataclass(frozen=True)
+class OldGrid:
     obstacle_weight: float = 0.1
-    half_life_s: float = 2.0
+    half_life_s: float = 1.0
     person_radius_m: float = 0.3
 
     def __call__(self, question: Question) -> Floats:
@@ -35,9 +36,9 @@ class OldGrid(NamedTuple):
         settings = old.GridSettings(size_m, 0.1, 70, self.half_life_s, self.person_radius_m)
         centre = old.Pose(first_m.real, first_m.imag, 0)
         grid = old.cost_grid(forecast, forecast.radius(0.9), centre, settings)
-        return Grid(self.obstacles, self.obstacle_weight).read(
+        return Grid(obstacle_weight=self.obstacle_weight).read(
             [grid] * len(question.places_m), question
         )
 
 
-OLD_GRID = Arm(OldGrid(), (2, 4, 8))
+OLD_GRID = Arm(OldGrid(), (3.5, 6, 10))

@@ -6,6 +6,7 @@ Each verb imports what it needs when it runs, so that none pays for another's li
 import logging
 import signal
 import sys
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Annotated
 
@@ -27,8 +28,8 @@ from edge_pred.cli.train import export, train
 from edge_pred.cli.venues import venues
 from edge_pred.core.errors import EdgePredError
 
-VERBS = [demo, predict, evaluate, drive, bench, build, calibrate, doctor, train, export]
-VERBS += [venues, simulate]
+VERBS: list[Callable[..., None]] = [demo, predict, evaluate, drive, bench, build, calibrate, doctor]
+VERBS += [train, export, venues, simulate]
 EXTRA_OF = dict.fromkeys(("torch", "safetensors", "onnxscript", "tomli_w"), "train")
 EXTRA_OF |= {"rosbags": "bags", "irsim": "react"}
 

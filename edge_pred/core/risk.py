@@ -79,7 +79,8 @@ def _score(plans: Floats, discs: Discs, chance: Floats) -> None:
     paths = np.array([discs.paths.real - origins[0], discs.paths.imag - origins[1]], kind)
     reach_m = np.sqrt(discs.reach_m2, dtype=kind)[:, None]
     round_paths = Boxes(paths - reach_m, paths + reach_m)
-    can_touch = round_paths.overlap(Boxes(*np.array(whole, kind)[:, :, None, None])).any(axis=1)
+    in_reach = round_paths.overlap(Boxes(*np.array(whole, kind)[:, :, None, None]))
+    can_touch = np.asarray(in_reach.any(axis=1))
     if not can_touch.any():
         return
 
@@ -95,7 +96,7 @@ def _score(plans: Floats, discs: Discs, chance: Floats) -> None:
     blocks = Boxes(*(end.reshape(xy.shape[:-1]) for end in ends))
     terms = terms.reshape(4, -1, order.shape[2])
 
-    clear = np.ones(terms.shape[1:], kind)
+    clear: np.ndarray = np.ones(terms.shape[1:], kind)
     for first in range(0, len(can_touch), PEOPLE_AT_ONCE):
         people, steps = can_touch[first : first + PEOPLE_AT_ONCE].nonzero()
         people += first
@@ -104,8 +105,8 @@ def _score(plans: Floats, discs: Discs, chance: Floats) -> None:
         block += steps[near] * order.shape[1]
         own = _path_terms(xy, discs.reach_m2[people, steps], discs.edge_m2[people, steps])
         people = people[near]
-        starts = np.flatnonzero(np.diff(people, prepend=-1, append=-1)).tolist()
-        for pairs in map(slice, starts, starts[1:]):
+        bounds = np.flatnonzero(np.diff(people, prepend=-1, append=-1)).tolist()
+        for pairs in map(slice, bounds, bounds[1:]):
             weights, rows = discs.probabilities[people[pairs.start]].astype(kind), block[pairs]
             clear[rows] *= 1 - _touched(own[near[pairs]], terms.take(rows, 1), weights)
     points[0].ravel()[order.ravel()] = (1 - clear).clip(0, 1).ravel()

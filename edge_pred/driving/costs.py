@@ -1,6 +1,7 @@
 """The kinds of cost for people. Each takes (robots, rollouts, steps) points and sums the steps."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +15,14 @@ from edge_pred.driving.robot import Robot
 from edge_pred.evaluation.kalman import Tuning
 from edge_pred.planning.cost_grid import CostGrid, GridSettings, cost_grid
 
+FILTER = Tuning(noise_m=0.1, acceleration_m2_s3=0.2, slowing_s=16.0)
+
 
 class Question(NamedTuple):
     perception: Perception
     robot: Robot
     places_m: Points  # (robots,)
+    yaws_rad: Floats
     points: Points
 
 
@@ -29,12 +33,13 @@ def _summed(values: Floats, half_life_s: float) -> Floats:
     return values @ (STEP_S * 0.5 ** (TIMES_S / half_life_s))
 
 
-class Obstacles(NamedTuple):
+@dataclass(frozen=True)
+class Obstacles:
     """People stay where they are: lethal on contact, and inflated beyond, as in a costmap."""
 
-    inflation_m: float = 0.3
+    inflation_m: float = 0.15
     lethal: float = 3.0
-    half_life_s: float = 2.0
+    half_life_s: float = 0.7
 
     def __call__(self, question: Question) -> Floats:
         points = (question.points - question.places_m[0]).astype(np.complex64)
@@ -49,16 +54,16 @@ class Obstacles(NamedTuple):
         return _summed(costs, self.half_life_s)
 
 
-class Grid(NamedTuple):
+@dataclass(frozen=True)
+class Grid:
     """The node's grid, on top of the people's own marks."""
 
     obstacles: Obstacles = Obstacles()
-    obstacle_weight: float = 0.1
-    settings: GridSettings = GridSettings()
+    obstacle_weight: float = 0.05
 
     def __call__(self, question: Question) -> Floats:
         robot, forecast = question.robot, question.perception.forecast
-        settings = self.settings._replace(
+        settings = GridSettings(
             # Enough for the rollouts, which is quicker and changes no cell that they read.
             size_m=2 * robot.speed_m_s * TIMES_S[-1] + 0.4,
             robot_radius_m=robot.radius_m,
@@ -72,42 +77,42 @@ class Grid(NamedTuple):
     def read(self, grids: list[CostGrid], question: Question) -> Floats:
         costs = []
         for grid, points in zip(grids, question.points, strict=True):
-            cells = as_xy((points - grid.corner_m) / self.settings.resolution_m).astype(np.int64)
+            cells = as_xy((points - grid.corner_m) / GridSettings().resolution_m).astype(np.int64)
             x, y = cells.clip(0, len(grid.costs) - 1).T
             costs.append(grid.costs[y, x].clip(0).sum(axis=0) * STEP_S / 100)
         return np.array(costs) + self.obstacle_weight * self.obstacles(question)
 
 
-class Kalman(NamedTuple):
+@dataclass(frozen=True)
+class Kalman:
     """A Kalman filter's path by time, blurred by the filter's own growing deviation."""
 
-    tuning: Tuning = Tuning()
+    tuning: Tuning = FILTER
     least_spread_m: float = 0.1
-    spread_deviations: float = 1.0
-    keep_s: float = 1.0
-    margin_m: float = 0.1
-    half_life_s: float = 1.0
-    power: float = 1.0
+    spread_deviations: float = 0.7
+    margin_m: float = 0.2
+    half_life_s: float = 2.0
+    power: float = 2.5
 
     def __call__(self, question: Question) -> Floats:
-        paths, deviations_m, age_s = question.perception.filtered(self.tuning)
-        kept = age_s <= age_s.min(initial=np.inf) + self.keep_s
+        paths, deviations_m = question.perception.filtered(self.tuning)
         chance = touch_chance(
             question.points.reshape(-1, len(TIMES_S)),
-            paths[kept],
-            np.ones((kept.sum(), 1)),
-            self.least_spread_m + self.spread_deviations * deviations_m[kept],
+            paths,
+            np.ones((len(paths), 1)),
+            self.least_spread_m + self.spread_deviations * deviations_m,
             question.robot.contact_m + self.margin_m,
         )
         return _summed(chance.reshape(question.points.shape) ** self.power, self.half_life_s)
 
 
-class Risk(NamedTuple):
+@dataclass(frozen=True)
+class Risk:
     """`forecast.risk`."""
 
     margin_m: float = 0.1
-    half_life_s: float = 1.0
-    power: float = 1.0
+    half_life_s: float = 2.5
+    power: float = 1.8
 
     def __call__(self, question: Question) -> Floats:
         radius_m = question.robot.radius_m + self.margin_m
@@ -124,8 +129,8 @@ class Arm(NamedTuple):
 
 PRESENT, GRID, KALMAN, RISK = "present positions", "grid", "Kalman filter", "risk"
 ARMS = {
-    PRESENT: Arm(Obstacles(), (0.3, 1, 3, 10)),
-    GRID: Arm(Grid(), (1, 3, 10, 30)),
-    KALMAN: Arm(Kalman(), (2, 6, 20, 60)),
-    RISK: Arm(Risk(), (2, 6, 20, 60)),
+    PRESENT: Arm(Obstacles(inflation_m=0.3, half_life_s=2.0), (1.2, 3.5, 10)),
+    GRID: Arm(Grid(), (2.5, 5, 10)),
+    KALMAN: Arm(Kalman(), (7, 22, 70)),
+    RISK: Arm(Risk(), (10, 30, 90)),
 }

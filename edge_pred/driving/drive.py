@@ -74,8 +74,9 @@ def drive(
         if watch:
             watch(robots, crowd, perception, tick)
         crowd.react(tick, complex(robots.places_m[0]), complex(robots.velocities_m_s[0]))
-        ask = partial(Question, perception, robot)
-        robots.step(driving, partial(_costs, runs, driving, robots.places_m[driving], ask))
+        robots.step(
+            driving, partial(_costs, runs, driving, robots, partial(Question, perception, robot))
+        )
         places_m.append(robots.places_m.copy())
         people_m.append(crowd.places_m(tick + 1))
         ticks[driving] += 1
@@ -92,15 +93,16 @@ def drive(
 def _costs(
     runs: Sequence[Run],
     driving: Indices,
-    places_m: Points,
-    ask: Callable[[Points, Points], Question],
+    robots: Robots,
+    ask: Callable[[Points, Floats, Points], Question],
     points: Points,
 ) -> Floats:
-    costs, by_cost = np.empty(points.shape[:2]), dict[int, list[int]]()
+    costs, by_cost = np.empty(points.shape[:2]), dict[Cost, list[int]]()
     for row, run in enumerate(driving):
-        by_cost.setdefault(id(runs[run].cost), []).append(row)
-    for rows in by_cost.values():
-        costs[rows] = runs[driving[rows[0]]].cost(ask(places_m[rows], points[rows]))
+        by_cost.setdefault(runs[run].cost, []).append(row)
+    for cost, rows in by_cost.items():
+        own = driving[rows]
+        costs[rows] = cost(ask(robots.places_m[own], robots.yaws_rad[own], points[rows]))
     return costs * np.array([runs[run].weight for run in driving])[:, None]
 
 
@@ -112,9 +114,9 @@ def judged(scene: Scene, robot: Robot, path_m: Points, people_m: Points) -> Outc
     frozen = np.abs(velocities_m_s[1:]) < FROZEN_SHARE_OF_SPEED * robot.speed_m_s
     return Outcome(
         time_s=(len(path_m) - 1) * TICK_S,
-        collision=(gaps_m < 0).any(),
-        foreseeable_collision=((gaps_m < 0) & np.isfinite(earlier)).any(),
-        near_miss=(gaps_m < NEAR_MISS_M).any(),
+        collision=float((gaps_m < 0).any()),
+        foreseeable_collision=float(((gaps_m < 0) & np.isfinite(earlier)).any()),
+        near_miss=float((gaps_m < NEAR_MISS_M).any()),
         # Setting off is not freezing.
         frozen_s=frozen[1:].sum() * TICK_S,
         jerk_m_s3=np.sqrt(np.mean(np.abs(np.diff(velocities_m_s, 2)) ** 2)) / TICK_S**2,

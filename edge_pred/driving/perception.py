@@ -24,7 +24,6 @@ MARKS_LAST_S = 1.1
 class Filtered(NamedTuple):
     paths: Points  # (people, 1, steps)
     deviations_m: Floats  # (people, steps)
-    age_s: Floats  # (people,)
 
 
 class Perception:
@@ -69,7 +68,6 @@ class Perception:
         for message in self._repaired[done:]:
             kalman.observe(*message)
         self._filters[tuning] = kalman, len(self._repaired)
-        kept = self._history.people(self._now_s)
-        known, paths = kalman.paths(self._now_s, kept.tracks)
-        deviations_m = kalman.deviations_m(self._now_s, kept.tracks[known])
-        return Filtered(paths, deviations_m, self._now_s - kept.last_seen_s[known])
+        tracks = self._history.people(self._now_s).tracks
+        known, paths = kalman.paths(self._now_s, tracks)
+        return Filtered(paths, kalman.deviations_m(self._now_s, tracks[known]))

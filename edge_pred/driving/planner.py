@@ -11,7 +11,7 @@ from edge_pred.driving.crossings import Crossing
 from edge_pred.driving.robot import Robot
 
 ROLLOUTS, STEPS, STEP_S = 192, 20, 0.2
-TIMES_S = np.arange(1, STEPS + 1) * STEP_S
+TIMES_S = np.arange(1, STEPS + 1, dtype=np.float64) * STEP_S
 # Speeds are shares of the top speed, and turns are in rad/s. Each pair is (speed, turn).
 LEAST, MOST = np.array([[-0.3, -1.5], [1.0, 1.5]], np.float32)[..., None, None, None]
 TURN_ACCELERATION_RAD_S2 = 3.0

@@ -14,12 +14,14 @@ from edge_pred.core.types import Floats, Indices, Points
 UNKNOWN = -1
 # Nav2's ObstaclesCritic turns a value up to 12 into a reward.
 LEAST_COST = 13
-# Below this discounted chance, a cell is left out.
-FAINT = 0.02
+# Below this weighted chance a cell is left out, since even the least cost is a barrier.
+FAINT = 0.15
+# A controller that knows no time cuts it fine.
+MARGIN_M = 0.15
 # Risk is smooth enough to be sampled this far apart, and this far out is enough for any controller.
 PITCH_M, RANGE_M = 0.2, 12.0
-# The robot gets to a cell at its top speed, or this much later.
-LATE_SHARE, LATE_S = 0.3, 0.4
+# The robot gets to a cell about when it would at its top speed, or less likely down to a third.
+EARLY_S, LATE_S, LATE_SHARE, SLOW_WEIGHT = 0.4, 0.5, 0.1, 0.45
 SAMPLES_AT_ONCE = 512
 
 
@@ -48,6 +50,7 @@ class Samples(NamedTuple):
     along_m: Floats  # the lattice's lines, from its centre
     nodes: Indices  # (points, columns), into the flat lattice
     offsets_m: Points
+    weights: Floats
     times_s: Floats  # (columns,)
 
 
@@ -73,10 +76,10 @@ def cost_grid(forecast: Forecast, robot: Pose | None, settings: GridSettings) ->
     risk = forecast.risk(
         as_xy(centre_m + samples.offsets_m),
         samples.times_s,
-        settings.robot_radius_m,
+        settings.robot_radius_m + MARGIN_M,
         person_radius_m=settings.person_radius_m,
     )
-    risk *= 0.5 ** (samples.times_s / settings.half_life_s)
+    risk *= samples.weights
     lattice = np.zeros(len(samples.along_m) ** 2, np.float32)
     for nodes, column in zip(samples.nodes.T, risk.T, strict=True):
         lattice[nodes] = np.maximum(lattice[nodes], column)
@@ -94,22 +97,24 @@ def cost_grid(forecast: Forecast, robot: Pose | None, settings: GridSettings) ->
 @lru_cache(maxsize=4)
 def _samples(settings: GridSettings, has_pose: bool, times_s: tuple[float, ...]) -> Samples:
     lines = int(min(settings.size_m / 2, RANGE_M) / PITCH_M) + 2
-    along_m = np.arange(-lines, lines + 1) * PITCH_M
+    along_m = np.arange(-lines, lines + 1, dtype=np.float64) * PITCH_M
     offsets_m = (along_m + 1j * along_m[:, None]).ravel()
-    half_step_s = times_s[0] / 2
-    first_s = np.abs(offsets_m) / settings.robot_speed_m_s
-    last_s = first_s * (1 + LATE_SHARE) + LATE_S
     # Beyond the horizon, its end is the best guess.
-    first_s = np.minimum(first_s, times_s[-1]) * has_pose
-    last_s = np.where(has_pose, last_s, np.inf)
-    columns, column_times_s = [], []
-    for time_s in (0.0, *times_s[:: 1 if has_pose else 2]):
-        due = np.flatnonzero((first_s - half_step_s <= time_s) & (time_s <= last_s))
+    arrivals_s = np.minimum(
+        np.abs(offsets_m) / settings.robot_speed_m_s, times_s[-1] + 0.75 * EARLY_S
+    )
+    columns = []
+    for time_s in (0.0, *times_s):
+        weights = np.full(len(offsets_m), 0.5 ** (time_s / settings.half_life_s))
+        if has_pose:
+            weights[time_s > arrivals_s * (1 + LATE_SHARE) + LATE_S] *= SLOW_WEIGHT
+            weights[(time_s < arrivals_s - EARLY_S) | (time_s > 3 * arrivals_s + LATE_S)] = 0
+        due = np.flatnonzero(weights > FAINT)
         for start in range(0, len(due), SAMPLES_AT_ONCE):
-            columns.append(due.take(start + np.arange(SAMPLES_AT_ONCE), mode="clip"))
-            column_times_s.append(time_s)
-    nodes = np.array(columns).T
-    return Samples(along_m, nodes, offsets_m[nodes], np.array(column_times_s))
+            own = due.take(start + np.arange(SAMPLES_AT_ONCE), mode="clip")
+            columns.append((own, weights[own], time_s))
+    nodes, weights, at_s = (np.array(part).T for part in zip(*columns, strict=True))
+    return Samples(along_m, nodes, offsets_m[nodes], weights, at_s)
 
 
 def _tents(at_m: Floats, along_m: Floats) -> NDArray[np.float32]:

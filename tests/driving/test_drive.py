@@ -82,7 +82,7 @@ def test_the_filter_and_the_marks_see_the_walker_and_then_lose_them(predictor):
     perception, crowd = Perception(predictor), Replayed(scene_of(crosser))
     for tick in range(WARM_UP_TICKS + 1):
         perception.advance((tick - WARM_UP_TICKS) / 10, crowd.messages(tick))
-    paths, deviations_m, _ = perception.filtered(ARMS[KALMAN].cost.tuning)
+    paths, deviations_m = perception.filtered(ARMS[KALMAN].cost.tuning)
     assert abs(paths[0, 0, 4] - START_M - AHEAD * crosser(1)) < 0.15
     assert (np.diff(deviations_m) > 0).all() and len(perception.present_m) == 1
     perception.advance(1.5, [])

@@ -37,9 +37,10 @@ def test_a_collision_costs_more_than_a_walker_who_is_gone_in_time(predictor, spe
     assert collision.max() > 13 and collision.sum() > 5 * safe.sum()
 
 
-def test_someone_who_follows_puts_no_cost_on_the_way_ahead(predictor):
+def test_someone_who_follows_puts_no_cost_under_the_robot(predictor):
     follower = walking(predictor, (-1.5, 0), (0.8, 0))
-    assert costs_at(follower, [(0, 0), (0.5, 0), (1, 0)]).tolist() == [UNKNOWN] * 3
+    under, behind = costs_at(follower, [(0, 0), (-0.8, 0)])
+    assert under == UNKNOWN and behind > 40
 
 
 def test_a_slower_robot_meets_a_walker_nearer_to_itself(predictor):

@@ -1,7 +1,7 @@
 import time
 
 import numpy as np
-from edge_pred_msgs.msg import Forecast
+from edge_pred_msgs.msg import Forecast, State
 from nav_msgs.msg import OccupancyGrid
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
@@ -16,6 +16,7 @@ def test_ten_people_then_none_then_a_dead_tracker_then_a_stopped_node(robot):
     node = robot.start("--params-file", SHARE / "config" / "predictor.yaml")
     grids = robot.listen(OccupancyGrid, "edge_pred/grid", LATCHED)
     markers = robot.listen(MarkerArray, "edge_pred/markers")
+    states = robot.listen(State, "edge_pred/state")
     stops = robot.listen(Bool, "edge_pred/stop")
     limits = robot.listen("nav2_msgs/msg/SpeedLimit", "edge_pred/speed_limit")
 
@@ -43,11 +44,21 @@ def test_ten_people_then_none_then_a_dead_tracker_then_a_stopped_node(robot):
     np.testing.assert_allclose(points, [(20 + n, -3) for n in range(10)], atol=0.1)
     info, costs = grids[-1].info, np.array(grids[-1].data)
     at = (np.array([21, -3]) - (info.origin.position.x, info.origin.position.y)) / info.resolution
-    assert costs.reshape(info.height, info.width)[int(at[1]), int(at[0])] == costs.max() == 70
-    assert costs.min() == -1 and 0 not in costs
+    assert costs.reshape(info.height, info.width)[int(at[1]), int(at[0])] > 65
+    assert costs.min() == -1 and costs[costs > -1].min() >= 13
+
+    state = robot.until(lambda: [one for one in states if one.ids], show(10))[-1]
+    (own,) = robot.until(lambda: [one for one in robot.forecasts if one.header == state.header])
+    assert (state.status, state.ids, state.times_s) == (own.status, own.ids, own.times_s)
+    np.testing.assert_allclose(np.reshape(state.positions, (10, 2)), points, atol=0.1)
+    assert np.abs(state.velocities).max() < 0.2 and len(state.velocities) == 20
+    sigmas_m = np.sqrt(np.reshape(state.covariances, (200, 4))[:, [0, 3]].mean(axis=1))
+    np.testing.assert_allclose(2.146 * sigmas_m, own.radii_m, rtol=1e-3)
+    assert len(state.spreads_m) == 200 and min(state.spreads_m) > 0
 
     assert robot.forecast(lambda one: not one.ids, show(0)).status == Forecast.OK
     settles(False, 0, False, show(0))
+    assert (grids[-1].info.width, grids[-1].info.height) == (info.width, info.height)
     assert "silent" in robot.forecast(lambda one: one.status == Forecast.NO_INPUT).reason
     settles(True, 30, False)
     robot.until(lambda: robot.diagnostics.get("level") == 2)

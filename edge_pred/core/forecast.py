@@ -82,7 +82,7 @@ class Forecast:
 
     def at(self, times_s: ArrayLike) -> Floats:
         """(people, modes, times, 2): the paths at any offsets from 0 to the horizon."""
-        return as_xy(self._paths_at(checked_times(times_s, self.times_s[-1])))
+        return as_xy(self._paths_at(checked_times(times_s, self.times_s[-1]))).copy()
 
     def risk(
         self,
@@ -116,6 +116,8 @@ class Forecast:
 
     def _between(self, now: np.ndarray, later: np.ndarray, times_s: Floats) -> np.ndarray:
         """Straight between the values at 0 and at each of the forecast's own times."""
+        if np.array_equal(times_s, self.times_s):
+            return later
         knots_s = np.append(0, self.times_s)
         values = np.empty((*later.shape[:-1], len(knots_s)), later.dtype)
         values[..., 0], values[..., 1:] = now, later

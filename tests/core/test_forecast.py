@@ -78,6 +78,13 @@ def test_risk_is_the_plain_formula_however_plans_are_batched(forecast, plans, st
     np.testing.assert_allclose(forecast.risk(xy, times_s, 0.45), expected, atol=2e-3)
 
 
+def test_a_large_crowd_is_scored_whole(predictor):
+    forecast, rng = forecast_for(predictor, crowd(150)), np.random.default_rng(0)
+    plans = forecast.paths[:, 0, ::5] + rng.normal(0, 0.5, (150, 4, 2))
+    expected = plain_risk(forecast, plans, forecast.times_s[::5])
+    np.testing.assert_allclose(forecast.risk(plans, forecast.times_s[::5]), expected, atol=2e-3)
+
+
 def test_risk_is_the_same_far_from_the_origin_and_beside_a_wild_plan(predictor, forecast):
     far_m, times_s = np.array([5e5, 4e6]), forecast.times_s
     far = forecast_for(predictor, ((stamp_s, ids, xy + far_m) for stamp_s, ids, xy in crowd(12)))

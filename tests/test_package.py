@@ -75,6 +75,7 @@ def test_the_readmes_program_runs_and_loads_nothing_heavy(installed):
     heavy = "{'torch', 'pandas', 'matplotlib', 'onnx'}"
     result = installed("-c", f"{program}\nimport sys; assert not {heavy} & sys.modules.keys()")
     assert result.returncode == 0, result.stderr
+    assert "go on: False" in result.stdout
 
 
 def test_core_imports_only_numpy_pydantic_and_the_standard_library():

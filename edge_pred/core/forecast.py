@@ -53,7 +53,7 @@ class Forecast:
             return self._sizing_radii_m.copy()
         return self._radius_m(probability)
 
-    @cached_property
+    @property
     def positions(self) -> Floats:
         """(people, 2), metres: where each is at `stamp_s`, however long ago they were seen."""
         return self._positions()

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import norm, t
 
 from edge_pred.core.types import Floats
 from edge_pred.driving.crossings import Crossing
@@ -38,10 +39,13 @@ def compare(
     means = {name: np.tensordot(shares, found, 1) for name, found in outcomes.items()}
     times_s = means[pacer][:, means[pacer].shape[1] // 2, TIME]
     equal = {name: _at_time(found, times_s) for name, found in means.items()}
-    compared = {}
+    compared, widening = {}, np.nan
+    if count >= LEAST_BLOCKS:
+        # Resampling a few blocks understates their spread.
+        widening = t.ppf(0.975, count - 1) / norm.ppf(0.975) * (count / (count - 1)) ** 0.5
     for name, found in equal.items():
-        ends = np.percentile((found - equal[reference])[1:], [2.5, 97.5], axis=0)
-        ends = ends if count >= LEAST_BLOCKS else np.full_like(ends, np.nan)
+        more = found - equal[reference]
+        ends = more[0] + widening * (np.percentile(more[1:], [2.5, 97.5], axis=0) - more[0])
         compared[name] = Compared(*(Outcome(*row.tolist()) for row in (found[0], *ends)))
     return compared
 

@@ -20,6 +20,8 @@ FAINT = 0.15
 MARGIN_M = 0.15
 # Risk is smooth enough to be sampled this far apart, and this far out is enough for any controller.
 PITCH_M, RANGE_M = 0.2, 12.0
+# With no pose every time counts everywhere, so places and times are sampled more sparsely.
+NO_POSE_STRIDE = 2
 # The robot gets to a cell about when it would at its top speed, or less likely down to a third.
 EARLY_S, LATE_S, LATE_SHARE, SLOW_WEIGHT = 0.4, 0.5, 0.1, 0.45
 SAMPLES_AT_ONCE = 512
@@ -47,6 +49,7 @@ class CostGrid(NamedTuple):
 class Samples(NamedTuple):
     """Where and when risk is read. Each column is one time, and repeats its last point."""
 
+    pitch_m: float
     along_m: Floats  # the lattice's lines, from its centre
     nodes: Indices  # (points, columns), into the flat lattice
     offsets_m: Points
@@ -71,12 +74,13 @@ def cost_grid(forecast: Forecast, robot: Pose | None, settings: GridSettings) ->
     centre_m = complex(*robot[:2]) if robot else complex(as_points(forecast.positions).mean())
     corner_m, costs = clear_grid(centre_m, settings)
     # On a fixed lattice, so that costs do not flicker as the robot moves.
-    centre_m = _snapped(centre_m, PITCH_M)
     samples = _samples(settings, robot is not None, tuple(forecast.times_s.tolist()))
+    centre_m = _snapped(centre_m, samples.pitch_m)
     risk = forecast.risk(
         as_xy(centre_m + samples.offsets_m),
         samples.times_s,
-        settings.robot_radius_m + MARGIN_M,
+        # A cell is read at its centre, so a large one needs more margin.
+        settings.robot_radius_m + max(MARGIN_M, settings.resolution_m / 2**0.5),
         person_radius_m=settings.person_radius_m,
     )
     risk *= samples.weights
@@ -86,7 +90,7 @@ def cost_grid(forecast: Forecast, robot: Pose | None, settings: GridSettings) ->
 
     first_m = corner_m - centre_m
     cells_m = (np.arange(len(costs)) + 0.5) * settings.resolution_m
-    rows, columns = (_tents(at + cells_m, samples.along_m) for at in (first_m.imag, first_m.real))
+    rows, columns = (_tents(at + cells_m, samples) for at in (first_m.imag, first_m.real))
     shares = rows @ lattice.reshape(len(samples.along_m), -1) @ columns.T
     shown = shares > FAINT
     span = max(settings.max_cost - LEAST_COST, 0) / (1 - FAINT)
@@ -96,15 +100,17 @@ def cost_grid(forecast: Forecast, robot: Pose | None, settings: GridSettings) ->
 
 @lru_cache(maxsize=4)
 def _samples(settings: GridSettings, has_pose: bool, times_s: tuple[float, ...]) -> Samples:
-    lines = int(min(settings.size_m / 2, RANGE_M) / PITCH_M) + 2
-    along_m = np.arange(-lines, lines + 1, dtype=np.float64) * PITCH_M
+    stride = 1 if has_pose else NO_POSE_STRIDE
+    pitch_m = stride * PITCH_M
+    lines = int(min(settings.size_m / 2, RANGE_M) / pitch_m) + 2
+    along_m = np.arange(-lines, lines + 1, dtype=np.float64) * pitch_m
     offsets_m = (along_m + 1j * along_m[:, None]).ravel()
     # Beyond the horizon, its end is the best guess.
     arrivals_s = np.minimum(
         np.abs(offsets_m) / settings.robot_speed_m_s, times_s[-1] + 0.75 * EARLY_S
     )
     columns = []
-    for time_s in (0.0, *times_s):
+    for time_s in (0.0, *times_s)[::stride]:
         weights = np.full(len(offsets_m), 0.5 ** (time_s / settings.half_life_s))
         if has_pose:
             weights[time_s > arrivals_s * (1 + LATE_SHARE) + LATE_S] *= SLOW_WEIGHT
@@ -114,12 +120,14 @@ def _samples(settings: GridSettings, has_pose: bool, times_s: tuple[float, ...])
             own = due.take(start + np.arange(SAMPLES_AT_ONCE), mode="clip")
             columns.append((own, weights[own], time_s))
     nodes, weights, at_s = (np.array(part).T for part in zip(*columns, strict=True))
-    return Samples(along_m, nodes, offsets_m[nodes], weights, at_s)
+    return Samples(pitch_m, along_m, nodes, offsets_m[nodes], weights, at_s)
 
 
-def _tents(at_m: Floats, along_m: Floats) -> NDArray[np.float32]:
+def _tents(at_m: Floats, samples: Samples) -> NDArray[np.float32]:
     """The matrix that interpolates from the lattice's lines, and fades to 0 beyond them."""
-    return np.maximum(1 - np.abs(at_m[:, None] - along_m) / PITCH_M, 0).astype(np.float32)
+    return np.maximum(1 - np.abs(at_m[:, None] - samples.along_m) / samples.pitch_m, 0).astype(
+        np.float32
+    )
 
 
 def _snapped(point_m: complex, pitch_m: float) -> complex:

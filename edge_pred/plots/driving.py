@@ -68,7 +68,7 @@ def side_by_side(films: Mapping[str, Sequence[Frame]], crossing: Crossing, robot
             view.draw(tick)
 
     ticks = range(max(map(len, films.values())) + LAST_FRAMES)
-    return gif(figure, map(draw, ticks), 48, Image.Quantize.MAXCOVERAGE)
+    return gif(figure, map(draw, ticks), 128, Image.Quantize.MAXCOVERAGE)
 
 
 class _View:

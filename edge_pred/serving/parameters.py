@@ -47,7 +47,7 @@ class Parameters:
     grid_half_life_s: Annotated[float, between(0.1, 100)] = GRID.half_life_s
     person_radius_m: Annotated[float, between(0.05, 2)] = GRID.person_radius_m
     robot_radius_m: Annotated[float, between(0, 2)] = GRID.robot_radius_m
-    robot_speed_m_s: Annotated[float, between(0.1, 5)] = GRID.robot_speed_m_s
+    robot_speed_m_s: Annotated[float, between(0, 5)] = 0.0
     # Nav2 reads a limit of 0 as no limit.
     cautious_speed_percent: Annotated[float, between(1, 100)] = 30.0
 
@@ -62,10 +62,10 @@ class Parameters:
                 f"grid_size_m over grid_resolution_m must be at most {MAX_GRID_SIDE_CELLS} cells"
             )
 
-    @property
-    def grid(self) -> GridSettings:
+    def grid(self, measured_m_s: float) -> GridSettings:
         shape = self.grid_size_m, self.grid_resolution_m, self.grid_max_cost, self.grid_half_life_s
-        return GridSettings(*shape, self.person_radius_m, self.robot_radius_m, self.robot_speed_m_s)
+        speed_m_s = self.robot_speed_m_s or measured_m_s
+        return GridSettings(*shape, self.person_radius_m, self.robot_radius_m, speed_m_s)
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> "Parameters":

@@ -37,6 +37,14 @@ def test_the_present_state_allows_for_age(model, age_s):
     np.testing.assert_allclose(forecast.velocities, [VELOCITY_M_S], atol=0.1)
 
 
+def test_editing_what_is_worked_out_changes_nothing(forecast):
+    plan, times_s = forecast.at([0, 2])[0, 0], [0, 2]
+    before = forecast.risk(plan, times_s)
+    for given in (forecast.positions, forecast.radius(0.9), forecast.at(forecast.times_s)):
+        given += 5
+    np.testing.assert_array_equal(forecast.risk(plan, times_s), before)
+
+
 def test_at_runs_straight_from_the_present_through_the_steps(forecast):
     np.testing.assert_array_equal(forecast.at(forecast.times_s), forecast.paths)
     now, soon, late = forecast.at([0, 0.05, 3.9]).transpose(2, 0, 1, 3)

@@ -47,3 +47,12 @@ def test_drives_through_the_same_people_count_as_one():
     )
     widths = [one.high.collision - one.low.collision for one in (apart, together)]
     assert widths[1] == pytest.approx(4 * widths[0], rel=0.2) and np.isnan(few.low.collision)
+
+
+def test_with_few_blocks_equal_costs_seldom_seem_to_differ():
+    rng, wrong = np.random.default_rng(0), 0
+    for _ in range(200):
+        found = {name: outcomes(10, rng.random((5, 1))) for name in "ab"}
+        _, low, high = compare(found, drives(5), "a", "a")["b"]
+        wrong += low.collision > 0 or high.collision < 0
+    assert wrong < 0.08 * 200

@@ -81,3 +81,8 @@ def test_no_cell_is_lethal_or_so_faint_that_it_attracts(predictor, robot, most):
     forecast = forecast_for(predictor, crowd(200))
     costs = cost_grid(forecast, robot, GridSettings(max_cost=most)).costs
     assert costs.max() <= max(most, 13) and costs[costs != UNKNOWN].min() == 13
+
+
+def test_someone_between_the_centres_of_large_cells_has_a_cost(predictor):
+    standing = walking(predictor, (1, 0), (0, 0))
+    assert costs_at(standing, [(1, 0)], resolution_m=1.0, robot_radius_m=0)[0] > 30

@@ -51,7 +51,8 @@
     # A cell's cost is for a robot whose centre is there, since Nav2 does not inflate a filter's.
     person_radius_m: 0.3
     robot_radius_m: 0.3
-    # The controller's top speed, which says when the robot could be at each cell.
-    robot_speed_m_s: 1.0
+    # The top speed, which says when the robot could be at each cell. 0 measures it over the last
+    # minute of driving, and takes 1 m/s until then.
+    robot_speed_m_s: 0.0
     # The limit on ~/speed_limit while the status is not OK.
     cautious_speed_percent: 30.0

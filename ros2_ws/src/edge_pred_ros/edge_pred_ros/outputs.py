@@ -16,7 +16,8 @@ from visualization_msgs.msg import MarkerArray
 from edge_pred import InputError
 from edge_pred.core.types import Floats
 from edge_pred.intake.adapters import frame_name
-from edge_pred.planning.cost_grid import clear_grid, cost_grid
+from edge_pred.planning.cost_grid import GridSettings, clear_grid, cost_grid
+from edge_pred.planning.top_speed import TopSpeed
 from edge_pred.serving.parameters import Parameters
 from edge_pred.serving.result import Status, TickResult
 from edge_pred_ros.decoding import message_class
@@ -37,7 +38,7 @@ class Outputs:
         self._markers = node.create_publisher(MarkerArray, "~/markers", 1)
         self._grid = node.create_publisher(OccupancyGrid, "~/grid", LATCHED)
         self._grid_is_clear = False
-        self._grid_centre_m = 0j
+        self._grid_centre_m, self._top_speed = 0j, TopSpeed(GridSettings().robot_speed_m_s)
         self._speed_limit: Any = None
         with suppress(InputError):  # Without nav2_msgs there is no Nav2 to serve.
             info = message_class("nav2_msgs/msg/CostmapFilterInfo")
@@ -59,6 +60,8 @@ class Outputs:
             percent = NO_SPEED_LIMIT if result.status == Status.OK else cautious
             limit = self._speed_limit.msg_type(header=header, percentage=True, speed_limit=percent)
             self._speed_limit.publish(limit)
+        if result.robot_pose:
+            self._top_speed.add(stamp.nanoseconds / 1e9, result.robot_pose)
         self._publish_grid(result, header)
         if self._markers.get_subscription_count():
             self._markers.publish(self._drawing.of(result, header))
@@ -84,7 +87,7 @@ class Outputs:
         clear = not (result.forecast.ids and self._grid.get_subscription_count())
         if clear and self._grid_is_clear:
             return
-        robot, settings = result.robot_pose, self._parameters.grid
+        robot, settings = result.robot_pose, self._parameters.grid(self._top_speed.m_s)
         self._grid_centre_m = complex(*robot[:2]) if robot else self._grid_centre_m
         if clear:
             grid = clear_grid(self._grid_centre_m, settings)

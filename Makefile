@@ -13,6 +13,7 @@ ifndef SIDE_BY_SIDE
 endif
 .PHONY: paper-b demo engines rtx ros bench bench-ros jetson calibrate reproduce
 .PHONY: test lint test-all test-robot test-jetpack test-ros ros-wheels check-aarch64 gpu-check
+.PHONY: test-nav2 bench-nav2 nav2-workspace
 
 demo: $(call needs,base)
 	$(RUN) -m edge_pred demo $(if $(TRACKS),"$(TRACKS)")
@@ -33,9 +34,12 @@ ros:
 	$(if $(VENV),@$(PYTHON) scripts/set_up.py $(VENV) ros)
 	colcon --log-base "$(ROS_OUT)/log" build --base-paths ros2_ws/src \
 		--build-base "$(ROS_OUT)/build" --install-base "$(ROS_OUT)/install" \
-		--cmake-args --no-warn-unused-cli -DBUILD_TESTING=OFF \
+		--cmake-force-configure --cmake-args --no-warn-unused-cli -DBUILD_TESTING=OFF \
 		"-DPython3_EXECUTABLE=$$($(PYTHON) -c 'import sys; print(sys.executable)')" \
 		"-DEDGE_PRED_PYTHON=$$($(RUN) -c 'import sys; print(sys.executable)')"
+	@test -e "$(ROS_OUT)/install/edge_pred_nav2/lib/libedge_pred_nav2.so" || echo "The MPPI critic \
+	was left out, since the Nav2 of Humble or Jazzy is not installed. For it, install \
+	ros-$${ROS_DISTRO:-DISTRO}-navigation2 and run this again."
 	@echo "Now run: source $(ROS_OUT)/install/setup.bash"
 
 bench: $(call needs,base)
@@ -73,11 +77,14 @@ test: lint
 test-robot:
 	$(MAKE) SIDE_BY_SIDE= test-jetpack test-ros
 
+CRITIC := ros2_ws/src/edge_pred_nav2
 lint: $(call needs,dev)
 	$(RUN) -m ruff check .
 	$(RUN) -m ruff format --check .
 	$(RUN) -m mypy
 	$(BIN)lint-imports
+	$(BIN)clang-format --dry-run --Werror $(CRITIC)/src/* $(CRITIC)/include/*/*
+	$(BIN)clang-tidy --quiet $(CRITIC)/include/edge_pred_nav2/scoring.hpp -- -std=c++17 -I$(CRITIC)/include
 
 test-all: $(call needs,dev)
 	$(RUN) -m pytest
@@ -116,6 +123,29 @@ ros-wheels:
 	env -u PYTHONPATH $(PYTHON) scripts/set_up.py $(ROS_VENV) ros-test
 	env -u PYTHONPATH $(ROS_VENV)/bin/python tests/ros/set_up.py
 	$(IN_ROS) $(MAKE) ros VENV= PYTHON=python ROS_OUT=$(ROS_VENV)/ros2_ws
+
+# The real controller_server of whichever Nav2 is sourced, with the node and a simulated robot.
+NAV2_VENV := .venv-nav2-test
+IN_NAV2 := tests/nav2/run $(NAV2_VENV)
+HAS_NAV2 = $(wildcard $(addsuffix /share/nav2_mppi_controller,$(subst :, ,$(AMENT_PREFIX_PATH))))
+NO_NAV2 := no Nav2 with MPPI is sourced. Install it, and source /opt/ros/DISTRO/setup.bash.
+test-nav2:
+ifeq ($(HAS_NAV2),)
+	@echo "Skipping the Nav2 tests: $(NO_NAV2)"
+else
+	$(MAKE) nav2-workspace
+	$(IN_NAV2) python -m pytest tests/nav2/live
+endif
+
+# TRACKS names recordings to drive through, in place of a generated crowd.
+bench-nav2: nav2-workspace
+	$(IN_NAV2) python -m bench.nav2_cycle
+	$(IN_NAV2) python -m bench.nav2_drives $(TRACKS) $(if $(DRIVES),--drives $(DRIVES))
+
+nav2-workspace:
+	@test -n "$(HAS_NAV2)" || { echo "This cannot run: $(NO_NAV2)"; exit 1; }
+	$(PYTHON) scripts/set_up.py $(NAV2_VENV) nav2-test
+	$(MAKE) ros VENV=$(NAV2_VENV) ROS_OUT=$(NAV2_VENV)/ros2_ws
 
 # Resolves the base install for JetPack 6 from wheels alone, and installs nothing.
 check-aarch64:

@@ -22,6 +22,7 @@ GROUPS = {
     "train": (["train", "bags"], []),
     "ros": (["bags"], []),
     "ros-test": (["bags"], ["pytest"]),
+    "nav2-test": (["bags"], ["pytest"]),
     "dev": (["dev"], []),
     "jetpack": (["cuda12", "bags"], ["numpy<2", "pytest"]),
 }
@@ -40,7 +41,7 @@ def driver_major() -> int | None:
 
 def system_versions(group: str) -> dict[str, str]:
     """What the environment takes from the system: nothing, unless TensorRT or ROS is there."""
-    if group != "ros" and not importlib.util.find_spec("tensorrt"):
+    if group not in ("ros", "nav2-test") and not importlib.util.find_spec("tensorrt"):
         return {}
     found = importlib.metadata.distributions()
     return {"tensorrt": ""} | {str(one.metadata["Name"]).lower(): one.version for one in found}

@@ -1,0 +1,167 @@
+// A forecast that has been checked. It needs no ROS.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <numeric>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace edge_pred_nav2 {
+
+using Floats = std::vector<float>;
+
+struct Point {
+  float x = 0, y = 0;
+};
+
+struct Person {
+  Point position, velocity;
+  float age_s = 0;
+  std::vector<Point> paths;  // [mode, step]
+  Floats probabilities;      // [mode]
+  Floats spreads_m;          // [step]
+};
+
+struct Crowd {
+  Floats times_s;
+  std::vector<Person> people;
+};
+
+// The flat arrays of Forecast.msg and State.msg.
+struct Arrays {
+  std::size_t people = 0, modes = 0;
+  Floats times_s, ages_s, positions, velocities, paths, probabilities, spreads_m;
+};
+
+constexpr std::size_t kMaxPeople = 1000, kMaxModes = 64, kMaxSteps = 100;
+constexpr float kMaxValue = 1e6F, kProbabilityTolerance = 0.01F;
+
+// By its bits, since -ffast-math makes std::isfinite always true.
+inline bool is_bounded(float value) {
+  constexpr std::uint32_t kWithoutSign = 0x7fffffff;
+  std::uint32_t bits = 0;
+  std::uint32_t most = 0;
+  std::memcpy(&bits, &value, sizeof bits);
+  std::memcpy(&most, &kMaxValue, sizeof most);
+  return (bits & kWithoutSign) <= most;
+}
+
+inline void check(const std::string& name, const Floats& values, std::size_t size, float least) {
+  if (values.size() != size) {
+    throw std::invalid_argument(name + " has " + std::to_string(values.size()) + " values, not " +
+                                std::to_string(size));
+  }
+  if (!std::all_of(values.begin(), values.end(),
+                   [&](float value) { return is_bounded(value) && value >= least; })) {
+    throw std::invalid_argument(name + " has a value that is not finite, or out of range");
+  }
+}
+
+// Throws std::invalid_argument, naming the cause.
+inline Crowd crowd_of(const Arrays& arrays) {
+  const std::size_t people = arrays.people;
+  const std::size_t modes = arrays.modes;
+  const std::size_t steps = arrays.times_s.size();
+  if (people == 0) {
+    return {};
+  }
+  if (people > kMaxPeople || modes == 0 || modes > kMaxModes || steps == 0 || steps > kMaxSteps) {
+    throw std::invalid_argument(
+        "it must have at most 1,000 people, 1 to 64 modes and 1 to 100 steps");
+  }
+  check("times_s", arrays.times_s, steps, 1 / kMaxValue);
+  check("ages_s", arrays.ages_s, people, -kMaxValue);
+  check("positions", arrays.positions, people * 2, -kMaxValue);
+  check("velocities", arrays.velocities, people * 2, -kMaxValue);
+  check("paths", arrays.paths, people * modes * steps * 2, -kMaxValue);
+  check("probabilities", arrays.probabilities, people * modes, 0);
+  check("spreads_m", arrays.spreads_m, people * steps, 0);
+  if (std::adjacent_find(arrays.times_s.begin(), arrays.times_s.end(), std::greater_equal<>()) !=
+      arrays.times_s.end()) {
+    throw std::invalid_argument("times_s does not rise");
+  }
+
+  const auto point = [](const Floats& xy, std::size_t index) {
+    return Point{xy[2 * index], xy[(2 * index) + 1]};
+  };
+  const auto row = [](const Floats& values, std::size_t index, std::size_t size) {
+    const auto first = values.begin() + static_cast<std::ptrdiff_t>(index * size);
+    return Floats(first, first + static_cast<std::ptrdiff_t>(size));
+  };
+  Crowd crowd{arrays.times_s, std::vector<Person>(people)};
+  for (std::size_t index = 0; index < people; ++index) {
+    Person& person = crowd.people[index];
+    person.position = point(arrays.positions, index);
+    person.velocity = point(arrays.velocities, index);
+    person.age_s = arrays.ages_s[index];
+    person.probabilities = row(arrays.probabilities, index, modes);
+    person.spreads_m = row(arrays.spreads_m, index, steps);
+    person.paths.resize(modes * steps);
+    for (std::size_t along = 0; along < modes * steps; ++along) {
+      person.paths[along] = point(arrays.paths, (index * modes * steps) + along);
+    }
+    const float total =
+        std::accumulate(person.probabilities.begin(), person.probabilities.end(), 0.0F);
+    if (std::abs(total - 1) > kProbabilityTolerance) {
+      throw std::invalid_argument("a person's probabilities do not sum to 1");
+    }
+  }
+  return crowd;
+}
+
+// Takes points from the forecast's frame to the robot's fixed frame.
+struct Placement {
+  Point shift;
+  float cos = 1, sin = 0;
+
+  [[nodiscard]] Point turned(Point point) const {
+    return {(cos * point.x) - (sin * point.y), (sin * point.x) + (cos * point.y)};
+  }
+  [[nodiscard]] Point placed(Point point) const {
+    const Point result = turned(point);
+    return {result.x + shift.x, result.y + shift.y};
+  }
+};
+
+// This bounds the time that scoring takes. The others stay in the costmap.
+constexpr std::size_t kMaxScored = 64;
+// Someone missed for longer has often taken another id, and would count twice.
+constexpr float kMaxMissedS = 0.5F;
+
+// The people worth scoring, in the robot's fixed frame.
+inline Crowd round_robot(const Crowd& crowd, const Placement& placement, Point robot) {
+  // A slow tracker's people are all old, so ages count from the youngest.
+  float youngest_s = kMaxValue;
+  for (const Person& person : crowd.people) {
+    youngest_s = std::min(youngest_s, person.age_s);
+  }
+  std::vector<std::pair<float, const Person*>> by_distance;
+  for (const Person& person : crowd.people) {
+    if (person.age_s - youngest_s <= kMaxMissedS) {
+      const Point place = placement.placed(person.position);
+      by_distance.emplace_back(std::hypot(place.x - robot.x, place.y - robot.y), &person);
+    }
+  }
+  std::sort(by_distance.begin(), by_distance.end());
+  by_distance.resize(std::min(by_distance.size(), kMaxScored));
+
+  Crowd near{crowd.times_s, {}};
+  for (const auto& [distance_m, original] : by_distance) {
+    Person& person = near.people.emplace_back(*original);
+    person.position = placement.placed(person.position);
+    person.velocity = placement.turned(person.velocity);
+    for (Point& point : person.paths) {
+      point = placement.placed(point);
+    }
+  }
+  return near;
+}
+
+}  // namespace edge_pred_nav2

@@ -1,0 +1,142 @@
+// The chance of touching someone, as Forecast.risk has it, and what that costs. It needs no ROS.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <vector>
+
+#include "edge_pred_nav2/crowd.hpp"
+
+namespace edge_pred_nav2 {
+
+struct Points {
+  Floats x, y;
+};
+
+// At the distance d from a path, its share is clip((reach - d²) / edge, 0, 1)².
+struct SoftDisc {
+  float reach_m2, per_edge_m2;
+
+  SoftDisc(float contact_m, float spread_m)
+      : reach_m2((contact_m + spread_m) * (contact_m + spread_m)),
+        per_edge_m2(1 / edge_m2(reach_m2, contact_m * contact_m)) {}
+
+  [[nodiscard]] float share(float dx, float dy) const {
+    const float depth = (reach_m2 - (dx * dx) - (dy * dy)) * per_edge_m2;
+    const float clipped = std::min(std::max(depth, 0.0F), 1.0F);
+    return clipped * clipped;
+  }
+
+ private:
+  static float edge_m2(float reach_m2, float contact_m2) {
+    constexpr float kLeastM2 = 1e-6F;
+    return reach_m2 <= 3 * contact_m2 ? std::max(3 * (reach_m2 - contact_m2) / 2, kLeastM2)
+                                      : reach_m2 * std::sqrt(reach_m2 / (3 * contact_m2));
+  }
+};
+
+// For each point, at a time from the forecast's stamp. Past the horizon nothing is known, so it is
+// 0.
+inline Floats risk(const Crowd& crowd, const Points& points, float time_s, float contact_m) {
+  const std::size_t count = points.x.size();
+  const std::size_t steps = crowd.times_s.size();
+  const auto step = static_cast<std::size_t>(
+      std::lower_bound(crowd.times_s.begin(), crowd.times_s.end(), time_s) - crowd.times_s.begin());
+  Floats chance(count);
+  if (count == 0 || step == steps) {
+    return chance;
+  }
+  const float before_s = step == 0 ? 0 : crowd.times_s[step - 1];
+  const float part = std::max(time_s - before_s, 0.0F) / (crowd.times_s[step] - before_s);
+  const auto between = [&](float from, float to) { return from + ((to - from) * part); };
+  Point low{points.x[0], points.y[0]};
+  Point high = low;
+  for (std::size_t index = 0; index < count; ++index) {
+    low = {std::min(low.x, points.x[index]), std::min(low.y, points.y[index])};
+    high = {std::max(high.x, points.x[index]), std::max(high.y, points.y[index])};
+  }
+
+  Floats own;
+  for (const Person& person : crowd.people) {
+    const Floats& spreads_m = person.spreads_m;
+    const SoftDisc disc(contact_m, between(spreads_m[step == 0 ? 0 : step - 1], spreads_m[step]));
+    own.clear();
+    for (std::size_t mode = 0; mode < person.probabilities.size(); ++mode) {
+      const Point to = person.paths[(mode * steps) + step];
+      const Point from = step == 0 ? person.position : person.paths[(mode * steps) + step - 1];
+      const Point at{between(from.x, to.x), between(from.y, to.y)};
+      // Rollouts lie close together, so most paths reach none of them.
+      if (disc.share(at.x - std::clamp(at.x, low.x, high.x),
+                     at.y - std::clamp(at.y, low.y, high.y)) == 0) {
+        continue;
+      }
+      own.resize(count);
+      const float probability = person.probabilities[mode];
+      for (std::size_t index = 0; index < count; ++index) {
+        own[index] += probability * disc.share(points.x[index] - at.x, points.y[index] - at.y);
+      }
+    }
+    // A person takes one path, so theirs add up. People are taken to be independent.
+    for (std::size_t index = 0; index < own.size(); ++index) {
+      chance[index] += (1 - chance[index]) * std::min(own[index], 1.0F);
+    }
+  }
+  return chance;
+}
+
+struct Scoring {
+  float contact_m = 0, half_life_s = 0;
+  // How long ago the forecast's stamp was.
+  float age_s = 0;
+};
+
+// Where all the rollouts are, `step_s` from now, twice that, and so on.
+struct Rollouts {
+  float step_s = 0;
+  std::vector<Points> steps;
+};
+
+// For each rollout, its risk summed over time, in seconds. Later risk counts less, since later
+// plans can still avoid it.
+inline Floats costs(const Crowd& crowd, const Rollouts& rollouts, const Scoring& scoring) {
+  Floats total;
+  for (std::size_t step = 0; step < rollouts.steps.size(); ++step) {
+    const float ahead_s = static_cast<float>(step + 1) * rollouts.step_s;
+    const float weight_s = rollouts.step_s * std::exp2(-ahead_s / scoring.half_life_s);
+    const Floats chance =
+        risk(crowd, rollouts.steps[step], scoring.age_s + ahead_s, scoring.contact_m);
+    total.resize(chance.size());
+    for (std::size_t index = 0; index < chance.size(); ++index) {
+      total[index] += weight_s * chance[index];
+    }
+  }
+  return total;
+}
+
+// For each point of a path, the most risk that a robot would meet there, at half to all of
+// `speed_m_s`.
+inline Floats path_risk(const Crowd& crowd, const Points& path, float speed_m_s,
+                        const Scoring& scoring) {
+  constexpr float kStepS = 0.25F;
+  constexpr int kSteps = 16;
+  Floats along_m(path.x.size());
+  for (std::size_t index = 1; index < along_m.size(); ++index) {
+    along_m[index] = along_m[index - 1] + std::hypot(path.x[index] - path.x[index - 1],
+                                                     path.y[index] - path.y[index - 1]);
+  }
+  Floats most(along_m.size());
+  for (int step = 1; step <= kSteps; ++step) {
+    const float ahead_s = static_cast<float>(step) * kStepS;
+    const float furthest_m = speed_m_s * ahead_s;
+    const Floats chance = risk(crowd, path, scoring.age_s + ahead_s, scoring.contact_m);
+    for (std::size_t index = 0; index < most.size(); ++index) {
+      if (along_m[index] >= furthest_m / 2 && along_m[index] <= furthest_m) {
+        most[index] = std::max(most[index], chance[index]);
+      }
+    }
+  }
+  return most;
+}
+
+}  // namespace edge_pred_nav2

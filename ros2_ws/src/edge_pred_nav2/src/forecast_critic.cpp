@@ -1,0 +1,212 @@
+// An MPPI critic that scores each rollout against where people will be at each of its times.
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "edge_pred_nav2/inbox.hpp"
+#include "edge_pred_nav2/scoring.hpp"
+#include "edge_pred_nav2/walker_layer.hpp"
+#include "nav2_mppi_controller/critic_function.hpp"
+#include "nav2_mppi_controller/tools/utils.hpp"
+#include "pluginlib/class_list_macros.hpp"
+
+namespace ep = edge_pred_nav2;
+
+// MPPI looks for critics in this namespace only.
+namespace mppi::critics {
+namespace {
+
+// Marks come back before scoring ends, so that nobody is ever missing from both.
+constexpr double kHideUntilAgeS = 0.3, kScoreUntilAgeS = 0.5;
+// Two computers' clocks may differ by this much.
+constexpr double kEarlyS = 0.1;
+// The marks come back unless the critic scores again this soon.
+constexpr double kHideForS = 0.2;
+// Where someone not seen for longer stands is a guess.
+constexpr float kSeenWithinS = 0.3F;
+constexpr double kTransformAgeS = 1.0, kLevelCosine = 0.98;
+constexpr float kStepS = 0.2F;
+constexpr int kWarnEveryMs = 5000;
+
+struct Unusable : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Humble and Jazzy both keep them as (rollout, step), with step 0 one model_dt from now.
+ep::Rollouts rollouts_of(const CriticData& data) {
+  const auto& x = data.trajectories.x;
+  const auto& y = data.trajectories.y;
+  const size_t count = x.shape(0);
+  const size_t stride = std::max(1L, std::lround(kStepS / data.model_dt));
+  ep::Rollouts rollouts{stride * data.model_dt, {}};
+  rollouts.steps.assign(x.shape(1) / stride, {ep::Floats(count), ep::Floats(count)});
+  for (size_t rollout = 0; rollout < count; ++rollout) {
+    for (size_t step = 0; step < rollouts.steps.size(); ++step) {
+      rollouts.steps[step].x[rollout] = x(rollout, (step + 1) * stride - 1);
+      rollouts.steps[step].y[rollout] = y(rollout, (step + 1) * stride - 1);
+    }
+  }
+  return rollouts;
+}
+
+}  // namespace
+
+class ForecastCritic : public CriticFunction {
+ public:
+  void initialize() override {
+    const auto node = parent_.lock();
+    clock_ = node->get_clock();
+    auto get = parameters_handler_->getParamGetter(name_);
+    std::string predictor;
+    get(predictor, "predictor", std::string("edge_pred"), ParameterType::Static);
+    get(weight_, "cost_weight", 100.0);
+    get(half_life_s_, "half_life_s", 1.5);
+    get(person_radius_m_, "person_radius_m", 0.3);
+    get(margin_m_, "margin_m", 0.15);
+    get(blocking_risk_, "blocking_risk", 0.1);
+    speed_m_s_ = node->get_parameter(parent_name_ + ".vx_max").as_double();
+
+    const auto critics = node->get_parameter(parent_name_ + ".critics").as_string_array();
+    if (parent_name_ + "." + critics.front() != name_) {
+      throw std::invalid_argument("List ForecastCritic first in " + parent_name_ + ".critics");
+    }
+    check_parameters();
+    for (const auto& layer : *costmap_ros_->getLayeredCostmap()->getPlugins()) {
+      layer_ = layer_ ? layer_ : std::dynamic_pointer_cast<ep::WalkerLayer>(layer);
+    }
+    if (!layer_) {
+      RCLCPP_WARN(logger_,
+                  "The local costmap has no edge_pred_nav2::WalkerLayer, so walkers stay "
+                  "lethal where they are now, which undoes most of ForecastCritic's gain");
+    }
+    inbox_ = std::make_unique<ep::Inbox>(*node, predictor);
+  }
+
+  void score(CriticData& data) override {
+    if (layer_) {
+      layer_->hide({}, 0);
+    }
+    if (!enabled_) {
+      return;
+    }
+    try {
+      check_parameters();
+      score(data, *inbox_->newest());
+    } catch (const Unusable& error) {
+      RCLCPP_WARN_THROTTLE(logger_, steady_, kWarnEveryMs, "Driving without forecasts: %s",
+                           error.what());
+    }
+  }
+
+ private:
+  void score(CriticData& data, const ep::Received& received) {
+    if (!received.fault.empty()) {
+      throw Unusable(received.fault);
+    }
+    const double now_s = clock_->now().seconds();
+    const double age_s = now_s - received.stamp_s;
+    if (age_s > kScoreUntilAgeS || age_s < -kEarlyS) {
+      throw Unusable("the newest is stamped " + std::to_string(std::abs(age_s)) +
+                     (age_s > 0 ? " s ago" : " s in the future"));
+    }
+    const auto& robot = data.state.pose.pose.position;
+    const ep::Crowd crowd =
+        ep::round_robot(received.crowd, placement(received.frame, now_s),
+                        {static_cast<float>(robot.x), static_cast<float>(robot.y)});
+    if (crowd.people.empty()) {
+      return;
+    }
+    const auto robot_radius_m =
+        static_cast<float>(costmap_ros_->getLayeredCostmap()->getCircumscribedRadius());
+    const ep::Scoring scoring{robot_radius_m + person_radius_m_ + margin_m_, half_life_s_,
+                              static_cast<float>(age_s)};
+
+    const ep::Floats costs = ep::costs(crowd, rollouts_of(data), scoring);
+    for (size_t rollout = 0; rollout < costs.size(); ++rollout) {
+      data.costs(rollout) += weight_ * costs[rollout];
+    }
+    block_path(data, crowd, scoring);
+    if (layer_ && received.is_ok && !costs.empty()) {
+      hide_walkers(crowd, age_s);
+    }
+  }
+
+  // They can be set while it runs, so this is checked in each cycle too.
+  void check_parameters() const {
+    const auto positive = [](float value) { return ep::is_bounded(value) && value > 0; };
+    if (!positive(weight_) || !positive(half_life_s_) || !positive(person_radius_m_) ||
+        !positive(blocking_risk_) || !ep::is_bounded(margin_m_) || margin_m_ < 0) {
+      throw Unusable(name_ +
+                     "'s cost_weight, half_life_s, person_radius_m and blocking_risk must "
+                     "be above 0, and its margin_m at least 0");
+    }
+  }
+
+  // By the newest transform. This lookup has no timeout, so it never waits.
+  ep::Placement placement(const std::string& frame, double now_s) const {
+    const std::string own = costmap_ros_->getGlobalFrameID();
+    if (frame == own) {
+      return {};
+    }
+    geometry_msgs::msg::TransformStamped found;
+    try {
+      found = costmap_ros_->getTfBuffer()->lookupTransform(own, frame, tf2::TimePointZero);
+    } catch (const tf2::TransformException& error) {
+      throw Unusable("no transform from '" + frame + "' to '" + own + "': " + error.what());
+    }
+    // A static transform has the stamp 0.
+    const double stamp_s = found.header.stamp.sec + 1e-9 * found.header.stamp.nanosec;
+    if (stamp_s != 0 && now_s - stamp_s > kTransformAgeS) {
+      throw Unusable("the transform from '" + frame + "' to '" + own + "' is stale");
+    }
+    const auto& [shift, turn] = found.transform;
+    if (1 - 2 * (turn.x * turn.x + turn.y * turn.y) < kLevelCosine) {
+      throw Unusable("the frame '" + frame + "' is not level with '" + own + "'");
+    }
+    const auto yaw = static_cast<float>(tf2::getYaw(turn));
+    return {
+        {static_cast<float>(shift.x), static_cast<float>(shift.y)}, std::cos(yaw), std::sin(yaw)};
+  }
+
+  // PathAlignCritic lets go of a path that is blocked, and PathFollowCritic aims beyond the block.
+  // MPPI forgets this after each cycle.
+  void block_path(CriticData& data, const ep::Crowd& crowd, const ep::Scoring& scoring) const {
+    if (data.path.x.size() < 2) {
+      return;
+    }
+    utils::setPathCostsIfNotSet(data, costmap_ros_);
+    const ep::Points path{{data.path.x.begin(), data.path.x.end()},
+                          {data.path.y.begin(), data.path.y.end()}};
+    const ep::Floats risk = ep::path_risk(crowd, path, speed_m_s_, scoring);
+    std::vector<bool>& is_free = *data.path_pts_valid;
+    for (size_t point = 0; point < std::min(is_free.size(), risk.size()); ++point) {
+      is_free[point] = is_free[point] && risk[point] < blocking_risk_;
+    }
+  }
+
+  void hide_walkers(const ep::Crowd& crowd, double age_s) const {
+    std::vector<ep::Walker> walkers;
+    for (const ep::Person& person : crowd.people) {
+      if (person.age_s <= kSeenWithinS) {
+        const auto& [x, y] = person.position;
+        const auto& [vx, vy] = person.velocity;
+        walkers.push_back({x + vx * age_s, y + vy * age_s, vx, vy});
+      }
+    }
+    layer_->hide(std::move(walkers), std::min(kHideForS, kHideUntilAgeS - age_s));
+  }
+
+  float weight_{}, half_life_s_{}, person_radius_m_{}, margin_m_{}, blocking_risk_{}, speed_m_s_{};
+  rclcpp::Clock::SharedPtr clock_;
+  rclcpp::Clock steady_{RCL_STEADY_TIME};
+  std::shared_ptr<ep::WalkerLayer> layer_;
+  std::unique_ptr<ep::Inbox> inbox_;
+};
+
+}  // namespace mppi::critics
+
+PLUGINLIB_EXPORT_CLASS(mppi::critics::ForecastCritic, mppi::critics::CriticFunction)

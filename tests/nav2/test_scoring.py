@@ -1,0 +1,134 @@
+"""The critic's scoring header, compiled by itself and held to `Forecast.risk`."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from edge_pred import Predictor
+from edge_pred.core.transforms import as_points, as_xy
+
+INCLUDE = Path(__file__).parents[2] / "ros2_ws/src/edge_pred_nav2/include"
+STEP_S, HALF_LIFE_S = 0.2, 1.5
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    if not (compiler := shutil.which("c++")):
+        pytest.skip("there is no C++ compiler")
+    path = tmp_path_factory.mktemp("scoring") / "scoring"
+    # MPPI's own -ffast-math, under which a plain check for NaN passes everything.
+    flags = ["-std=c++17", "-O1", "-ffast-math", "-Wall", "-Wextra", "-Werror", f"-I{INCLUDE}"]
+    subprocess.run(
+        [compiler, *flags, Path(__file__).with_name("scoring.cpp"), "-o", path], check=True
+    )
+    return path
+
+
+def forecast_of(places, velocities, model="spu-bert"):
+    predictor, places, velocities = Predictor.load(model), np.array(places), np.array(velocities)
+    for time_s in np.arange(-20, 1) / 10:
+        predictor.observe(100 + time_s, range(len(places)), as_xy(places + velocities * time_s))
+    return predictor.predict(100.0)
+
+
+def arrays_of(forecast):
+    names = ("times_s", "age_s", "positions", "velocities", "paths", "probabilities", "spreads_m")
+    arrays = {name: np.array(getattr(forecast, name), float) for name in names}
+    return {"counts": forecast.paths.shape[:2]} | arrays
+
+
+def scored(program, arrays, plans, contact_m=0.6, age_s=0.0, pose=(0, 0, 0)):
+    """The (plans, steps) risks and the costs of complex plans, or else ValueError."""
+    rows = [*arrays.values(), pose, (contact_m, HALF_LIFE_S, age_s, STEP_S)]
+    rows += [part for step in plans.T for part in (step.real, step.imag)]
+    text = "".join(" ".join(map(str, np.ravel(row))) + "\n" for row in rows)
+    ran = subprocess.run([program], input=text, capture_output=True, text=True)
+    if ran.returncode == 1:
+        raise ValueError(ran.stderr)
+    assert ran.returncode == 0
+    *risks, costs = np.array([line.split() for line in ran.stdout.splitlines()], float)
+    return np.transpose(risks), costs
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_its_risk_is_the_forecasts_whatever_the_age_and_frame(program, seed):
+    rng, centre = np.random.default_rng(seed), 40 - 25j
+    places, velocities = as_points(rng.normal(0, 1, (2, 12, 2))) * [[2.5], [0.7]]
+    forecast = forecast_of(centre + places, velocities, ("spu-bert", "constant-velocity")[seed % 2])
+    age_s, radius_m = rng.uniform(0, 0.5), rng.uniform(0.05, 0.8)
+    times_s = STEP_S * np.arange(1, 18)
+    # Both close together, as MPPI's are, and far apart.
+    moves = 0.5 + as_points(rng.normal(0, (0.1, 1.0)[seed // 3], (200, 1, 2)))
+    plans = centre - 1 + moves * times_s
+    x, y, yaw = rng.uniform(-3, 3, 3)
+    placed = complex(x, y) + plans * np.exp(1j * yaw)
+
+    risks, costs = scored(program, arrays_of(forecast), placed, radius_m + 0.3, age_s, (x, y, yaw))
+
+    expected = forecast.risk(as_xy(plans), age_s + times_s, radius_m)
+    assert expected.max() > 0.1
+    assert risks == pytest.approx(expected, abs=1e-3)
+    assert costs == pytest.approx(expected @ (STEP_S * 0.5 ** (times_s / HALF_LIFE_S)), abs=1e-3)
+
+
+def crossing_costs(program, contact_m):
+    """At 0.8 m/s, with a walker who crosses 2.4 m ahead: with the robot, or gone by then."""
+    plan = 0.8 * STEP_S * np.arange(1, 15)[None] + 0j
+    forecasts = [forecast_of([2.4 - 1.2j * arrives_s], [1.2j]) for arrives_s in (3.0, 0.5)]
+    return [scored(program, arrays_of(one), plan, contact_m)[1][0] for one in forecasts]
+
+
+@pytest.mark.parametrize("contact_m", [0.6, 0.75])
+def test_a_collision_costs_five_times_a_safe_pass(program, contact_m):
+    collision, safe_pass = crossing_costs(program, contact_m)
+    assert collision > 0.01 and collision >= 5 * safe_pass
+
+
+@pytest.fixture(scope="module")
+def pair():
+    return forecast_of([1, 50], [0, 0], "constant-velocity")
+
+
+def test_nothing_is_read_past_the_horizon(program, pair):
+    risks, _ = scored(program, arrays_of(pair), np.ones((1, 25), complex), age_s=0.1)
+    assert risks[0, :19].all() and not risks[0, 19:].any()
+
+
+@pytest.mark.parametrize(
+    ("ages_s", "counts"), [((0.6, 0), False), ((0.4, 0), True), ((1, 1), True)]
+)
+def test_someone_missed_for_long_is_left_out_unless_the_tracker_is_slow(
+    program, pair, ages_s, counts
+):
+    _, costs = scored(program, arrays_of(pair) | {"age_s": ages_s}, np.ones((1, 3), complex))
+    assert (costs[0] > 0) == counts
+
+
+@pytest.mark.parametrize(
+    "name", ["times_s", "age_s", "positions", "velocities", "paths", "probabilities", "spreads_m"]
+)
+def test_a_malformed_array_is_refused_by_name(program, pair, name):
+    sound = arrays_of(pair)[name].ravel()
+    spoilt = [np.append(sound[:-1], value) for value in (np.nan, np.inf, -1e30)]
+    for values in [*spoilt, *([] if name == "times_s" else [sound[:-1], []])]:
+        with pytest.raises(ValueError, match=name.replace("age_", "ages_")):
+            scored(program, arrays_of(pair) | {name: values}, np.ones((1, 3), complex))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"counts": (2, 2**32 - 1)}, "modes"),
+        ({"counts": (2, 0)}, "modes"),
+        ({"counts": (1001, 1)}, "people"),
+        ({"times_s": []}, "steps"),
+        ({"times_s": np.ones(20)}, "does not rise"),
+        ({"probabilities": (0.0, 1.0)}, "sum to 1"),
+    ],
+)
+def test_impossible_counts_times_and_probabilities_are_refused(program, pair, change, cause):
+    with pytest.raises(ValueError, match=cause):
+        scored(program, arrays_of(pair) | change, np.ones((1, 3), complex))

@@ -11,7 +11,6 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from nav2_msgs.action import FollowPath
 from nav2_msgs.msg import SpeedLimit
-from nav2_msgs.srv import GetCostmap
 from rcl_interfaces.srv import SetParameters
 from rclpy.action import ActionClient
 from rclpy.parameter import Parameter
@@ -104,14 +103,6 @@ class Robot:
     def set(self, name, value):
         parameters = [Parameter(name, value=value).to_parameter_msg()]
         self.call(SetParameters, "controller_server/set_parameters", parameters=parameters)
-
-    def costmap(self):
-        """The places and costs of the local costmap's cells."""
-        found = self.call(GetCostmap, "local_costmap/get_costmap").map
-        about, costs = found.metadata, np.array(found.data)
-        rows, columns = np.divmod(np.arange(costs.size), about.size_x)
-        corner = complex(about.origin.position.x, about.origin.position.y)
-        return corner + (columns + 0.5 + 1j * (rows + 0.5)) * about.resolution, costs
 
     def frame(self):
         """From places as the robot sees them now, with x ahead, to the fixed frame."""

@@ -70,7 +70,7 @@ class World:
         node.create_subscription(Twist, command_topic, self._commanded, 1)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
-        self._steps, self._now_s = 0, time.time()
+        self.has_laser, self._steps, self._now_s = True, 0, time.time()
         self.stage(Cast())
 
     def stage(self, cast, time_s=0.0, seed=0):
@@ -89,7 +89,7 @@ class World:
         self._move(self._now_s - before_s)
         self._publish_pose()
         self._steps += 1
-        if self._steps % STEPS_PER_SCAN == 0:
+        if self._steps % STEPS_PER_SCAN == 0 and self.has_laser:
             self._publish_scan()
         if self._steps % STEPS_PER_SCAN == 2 and self.cast.is_tracked:
             self._publish_people()

@@ -1,0 +1,68 @@
+"""What the critic adds to MPPI's cycle, with 32 people. `make bench-nav2` runs it.
+
+One controller_server drives with the critic off and on in turn. A cycle's time is the CPU time of
+the control thread, so other programs do not count.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from bench.targets import all_met
+from edge_pred.evaluation.tables import markdown_table
+from tests.nav2.robot import Robot
+from tests.nav2.stack import FOLLOW_PATH, Parameters
+from tests.nav2.world import Cast
+
+PEOPLE, ROUNDS, ROUND_S, ALLOWED_SHARE = 32, 6, 4.0, 0.2
+# Everyone walks in circles within the local costmap's 8 m, and so near to the rollouts.
+WITHIN_M, CIRCLE_M, TURN_RAD_S = 3.0, 1.0, 1.0
+
+
+def threads_ms(process_id: int) -> dict[str, float]:
+    tasks = Path(f"/proc/{process_id}/task").iterdir()
+    return {task.name: int((task / "schedstat").read_text().split()[0]) / 1e6 for task in tasks}
+
+
+def cycle_ms(robot: Robot, is_on: bool, seed: int) -> float:
+    rng, placed = np.random.default_rng(seed), robot.frame()
+    centres = 2 + rng.uniform(-WITHIN_M, WITHIN_M, (PEOPLE, 2)) @ [1, 1j]
+    phases_rad = rng.uniform(0, 2 * np.pi, PEOPLE)
+
+    def people(time_s: float) -> np.ndarray:
+        return placed(centres + CIRCLE_M * np.exp(1j * (phases_rad + TURN_RAD_S * time_s)))
+
+    robot.world.stage(Cast(people, is_scanned=False))
+    robot.set("FollowPath.ForecastCritic.enabled", is_on)
+    robot.wait(2)
+    robot.until(lambda: robot.speed_limit == 0)
+    robot.follow(robot.world.place, complex(placed(20)))
+    robot.wait(1)
+    process_id = robot.stack.processes["controller_server"].pid
+    before, commands = threads_ms(process_id), robot.world.commands
+    robot.wait(ROUND_S)
+    # The control thread is by far the busiest.
+    spent_ms = max(now - before.get(name, 0) for name, now in threads_ms(process_id).items())
+    commands = robot.world.commands - commands
+    robot.stop()
+    return spent_ms / commands
+
+
+def main() -> bool:
+    parameters = Parameters()
+    # Neither the critic nor the scan may spare the other critics any work.
+    parameters.of(FOLLOW_PATH)["ForecastCritic"] |= {"blocking_risk": 2.0, "cost_weight": 1e-6}
+    with Robot(parameters) as robot:
+        rounds = [[cycle_ms(robot, on, seed) for on in (False, True)] for seed in range(ROUNDS)]
+        assert "Driving without forecasts" not in robot.stack.log, robot.stack.log
+    off_ms, on_ms = np.median(rounds, axis=0)
+    shares = [on / off - 1 for off, on in rounds]
+    row = [f"{off_ms:.2f}", f"{on_ms:.2f}", f"{np.median(shares):.1%}"]
+    row.append(f"{min(shares):.1%} to {max(shares):.1%}")
+    print(markdown_table([row], ["Stock, ms", "With the critic, ms", "Added", "By round"], 0))
+    return all_met({"the critic adds at most 20%": np.median(shares) <= ALLOWED_SHARE})
+
+
+if __name__ == "__main__":
+    sys.exit(not main())

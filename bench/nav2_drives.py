@@ -26,8 +26,6 @@ from tests.nav2.world import Cast
 ALLOWED_COLLISION_RATIO, ALLOWED_TIME_RATIO = 0.5, 1.15
 # The predictor forgets the last crowd, and then watches the next.
 EMPTY_S, WARM_UP_S = 1.1, 2.0
-# MPPI gathers speed more slowly than the crossings assume, so it sets off this much earlier.
-HEAD_START_S = 0.5
 TIMES_S = np.arange(-WARM_UP_S, task.TIMEOUT_S + 1, 0.1)
 LENGTH_M, NEAR_M = task.LENGTH_S * task.Robot().speed_m_s, 10.0
 STANDING_M_S = 0.1
@@ -40,7 +38,7 @@ def crowds(paths: list[Path], drives: int, seed: int) -> list[np.ndarray]:
     found = []
     for site in sites:
         for one in hard_crossings(site, -(-drives // len(sites)), task.Robot(), seed):
-            _, places = true_places(one.recording, one.start_s - HEAD_START_S + TIMES_S)
+            _, places = true_places(one.recording, one.start_s + TIMES_S)
             places = (places - one.start_m) / (one.goal_m - one.start_m) * LENGTH_M
             found.append(places[(np.abs(places - LENGTH_M / 2) < NEAR_M).any(axis=1)])
     return found

@@ -21,7 +21,8 @@ controller_server:
       batch_size: 2000
       time_steps: 56
       model_dt: 0.05
-      vx_std: 0.2
+      # With the usual 0.2 the robot never passes 0.7 m/s.
+      vx_std: 0.3
       wz_std: 0.4
       temperature: 0.3
       gamma: 0.015

@@ -8,6 +8,8 @@ from tests.nav2.stack import Parameters
 from tests.nav2.world import Cast
 
 WATCHED_S = 2.0
+# With no planner to go round someone who stands on the path, MPPI may wait before them.
+BLOCKED_S = 10.0
 
 
 def stage(robot, path, posts=()):
@@ -30,6 +32,14 @@ def test_it_gives_way_to_a_walker_whom_stock_mppi_hits():
     assert gaps_m[0] < 0 < gaps_m[1]
 
 
+def test_it_passes_between_two_who_stand_a_metre_apart():
+    with Robot(Parameters()) as robot:
+        places = robot.frame()([3 + 0.8j, 3 - 0.8j])
+        robot.world.stage(Cast(lambda time_s: places))
+        drive = robot.drive(robot.frame()(5))
+    assert drive.arrived and drive.gap_m > 0
+
+
 def test_it_misses_an_untracked_post_that_a_walker_brushes():
     with Robot(watched()) as robot:
         marks, post, goal, seen = Marks(robot), robot.frame()(3), robot.frame()(6), []
@@ -50,8 +60,8 @@ def test_it_misses_a_walker_who_stops_dead():
         marks, goal, counts = Marks(robot), robot.frame()(6), []
         # They would have been well clear, but stop on the path, under 1.5 m from the robot.
         walker = stage(robot, lambda time_s: 3.4 + 1.4j * min(time_s - 2.6, 0))
-        drive = robot.drive(goal, meanwhile=lambda: counts.append(marks.near(walker())))
-    assert drive.arrived and drive.gap_m > 0
+        drive = robot.drive(goal, BLOCKED_S, lambda: counts.append(marks.near(walker())))
+    assert 0 < drive.gap_m < 1
     assert 0 in counts[40:100]
 
 
@@ -70,10 +80,10 @@ def test_it_misses_a_hidden_walker_after_the_node_is_killed():
     with Robot(watched()) as robot:
         marks, goal = Marks(robot), robot.frame()(6)
         walker = stage(robot, lambda time_s: 3.6 + 0.8j * min(time_s - 2.8, 0))
-        drive = robot.drive(goal, meanwhile=kill_once_hidden(robot, marks, walker))
+        drive = robot.drive(goal, BLOCKED_S, kill_once_hidden(robot, marks, walker))
         assert robot.stack.processes["predictor"].poll() == -9
         assert "Driving without forecasts: the newest is stamped" in robot.stack.log
-    assert drive.arrived and drive.gap_m > 0
+    assert 0 < drive.gap_m < 1
 
 
 def test_the_brake_stops_it_after_the_node_is_killed():

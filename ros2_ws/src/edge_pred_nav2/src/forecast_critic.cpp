@@ -53,6 +53,12 @@ ep::Rollouts rollouts_of(const CriticData& data) {
   return rollouts;
 }
 
+void add(CriticData& data, float weight, const ep::Floats& costs) {
+  for (size_t rollout = 0; rollout < costs.size(); ++rollout) {
+    data.costs(rollout) += weight * costs[rollout];
+  }
+}
+
 }  // namespace
 
 class ForecastCritic : public CriticFunction {
@@ -64,6 +70,7 @@ class ForecastCritic : public CriticFunction {
     std::string predictor;
     get(predictor, "predictor", std::string("edge_pred"), ParameterType::Static);
     get(weight_, "cost_weight", 100.0);
+    get(standing_weight_, "standing_weight", 30.0);
     get(half_life_s_, "half_life_s", 1.5);
     get(person_radius_m_, "person_radius_m", 0.3);
     get(margin_m_, "margin_m", 0.15);
@@ -114,35 +121,33 @@ class ForecastCritic : public CriticFunction {
                      (age_s > 0 ? " s ago" : " s in the future"));
     }
     const auto& robot = data.state.pose.pose.position;
-    const ep::Crowd crowd =
-        ep::round_robot(received.crowd, placement(received.frame, now_s),
-                        {static_cast<float>(robot.x), static_cast<float>(robot.y)});
-    if (crowd.people.empty()) {
+    const ep::Point place{static_cast<float>(robot.x), static_cast<float>(robot.y)};
+    ep::Crowd walkers = ep::round_robot(received.crowd, placement(received.frame, now_s), place);
+    const ep::Crowd standing = ep::take_standing(walkers);
+    const ep::Rollouts rollouts = rollouts_of(data);
+    const float contact_m = costmap_ros_->getLayeredCostmap()->getCircumscribedRadius() + person_radius_m_;
+    ep::Scoring scoring{contact_m, half_life_s_, static_cast<float>(age_s)};
+
+    // Those who stand stay in the costmap. At a walker's cost they would close gaps that Nav2 passes.
+    add(data, standing_weight_, ep::costs(standing, rollouts, scoring));
+    if (walkers.people.empty() || rollouts.steps.empty()) {
       return;
     }
-    const auto robot_radius_m =
-        static_cast<float>(costmap_ros_->getLayeredCostmap()->getCircumscribedRadius());
-    const ep::Scoring scoring{robot_radius_m + person_radius_m_ + margin_m_, half_life_s_,
-                              static_cast<float>(age_s)};
-
-    const ep::Floats costs = ep::costs(crowd, rollouts_of(data), scoring);
-    for (size_t rollout = 0; rollout < costs.size(); ++rollout) {
-      data.costs(rollout) += weight_ * costs[rollout];
-    }
-    block_path(data, crowd, scoring);
-    if (layer_ && received.is_ok && !costs.empty()) {
-      hide_walkers(crowd, age_s);
+    scoring.contact_m += margin_m_;
+    add(data, weight_, ep::costs(walkers, rollouts, scoring));
+    block_path(data, walkers, scoring);
+    if (layer_ && received.is_ok) {
+      hide(walkers, age_s);
     }
   }
 
   // They can be set while it runs, so this is checked in each cycle too.
   void check_parameters() const {
     const auto positive = [](float value) { return ep::is_bounded(value) && value > 0; };
-    if (!positive(weight_) || !positive(half_life_s_) || !positive(person_radius_m_) ||
+    if (!positive(weight_) || !positive(standing_weight_) || !positive(half_life_s_) || !positive(person_radius_m_) ||
         !positive(blocking_risk_) || !ep::is_bounded(margin_m_) || margin_m_ < 0) {
       throw Unusable(name_ +
-                     "'s cost_weight, half_life_s, person_radius_m and blocking_risk must "
-                     "be above 0, and its margin_m at least 0");
+                     "'s cost_weight, standing_weight, half_life_s, person_radius_m and " "blocking_risk must be above 0, and its margin_m at least 0");
     }
   }
 
@@ -188,7 +193,7 @@ class ForecastCritic : public CriticFunction {
     }
   }
 
-  void hide_walkers(const ep::Crowd& crowd, double age_s) const {
+  void hide(const ep::Crowd& crowd, double age_s) const {
     std::vector<ep::Walker> walkers;
     for (const ep::Person& person : crowd.people) {
       if (person.age_s <= kSeenWithinS) {
@@ -200,7 +205,7 @@ class ForecastCritic : public CriticFunction {
     layer_->hide(std::move(walkers), std::min(kHideForS, kHideUntilAgeS - age_s));
   }
 
-  float weight_{}, half_life_s_{}, person_radius_m_{}, margin_m_{}, blocking_risk_{}, speed_m_s_{};
+  float weight_{}, standing_weight_{}, half_life_s_{}, person_radius_m_{}, margin_m_{}, blocking_risk_{}, speed_m_s_{};
   rclcpp::Clock::SharedPtr clock_;
   rclcpp::Clock steady_{RCL_STEADY_TIME};
   std::shared_ptr<ep::WalkerLayer> layer_;

@@ -34,7 +34,6 @@ void WalkerLayer::onInitialize() {
     return value;
   };
   radius_m_ = positive("radius_m", 0.45);
-  min_speed_m_s_ = positive("min_speed_m_s", 0.3);
   keep_within_m_ = positive("keep_within_m", 1.2);
 
   // Later layers are not loaded yet. Marks are put back in updateCosts, so those would be no use.
@@ -117,7 +116,7 @@ std::vector<Walker> WalkerLayer::walkers_to_hide(double robot_x, double robot_y)
   for (Walker walker : walkers_) {
     walker.x_m += walker.vx_m_s * since_s;
     walker.y_m += walker.vy_m_s * since_s;
-    if (std::hypot(walker.vx_m_s, walker.vy_m_s) >= min_speed_m_s_ &&
+    if (
         std::hypot(walker.x_m - robot_x, walker.y_m - robot_y) > keep_within_m_) {
       chosen.push_back(walker);
     }

@@ -83,7 +83,6 @@ local_costmap:
       walker_layer:
         plugin: edge_pred_nav2::WalkerLayer
         radius_m: 0.45
-        min_speed_m_s: 0.3
         keep_within_m: 1.2
       inflation_layer:
         plugin: nav2_costmap_2d::InflationLayer

@@ -164,4 +164,17 @@ inline Crowd round_robot(const Crowd& crowd, const Placement& placement, Point r
   return near;
 }
 
+constexpr float kWalkingMS = 0.3F;
+
+// Leaves only walkers in the crowd, and returns the rest.
+inline Crowd take_standing(Crowd& crowd) {
+  auto& people = crowd.people;
+  const auto first = std::partition(people.begin(), people.end(), [](const Person& person) {
+    return std::hypot(person.velocity.x, person.velocity.y) >= kWalkingMS;
+  });
+  Crowd standing{crowd.times_s, {first, people.end()}};
+  people.erase(first, people.end());
+  return standing;
+}
+
 }  // namespace edge_pred_nav2

@@ -44,7 +44,7 @@ inline Floats risk(const Crowd& crowd, const Points& points, float time_s, float
   const auto step = static_cast<std::size_t>(
       std::lower_bound(crowd.times_s.begin(), crowd.times_s.end(), time_s) - crowd.times_s.begin());
   Floats chance(count);
-  if (count == 0 || step == steps) {
+  if (count == 0 || crowd.people.empty() || step == steps) {
     return chance;
   }
   const float before_s = step == 0 ? 0 : crowd.times_s[step - 1];

@@ -9,7 +9,7 @@
 
 namespace edge_pred_nav2 {
 
-// In the costmap's frame.
+// In the costmap's frame. The velocity is not zero.
 struct Walker {
   double x_m, y_m, vx_m_s, vy_m_s;
 };
@@ -35,7 +35,7 @@ class WalkerLayer : public nav2_costmap_2d::CostmapLayer {
   std::vector<Walker> walkers_to_hide(double robot_x, double robot_y) const;
   bool is_on(const Walker& walker, unsigned int cell) const;
 
-  double radius_m_{}, min_speed_m_s_{}, keep_within_m_{};
+  double radius_m_{}, keep_within_m_{};
   std::vector<std::shared_ptr<nav2_costmap_2d::CostmapLayer>> sources_;
   std::vector<Walker> walkers_;
   Clock::time_point given_, until_;

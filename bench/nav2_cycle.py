@@ -52,7 +52,11 @@ def cycle_ms(robot: Robot, is_on: bool, seed: int) -> float:
 def main() -> bool:
     parameters = Parameters()
     # Neither the critic nor the scan may spare the other critics any work.
-    parameters.of(FOLLOW_PATH)["ForecastCritic"] |= {"blocking_risk": 2.0, "cost_weight": 1e-6, "standing_weight": 1e-6}
+    parameters.of(FOLLOW_PATH)["ForecastCritic"] |= {
+        "blocking_risk": 2.0,
+        "cost_weight": 1e-6,
+        "standing_weight": 1e-6,
+    }
     with Robot(parameters) as robot:
         rounds = [[cycle_ms(robot, on, seed) for on in (False, True)] for seed in range(ROUNDS)]
         assert "Driving without forecasts" not in robot.stack.log, robot.stack.log

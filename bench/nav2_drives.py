@@ -20,7 +20,7 @@ from edge_pred.driving import robot as task
 from edge_pred.driving.crossings import hard_crossings, true_places
 from edge_pred.evaluation.tables import markdown_table
 from tests.nav2.robot import Drive, Robot
-from tests.nav2.stack import Parameters
+from tests.nav2.stack import CONTROLLERS, Parameters
 from tests.nav2.world import Cast
 
 ALLOWED_COLLISION_RATIO, ALLOWED_TIME_RATIO = 0.5, 1.15
@@ -109,13 +109,18 @@ def main() -> bool:
     parser.add_argument("--drives", type=int, default=60)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--monitor", action="store_true", help="with Jazzy's collision monitor")
+    parser.add_argument("--controller", choices=CONTROLLERS, help="another, with the grid and not")
     options = parser.parse_args()
+    all_places = crowds(options.tracks, options.drives, options.seed)
+    if name := options.controller:
+        plain, with_grid = (Parameters().stock().with_controller(name) for _ in range(2))
+        compare({name: plain, "The grid": with_grid.with_grid()}, all_places, options.monitor)
+        return True
     arms = {
         "Stock MPPI": Parameters().stock(),
         "The grid": Parameters().stock().with_grid(),
         "The critic": Parameters(),
     }
-    all_places = crowds(options.tracks, options.drives, options.seed)
     stock, _, critic = compare(arms, all_places, options.monitor).values()
     hits = [sum(one.gap_m < 0 for one in arm) for arm in (critic, stock)]
     times_s = [sum(one.time_s for one in arm) for arm in (critic, stock)]

@@ -11,6 +11,38 @@ from ament_index_python.packages import get_package_prefix, get_package_share_di
 CONFIG = Path(get_package_share_directory("edge_pred_ros"), "config")
 FOLLOW_PATH = "controller_server.FollowPath"
 LOCAL = "local_costmap"
+# At the shipped robot's speed, and with the weights of Nav2's examples.
+CONTROLLERS = {
+    "pursuit": {
+        "plugin": "nav2_regulated_pure_pursuit_controller::RegulatedPurePursuitController",
+        "desired_linear_vel": 1.0,
+    },
+    "dwb": {
+        "plugin": "dwb_core::DWBLocalPlanner",
+        "max_vel_x": 1.0,
+        "max_speed_xy": 1.0,
+        "max_vel_theta": 1.9,
+        "acc_lim_x": 2.5,
+        "decel_lim_x": -2.5,
+        "acc_lim_theta": 3.2,
+        "decel_lim_theta": -3.2,
+        "critics": [
+            "RotateToGoal",
+            "Oscillation",
+            "BaseObstacle",
+            "GoalAlign",
+            "PathAlign",
+            "PathDist",
+            "GoalDist",
+        ],
+        "RotateToGoal": {"scale": 32.0},
+        "BaseObstacle": {"scale": 0.02},
+        "GoalAlign": {"scale": 24.0, "forward_point_distance": 0.1},
+        "PathAlign": {"scale": 32.0, "forward_point_distance": 0.1},
+        "PathDist": {"scale": 32.0},
+        "GoalDist": {"scale": 24.0},
+    },
+}
 
 
 class Parameters(dict):
@@ -35,6 +67,10 @@ class Parameters(dict):
         self.of(LOCAL)["plugins"].remove("walker_layer")
         del self.of("controller_server")["speed_limit_topic"]
         return self.without_critic()
+
+    def with_controller(self, name):
+        self.of("controller_server")["FollowPath"] = CONTROLLERS[name]
+        return self
 
     def with_grid(self):
         grid = yaml.safe_load((CONFIG / "nav2_grid.yaml").read_text())

@@ -43,11 +43,11 @@ def test_it_passes_between_two_who_stand_a_metre_apart():
 def test_it_misses_an_untracked_post_that_a_walker_brushes():
     with Robot(watched()) as robot:
         marks, post, goal, seen = Marks(robot), robot.frame()(3), robot.frame()(6), []
-        walker = stage(robot, lambda time_s: 3.37 + 0.7j * (time_s - 2), [(3, 0.05)])
+        walker = stage(robot, lambda time_s: 2.66 + 0.9j * (time_s - 1.2), [(3, 0.03)])
 
         def look():
-            if robot.world.time_s < 3:
-                seen.append((marks.near(post, 0.1), marks.near(walker() + (goal - post) / 10, 0.4)))
+            if robot.world.time_s < 2:
+                seen.append((marks.near(post, 0.1), marks.near(walker() - (goal - post) / 15, 0.3)))
 
         drive = robot.drive(goal, meanwhile=look)
     on_post, on_walker = np.transpose(seen)

@@ -125,10 +125,12 @@ class ForecastCritic : public CriticFunction {
     ep::Crowd walkers = ep::round_robot(received.crowd, placement(received.frame, now_s), place);
     const ep::Crowd standing = ep::take_standing(walkers);
     const ep::Rollouts rollouts = rollouts_of(data);
-    const float contact_m = costmap_ros_->getLayeredCostmap()->getCircumscribedRadius() + person_radius_m_;
+    const float contact_m =
+        costmap_ros_->getLayeredCostmap()->getCircumscribedRadius() + person_radius_m_;
     ep::Scoring scoring{contact_m, half_life_s_, static_cast<float>(age_s)};
 
-    // Those who stand stay in the costmap. At a walker's cost they would close gaps that Nav2 passes.
+    // Those who stand stay in the costmap. At a walker's cost they would close gaps that Nav2
+    // passes.
     add(data, standing_weight_, ep::costs(standing, rollouts, scoring));
     if (walkers.people.empty() || rollouts.steps.empty()) {
       return;
@@ -144,10 +146,12 @@ class ForecastCritic : public CriticFunction {
   // They can be set while it runs, so this is checked in each cycle too.
   void check_parameters() const {
     const auto positive = [](float value) { return ep::is_bounded(value) && value > 0; };
-    if (!positive(weight_) || !positive(standing_weight_) || !positive(half_life_s_) || !positive(person_radius_m_) ||
-        !positive(blocking_risk_) || !ep::is_bounded(margin_m_) || margin_m_ < 0) {
+    if (!positive(weight_) || !positive(standing_weight_) || !positive(half_life_s_) ||
+        !positive(person_radius_m_) || !positive(blocking_risk_) || !ep::is_bounded(margin_m_) ||
+        margin_m_ < 0) {
       throw Unusable(name_ +
-                     "'s cost_weight, standing_weight, half_life_s, person_radius_m and " "blocking_risk must be above 0, and its margin_m at least 0");
+                     "'s cost_weight, standing_weight, half_life_s, person_radius_m and "
+                     "blocking_risk must be above 0, and its margin_m at least 0");
     }
   }
 
@@ -205,7 +209,8 @@ class ForecastCritic : public CriticFunction {
     layer_->hide(std::move(walkers), std::min(kHideForS, kHideUntilAgeS - age_s));
   }
 
-  float weight_{}, standing_weight_{}, half_life_s_{}, person_radius_m_{}, margin_m_{}, blocking_risk_{}, speed_m_s_{};
+  float weight_{}, standing_weight_{}, half_life_s_{}, person_radius_m_{}, margin_m_{},
+      blocking_risk_{}, speed_m_s_{};
   rclcpp::Clock::SharedPtr clock_;
   rclcpp::Clock steady_{RCL_STEADY_TIME};
   std::shared_ptr<ep::WalkerLayer> layer_;

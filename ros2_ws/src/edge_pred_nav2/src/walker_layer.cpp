@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -83,7 +84,7 @@ void WalkerLayer::updateBounds(double robot_x, double robot_y, double /*robot_ya
       if (costmap_[cell] == 0 && std::any_of(walkers.begin(), walkers.end(), covers)) {
         // Unlike free space, this overwrites no other layer, however they are combined.
         marks[cell] = NO_INFORMATION;
-        hidden_.push_back(marks + cell);
+        hidden_.emplace_back(source.get(), cell);
       } else {
         costmap_[cell] = kRememberedUpdates;
       }
@@ -99,9 +100,12 @@ void WalkerLayer::updateBounds(double robot_x, double robot_y, double /*robot_ya
 
 // The sources have now been copied to the master, so they get their marks back.
 void WalkerLayer::updateCosts(nav2_costmap_2d::Costmap2D& /*master*/, int, int, int, int) {
-  for (unsigned char* mark : hidden_) {
-    if (*mark == NO_INFORMATION) {
-      *mark = LETHAL_OBSTACLE;
+  for (const auto& [source, cell] : hidden_) {
+    // Meanwhile it may have been resized, or have cleared the robot's footprint.
+    std::lock_guard lock(*source->getMutex());
+    if (cell < source->getSizeInCellsX() * source->getSizeInCellsY() &&
+        source->getCharMap()[cell] == NO_INFORMATION) {
+      source->getCharMap()[cell] = LETHAL_OBSTACLE;
     }
   }
 }
@@ -116,8 +120,7 @@ std::vector<Walker> WalkerLayer::walkers_to_hide(double robot_x, double robot_y)
   for (Walker walker : walkers_) {
     walker.x_m += walker.vx_m_s * since_s;
     walker.y_m += walker.vy_m_s * since_s;
-    if (
-        std::hypot(walker.x_m - robot_x, walker.y_m - robot_y) > keep_within_m_) {
+    if (std::hypot(walker.x_m - robot_x, walker.y_m - robot_y) > keep_within_m_) {
       chosen.push_back(walker);
     }
   }

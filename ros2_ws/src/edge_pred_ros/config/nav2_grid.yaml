@@ -1,4 +1,5 @@
-# Merge this into your Nav2 parameters. Under a namespace, put it in front of the topics.
+# For controllers other than MPPI, which has nav2.yaml. Merge this into your Nav2 parameters. Under a
+# namespace, put it in front of the topics.
 # It steers and slows the robot. To stop it, give the base edge_pred/cmd_vel in place of cmd_vel, or
 # merge twist_mux.yaml too.
 local_costmap:

@@ -164,7 +164,7 @@ inline Crowd round_robot(const Crowd& crowd, const Placement& placement, Point r
   return near;
 }
 
-constexpr float kWalkingMS = 0.3F;
+constexpr float kWalkingMS = 0.4F;
 
 // Leaves only walkers in the crowd, and returns the rest.
 inline Crowd take_standing(Crowd& crowd) {

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "nav2_costmap_2d/costmap_layer.hpp"
@@ -40,7 +41,7 @@ class WalkerLayer : public nav2_costmap_2d::CostmapLayer {
   std::vector<Walker> walkers_;
   Clock::time_point given_, until_;
   // Cells of the sources, hidden from updateBounds to updateCosts only.
-  std::vector<unsigned char*> hidden_;
+  std::vector<std::pair<nav2_costmap_2d::Costmap2D*, unsigned int>> hidden_;
 };
 
 }  // namespace edge_pred_nav2

@@ -11,7 +11,7 @@ from edge_pred import Predictor
 from edge_pred.core.transforms import as_points, as_xy
 
 INCLUDE = Path(__file__).parents[2] / "ros2_ws/src/edge_pred_nav2/include"
-STEP_S, HALF_LIFE_S = 0.2, 1.5
+STEP_S, HALF_LIFE_S = 0.2, 1.0
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +81,7 @@ def crossing_costs(program, contact_m):
     return [scored(program, arrays_of(one), plan, contact_m)[1][0] for one in forecasts]
 
 
-@pytest.mark.parametrize("contact_m", [0.6, 0.75])
+@pytest.mark.parametrize("contact_m", [0.6, 0.9])
 def test_a_collision_costs_five_times_a_safe_pass(program, contact_m):
     collision, safe_pass = crossing_costs(program, contact_m)
     assert collision > 0.01 and collision >= 5 * safe_pass

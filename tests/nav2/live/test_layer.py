@@ -56,7 +56,7 @@ def test_marks_come_back_without_a_new_scan(scene):
 
 def test_someone_close_is_never_hidden(scene):
     def walker(time_s=None):
-        arm = 1.1 * np.exp(0.6j * (scene.world.time_s if time_s is None else time_s))
+        arm = 0.9 * np.exp(0.6j * (scene.world.time_s if time_s is None else time_s))
         return scene.placed(arm), scene.placed(0.6j * arm) - scene.placed(0)
 
     with pytest.MonkeyPatch.context() as patch:

@@ -69,11 +69,11 @@ class ForecastCritic : public CriticFunction {
     auto get = parameters_handler_->getParamGetter(name_);
     std::string predictor;
     get(predictor, "predictor", std::string("edge_pred"), ParameterType::Static);
-    get(weight_, "cost_weight", 100.0);
-    get(standing_weight_, "standing_weight", 30.0);
-    get(half_life_s_, "half_life_s", 1.5);
+    get(weight_, "cost_weight", 200.0);
+    get(standing_weight_, "standing_weight", 15.0);
+    get(half_life_s_, "half_life_s", 1.0);
     get(person_radius_m_, "person_radius_m", 0.3);
-    get(margin_m_, "margin_m", 0.15);
+    get(margin_m_, "margin_m", 0.3);
     get(blocking_risk_, "blocking_risk", 0.1);
     speed_m_s_ = node->get_parameter(parent_name_ + ".vx_max").as_double();
 

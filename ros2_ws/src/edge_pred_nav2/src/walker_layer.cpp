@@ -35,7 +35,7 @@ void WalkerLayer::onInitialize() {
     return value;
   };
   radius_m_ = positive("radius_m", 0.45);
-  keep_within_m_ = positive("keep_within_m", 1.2);
+  keep_within_m_ = positive("keep_within_m", 1.0);
 
   // Later layers are not loaded yet. Marks are put back in updateCosts, so those would be no use.
   for (const auto& layer : *layered_costmap_->getPlugins()) {

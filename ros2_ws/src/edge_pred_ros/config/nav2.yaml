@@ -21,9 +21,9 @@ controller_server:
       batch_size: 2000
       time_steps: 56
       model_dt: 0.05
-      # With the usual 0.2 the robot never passes 0.7 m/s.
-      vx_std: 0.3
-      wz_std: 0.4
+      # Twice the usual, or the robot never passes 0.7 m/s, and finds no way round people in time.
+      vx_std: 0.45
+      wz_std: 0.8
       temperature: 0.3
       gamma: 0.015
       # As far as a rollout goes at full speed.
@@ -40,13 +40,19 @@ controller_server:
         - PathAngleCritic
         - PreferForwardCritic
       ForecastCritic:
-        cost_weight: 100.0
+        cost_weight: 200.0
+        standing_weight: 15.0
+        half_life_s: 1.0
+        person_radius_m: 0.3
+        margin_m: 0.3
+        blocking_risk: 0.1
       ConstraintCritic: {cost_weight: 4.0}
       CostCritic: {cost_weight: 3.81, near_goal_distance: 1.0, consider_footprint: false}
       GoalCritic: {cost_weight: 5.0, threshold_to_consider: 1.4}
       GoalAngleCritic: {cost_weight: 3.0, threshold_to_consider: 0.5}
       PathAlignCritic: {cost_weight: 14.0, max_path_occupancy_ratio: 0.05, offset_from_furthest: 20}
-      PathFollowCritic: {cost_weight: 5.0, offset_from_furthest: 5, threshold_to_consider: 1.4}
+      # Stronger and further ahead than usual, so that the robot goes round rather than waits.
+      PathFollowCritic: {cost_weight: 10.0, offset_from_furthest: 12, threshold_to_consider: 1.4}
       PathAngleCritic: {cost_weight: 2.0, offset_from_furthest: 4, max_angle_to_furthest: 1.0}
       PreferForwardCritic: {cost_weight: 5.0, threshold_to_consider: 0.5}
 
@@ -83,7 +89,7 @@ local_costmap:
       walker_layer:
         plugin: edge_pred_nav2::WalkerLayer
         radius_m: 0.45
-        keep_within_m: 1.2
+        keep_within_m: 1.0
       inflation_layer:
         plugin: nav2_costmap_2d::InflationLayer
         inflation_radius: 0.7

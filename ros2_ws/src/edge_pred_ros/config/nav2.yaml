@@ -24,6 +24,8 @@ controller_server:
       # Twice the usual, or the robot never passes 0.7 m/s, and finds no way round people in time.
       vx_std: 0.45
       wz_std: 0.8
+      # With the same noise in each cycle, the robot keeps 0.1 m to one side of its path.
+      regenerate_noises: true
       temperature: 0.3
       gamma: 0.015
       # As far as a rollout goes at full speed.

@@ -15,17 +15,20 @@ struct Points {
 };
 
 // At the distance d from a path, its share is clip((reach - d²) / edge, 0, 1)².
-struct SoftDisc {
-  float reach_m2, per_edge_m2;
-
+class SoftDisc {
+ public:
   SoftDisc(float contact_m, float spread_m)
-      : reach_m2((contact_m + spread_m) * (contact_m + spread_m)),
-        per_edge_m2(1 / edge_m2(reach_m2, contact_m * contact_m)) {}
+      : reach_m2_((contact_m + spread_m) * (contact_m + spread_m)),
+        top_m2_(2 * edge_m2(reach_m2_, contact_m * contact_m)),
+        scale_(1 / (top_m2_ * top_m2_)) {}
 
-  [[nodiscard]] float share(float dx, float dy) const {
-    const float depth = (reach_m2 - (dx * dx) - (dy * dy)) * per_edge_m2;
-    const float clipped = std::min(std::max(depth, 0.0F), 1.0F);
-    return clipped * clipped;
+  [[nodiscard]] bool reaches(float dx, float dy) const { return (dx * dx) + (dy * dy) < reach_m2_; }
+
+  // Most of the critic's time is spent here. x + |x| is 2 max(x, 0), and compiles to less.
+  [[nodiscard]] float share(float probability, float dx, float dy) const {
+    const float depth_m2 = reach_m2_ - (dx * dx) - (dy * dy);
+    const float clipped_m2 = std::min(depth_m2 + std::abs(depth_m2), top_m2_);
+    return probability * scale_ * clipped_m2 * clipped_m2;
   }
 
  private:
@@ -34,6 +37,8 @@ struct SoftDisc {
     return reach_m2 <= 3 * contact_m2 ? std::max(3 * (reach_m2 - contact_m2) / 2, kLeastM2)
                                       : reach_m2 * std::sqrt(reach_m2 / (3 * contact_m2));
   }
+
+  float reach_m2_, top_m2_, scale_;
 };
 
 // For each point, at a time from the forecast's stamp. Past the horizon nothing is known, so it is
@@ -67,14 +72,14 @@ inline Floats risk(const Crowd& crowd, const Points& points, float time_s, float
       const Point from = step == 0 ? person.position : person.paths[(mode * steps) + step - 1];
       const Point at{between(from.x, to.x), between(from.y, to.y)};
       // Rollouts lie close together, so most paths reach none of them.
-      if (disc.share(at.x - std::clamp(at.x, low.x, high.x),
-                     at.y - std::clamp(at.y, low.y, high.y)) == 0) {
+      if (!disc.reaches(at.x - std::clamp(at.x, low.x, high.x),
+                        at.y - std::clamp(at.y, low.y, high.y))) {
         continue;
       }
       own.resize(count);
       const float probability = person.probabilities[mode];
       for (std::size_t index = 0; index < count; ++index) {
-        own[index] += probability * disc.share(points.x[index] - at.x, points.y[index] - at.y);
+        own[index] += disc.share(probability, points.x[index] - at.x, points.y[index] - at.y);
       }
     }
     // A person takes one path, so theirs add up. People are taken to be independent.

@@ -15,7 +15,7 @@ from tests.nav2.robot import Robot
 from tests.nav2.stack import FOLLOW_PATH, Parameters
 from tests.nav2.world import Cast
 
-PEOPLE, ROUNDS, ROUND_S, ALLOWED_SHARE = 32, 6, 4.0, 0.2
+PEOPLE, ROUNDS, ROUND_S, ALLOWED_SHARE = 32, 10, 3.0, 0.2
 # Everyone walks in circles within the local costmap's 8 m, and so near to the rollouts.
 WITHIN_M, CIRCLE_M, TURN_RAD_S = 3.0, 1.0, 1.0
 

@@ -61,7 +61,7 @@ def test_its_risk_is_the_forecasts_whatever_the_age_and_frame(program, seed):
     age_s, radius_m = rng.uniform(0, 0.5), rng.uniform(0.05, 0.8)
     times_s = STEP_S * np.arange(1, 18)
     # Both close together, as MPPI's are, and far apart.
-    moves = 0.5 + as_points(rng.normal(0, (0.1, 1.0)[seed // 3], (200, 1, 2)))
+    moves = 0.5 + as_points(rng.normal(0, (0.1, 1.0)[seed // 3], (300, 1, 2)))
     plans = centre - 1 + moves * times_s
     x, y, yaw = rng.uniform(-3, 3, 3)
     placed = complex(x, y) + plans * np.exp(1j * yaw)

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <numeric>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -36,26 +37,47 @@ struct Unusable : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Humble and Jazzy both keep them as (rollout, step), with step 0 one model_dt from now.
-ep::Rollouts rollouts_of(const CriticData& data) {
+// The rollouts from right to left, by the strip in which each ends, since scoring is then quicker.
+std::vector<size_t> side_by_side(const CriticData& data) {
+  constexpr size_t kStrips = 64;
+  constexpr float kStripM = 0.1F;
   const auto& x = data.trajectories.x;
   const auto& y = data.trajectories.y;
-  const size_t count = x.shape(0);
-  const size_t stride = std::max(1L, std::lround(kStepS / data.model_dt));
-  ep::Rollouts rollouts{stride * data.model_dt, {}};
-  rollouts.steps.assign(x.shape(1) / stride, {ep::Floats(count), ep::Floats(count)});
-  for (size_t rollout = 0; rollout < count; ++rollout) {
-    for (size_t step = 0; step < rollouts.steps.size(); ++step) {
-      rollouts.steps[step].x[rollout] = x(rollout, (step + 1) * stride - 1);
-      rollouts.steps[step].y[rollout] = y(rollout, (step + 1) * stride - 1);
-    }
+  const auto& robot = data.state.pose.pose;
+  const double yaw = tf2::getYaw(robot.orientation), cos = std::cos(yaw), sin = std::sin(yaw);
+  std::vector<size_t> strips(x.shape(0)), order(x.shape(0)), starts(kStrips + 1);
+  for (size_t rollout = 0, last = x.shape(1) - 1; rollout < order.size(); ++rollout) {
+    const double left_m =
+        cos * (y(rollout, last) - robot.position.y) - sin * (x(rollout, last) - robot.position.x);
+    const double strip = left_m / kStripM + kStrips / 2;
+    strips[rollout] = strip > 0 ? static_cast<size_t>(std::min(strip, kStrips - 1.0)) : 0;
+    ++starts[strips[rollout] + 1];
   }
-  return rollouts;
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  for (size_t rollout = 0; rollout < order.size(); ++rollout) {
+    order[starts[strips[rollout]]++] = rollout;
+  }
+  return order;
 }
 
-void add(CriticData& data, float weight, const ep::Floats& costs) {
-  for (size_t rollout = 0; rollout < costs.size(); ++rollout) {
-    data.costs(rollout) += weight * costs[rollout];
+// Humble and Jazzy both keep them as (rollout, step), with step 0 one model_dt from now.
+void gather(const CriticData& data, const std::vector<size_t>& order, ep::Rollouts& rollouts) {
+  const auto& x = data.trajectories.x;
+  const auto& y = data.trajectories.y;
+  const size_t stride = std::max(1L, std::lround(kStepS / data.model_dt));
+  rollouts.step_s = stride * data.model_dt;
+  rollouts.steps.resize(x.shape(1) / stride);
+  for (ep::Points& points : rollouts.steps) {
+    points.x.resize(order.size());
+    points.y.resize(order.size());
+  }
+  for (size_t index = 0; index < order.size(); ++index) {
+    const float* xs = &x(order[index], stride - 1);
+    const float* ys = &y(order[index], stride - 1);
+    for (size_t step = 0; step < rollouts.steps.size(); ++step) {
+      rollouts.steps[step].x[index] = xs[step * stride];
+      rollouts.steps[step].y[index] = ys[step * stride];
+    }
   }
 }
 
@@ -124,19 +146,28 @@ class ForecastCritic : public CriticFunction {
     const ep::Point place{static_cast<float>(robot.x), static_cast<float>(robot.y)};
     ep::Crowd walkers = ep::round_robot(received.crowd, placement(received.frame, now_s), place);
     const ep::Crowd standing = ep::take_standing(walkers);
-    const ep::Rollouts rollouts = rollouts_of(data);
+    if (walkers.people.empty() && standing.people.empty()) {
+      return;
+    }
+    const std::vector<size_t> order = side_by_side(data);
+    gather(data, order, rollouts_);
+    const auto add = [&](float weight, const ep::Floats& costs) {
+      for (size_t index = 0; index < costs.size(); ++index) {
+        data.costs(order[index]) += weight * costs[index];
+      }
+    };
     const float contact_m =
         costmap_ros_->getLayeredCostmap()->getCircumscribedRadius() + person_radius_m_;
     ep::Scoring scoring{contact_m, half_life_s_, static_cast<float>(age_s)};
 
     // Those who stand stay in the costmap. At a walker's cost they would close gaps that Nav2
     // passes.
-    add(data, standing_weight_, ep::costs(standing, rollouts, scoring));
-    if (walkers.people.empty() || rollouts.steps.empty()) {
+    add(standing_weight_, ep::costs(standing, rollouts_, scoring));
+    if (walkers.people.empty() || rollouts_.steps.empty()) {
       return;
     }
     scoring.contact_m += margin_m_;
-    add(data, weight_, ep::costs(walkers, rollouts, scoring));
+    add(weight_, ep::costs(walkers, rollouts_, scoring));
     block_path(data, walkers, scoring);
     if (layer_ && received.is_ok) {
       hide(walkers, age_s);
@@ -211,6 +242,8 @@ class ForecastCritic : public CriticFunction {
 
   float weight_{}, standing_weight_{}, half_life_s_{}, person_radius_m_{}, margin_m_{},
       blocking_risk_{}, speed_m_s_{};
+  // Kept between cycles only for its memory.
+  ep::Rollouts rollouts_;
   rclcpp::Clock::SharedPtr clock_;
   rclcpp::Clock steady_{RCL_STEADY_TIME};
   std::shared_ptr<ep::WalkerLayer> layer_;

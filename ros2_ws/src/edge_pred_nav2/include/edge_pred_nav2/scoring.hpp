@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <vector>
@@ -22,7 +23,9 @@ class SoftDisc {
         top_m2_(2 * edge_m2(reach_m2_, contact_m * contact_m)),
         scale_(1 / (top_m2_ * top_m2_)) {}
 
-  [[nodiscard]] bool reaches(float dx, float dy) const { return (dx * dx) + (dy * dy) < reach_m2_; }
+  [[nodiscard]] bool reaches(Point gap) const {
+    return (gap.x * gap.x) + (gap.y * gap.y) < reach_m2_;
+  }
 
   // Most of the critic's time is spent here. x + |x| is 2 max(x, 0), and compiles to less.
   [[nodiscard]] float share(float probability, float dx, float dy) const {
@@ -41,6 +44,57 @@ class SoftDisc {
   float reach_m2_, top_m2_, scale_;
 };
 
+struct Box {
+  Point low{kMaxValue, kMaxValue}, high{-kMaxValue, -kMaxValue};
+
+  void include(Point point) {
+    low = {std::min(low.x, point.x), std::min(low.y, point.y)};
+    high = {std::max(high.x, point.x), std::max(high.y, point.y)};
+  }
+  [[nodiscard]] Point gap(const Box& other) const {
+    const float x = std::max(low.x - other.high.x, other.low.x - high.x);
+    const float y = std::max(low.y - other.high.y, other.low.y - high.y);
+    return {std::max(x, 0.0F), std::max(y, 0.0F)};
+  }
+};
+
+// Points are scored a block at a time, against only the paths that reach the block. So scoring is
+// quickest if points that follow each other lie close together.
+constexpr std::size_t kBlockPoints = 256;
+
+struct Block {
+  std::size_t first = 0, count = 0;
+  Box box;
+};
+
+inline Block block_of(const Points& points, std::size_t first, std::size_t end) {
+  Box box;
+  for (std::size_t index = first; index < end; ++index) {
+    box.include({points.x[index], points.y[index]});
+  }
+  return {first, end - first, box};
+}
+
+// A person takes one path, so theirs add up. People are taken to be independent.
+inline void add_person(const SoftDisc disc, const std::vector<Point>& places,
+                       const Floats& probabilities, const Points& points, const Block block,
+                       Floats& chance) {
+  std::array<float, kBlockPoints> own{};
+  for (std::size_t mode = 0; mode < places.size(); ++mode) {
+    const Point at = places[mode];
+    if (!disc.reaches(block.box.gap({at, at}))) {
+      continue;
+    }
+    for (std::size_t index = 0; index < block.count; ++index) {
+      own[index] += disc.share(probabilities[mode], points.x[block.first + index] - at.x,
+                               points.y[block.first + index] - at.y);
+    }
+  }
+  for (std::size_t index = 0; index < block.count; ++index) {
+    chance[block.first + index] += (1 - chance[block.first + index]) * std::min(own[index], 1.0F);
+  }
+}
+
 // For each point, at a time from the forecast's stamp. Past the horizon nothing is known, so it is
 // 0.
 inline Floats risk(const Crowd& crowd, const Points& points, float time_s, float contact_m) {
@@ -55,36 +109,27 @@ inline Floats risk(const Crowd& crowd, const Points& points, float time_s, float
   const float before_s = step == 0 ? 0 : crowd.times_s[step - 1];
   const float part = std::max(time_s - before_s, 0.0F) / (crowd.times_s[step] - before_s);
   const auto between = [&](float from, float to) { return from + ((to - from) * part); };
-  Point low{points.x[0], points.y[0]};
-  Point high = low;
-  for (std::size_t index = 0; index < count; ++index) {
-    low = {std::min(low.x, points.x[index]), std::min(low.y, points.y[index])};
-    high = {std::max(high.x, points.x[index]), std::max(high.y, points.y[index])};
+  std::vector<Block> blocks;
+  for (std::size_t first = 0; first < count; first += kBlockPoints) {
+    blocks.push_back(block_of(points, first, std::min(first + kBlockPoints, count)));
   }
 
-  Floats own;
+  std::vector<Point> places;
   for (const Person& person : crowd.people) {
     const Floats& spreads_m = person.spreads_m;
     const SoftDisc disc(contact_m, between(spreads_m[step == 0 ? 0 : step - 1], spreads_m[step]));
-    own.clear();
-    for (std::size_t mode = 0; mode < person.probabilities.size(); ++mode) {
+    places.resize(person.probabilities.size());
+    Box round_all;
+    for (std::size_t mode = 0; mode < places.size(); ++mode) {
       const Point to = person.paths[(mode * steps) + step];
       const Point from = step == 0 ? person.position : person.paths[(mode * steps) + step - 1];
-      const Point at{between(from.x, to.x), between(from.y, to.y)};
-      // Rollouts lie close together, so most paths reach none of them.
-      if (!disc.reaches(at.x - std::clamp(at.x, low.x, high.x),
-                        at.y - std::clamp(at.y, low.y, high.y))) {
-        continue;
-      }
-      own.resize(count);
-      const float probability = person.probabilities[mode];
-      for (std::size_t index = 0; index < count; ++index) {
-        own[index] += disc.share(probability, points.x[index] - at.x, points.y[index] - at.y);
-      }
+      places[mode] = {between(from.x, to.x), between(from.y, to.y)};
+      round_all.include(places[mode]);
     }
-    // A person takes one path, so theirs add up. People are taken to be independent.
-    for (std::size_t index = 0; index < own.size(); ++index) {
-      chance[index] += (1 - chance[index]) * std::min(own[index], 1.0F);
+    for (const Block& block : blocks) {
+      if (disc.reaches(block.box.gap(round_all))) {
+        add_person(disc, places, person.probabilities, points, block, chance);
+      }
     }
   }
   return chance;

@@ -1,0 +1,192 @@
+// The chance of touching someone, as Forecast.risk has it, and what that costs. It needs no ROS.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <vector>
+
+#include "edge_pred_nav2/crowd.hpp"
+
+namespace edge_pred_nav2 {
+
+struct Points {
+  Floats x, y;
+};
+
+// At the distance d from a path, its share is clip((reach - d²) / edge, 0, 1)².
+class SoftDisc {
+ public:
+  SoftDisc(float contact_m, float spread_m)
+      : reach_m2_((contact_m + spread_m) * (contact_m + spread_m)),
+        top_m2_(2 * edge_m2(reach_m2_, contact_m * contact_m)),
+        scale_(1 / (top_m2_ * top_m2_)) {}
+
+  [[nodiscard]] bool reaches(Point gap) const {
+    return (gap.x * gap.x) + (gap.y * gap.y) < reach_m2_;
+  }
+
+  // Most of the critic's time is spent here. x + |x| is 2 max(x, 0), and compiles to less.
+  [[nodiscard]] float share(float probability, float dx, float dy) const {
+    const float depth_m2 = reach_m2_ - (dx * dx) - (dy * dy);
+    const float clipped_m2 = std::min(depth_m2 + std::abs(depth_m2), top_m2_);
+    return probability * scale_ * clipped_m2 * clipped_m2;
+  }
+
+ private:
+  static float edge_m2(float reach_m2, float contact_m2) {
+    constexpr float kLeastM2 = 1e-6F;
+    return reach_m2 <= 3 * contact_m2 ? std::max(3 * (reach_m2 - contact_m2) / 2, kLeastM2)
+                                      : reach_m2 * std::sqrt(reach_m2 / (3 * contact_m2));
+  }
+
+  float reach_m2_, top_m2_, scale_;
+};
+
+struct Box {
+  Point low{kMaxValue, kMaxValue}, high{-kMaxValue, -kMaxValue};
+
+  void include(Point point) {
+    low = {std::min(low.x, point.x), std::min(low.y, point.y)};
+    high = {std::max(high.x, point.x), std::max(high.y, point.y)};
+  }
+  [[nodiscard]] Point gap(const Box& other) const {
+    const float x = std::max(low.x - other.high.x, other.low.x - high.x);
+    const float y = std::max(low.y - other.high.y, other.low.y - high.y);
+    return {std::max(x, 0.0F), std::max(y, 0.0F)};
+  }
+};
+
+// Points are scored a block at a time, against only the paths that reach the block. So scoring is
+// quickest if points that follow each other lie close together.
+constexpr std::size_t kBlockPoints = 256;
+
+struct Block {
+  std::size_t first = 0, count = 0;
+  Box box;
+};
+
+inline Block block_of(const Points& points, std::size_t first, std::size_t end) {
+  Box box;
+  for (std::size_t index = first; index < end; ++index) {
+    box.include({points.x[index], points.y[index]});
+  }
+  return {first, end - first, box};
+}
+
+// A person takes one path, so theirs add up. People are taken to be independent.
+inline void add_person(const SoftDisc disc, const std::vector<Point>& places,
+                       const Floats& probabilities, const Points& points, const Block block,
+                       Floats& chance) {
+  std::array<float, kBlockPoints> own{};
+  for (std::size_t mode = 0; mode < places.size(); ++mode) {
+    const Point at = places[mode];
+    if (!disc.reaches(block.box.gap({at, at}))) {
+      continue;
+    }
+    for (std::size_t index = 0; index < block.count; ++index) {
+      own[index] += disc.share(probabilities[mode], points.x[block.first + index] - at.x,
+                               points.y[block.first + index] - at.y);
+    }
+  }
+  for (std::size_t index = 0; index < block.count; ++index) {
+    chance[block.first + index] += (1 - chance[block.first + index]) * std::min(own[index], 1.0F);
+  }
+}
+
+// For each point, at a time from the forecast's stamp. Past the horizon nothing is known, so it is
+// 0.
+inline Floats risk(const Crowd& crowd, const Points& points, float time_s, float contact_m) {
+  const std::size_t count = points.x.size();
+  const std::size_t steps = crowd.times_s.size();
+  const auto step = static_cast<std::size_t>(
+      std::lower_bound(crowd.times_s.begin(), crowd.times_s.end(), time_s) - crowd.times_s.begin());
+  Floats chance(count);
+  if (count == 0 || crowd.people.empty() || step == steps) {
+    return chance;
+  }
+  const float before_s = step == 0 ? 0 : crowd.times_s[step - 1];
+  const float part = std::max(time_s - before_s, 0.0F) / (crowd.times_s[step] - before_s);
+  const auto between = [&](float from, float to) { return from + ((to - from) * part); };
+  std::vector<Block> blocks;
+  for (std::size_t first = 0; first < count; first += kBlockPoints) {
+    blocks.push_back(block_of(points, first, std::min(first + kBlockPoints, count)));
+  }
+
+  std::vector<Point> places;
+  for (const Person& person : crowd.people) {
+    const Floats& spreads_m = person.spreads_m;
+    const SoftDisc disc(contact_m, between(spreads_m[step == 0 ? 0 : step - 1], spreads_m[step]));
+    places.resize(person.probabilities.size());
+    Box round_all;
+    for (std::size_t mode = 0; mode < places.size(); ++mode) {
+      const Point to = person.paths[(mode * steps) + step];
+      const Point from = step == 0 ? person.position : person.paths[(mode * steps) + step - 1];
+      places[mode] = {between(from.x, to.x), between(from.y, to.y)};
+      round_all.include(places[mode]);
+    }
+    for (const Block& block : blocks) {
+      if (disc.reaches(block.box.gap(round_all))) {
+        add_person(disc, places, person.probabilities, points, block, chance);
+      }
+    }
+  }
+  return chance;
+}
+
+struct Scoring {
+  float contact_m = 0, half_life_s = 0;
+  // How long ago the forecast's stamp was.
+  float age_s = 0;
+};
+
+// Where all the rollouts are, `step_s` from now, twice that, and so on.
+struct Rollouts {
+  float step_s = 0;
+  std::vector<Points> steps;
+};
+
+// For each rollout, its risk summed over time, in seconds. Later risk counts less, since later
+// plans can still avoid it.
+inline Floats costs(const Crowd& crowd, const Rollouts& rollouts, const Scoring& scoring) {
+  Floats total;
+  for (std::size_t step = 0; step < rollouts.steps.size(); ++step) {
+    const float ahead_s = static_cast<float>(step + 1) * rollouts.step_s;
+    const float weight_s = rollouts.step_s * std::exp2(-ahead_s / scoring.half_life_s);
+    const Floats chance =
+        risk(crowd, rollouts.steps[step], scoring.age_s + ahead_s, scoring.contact_m);
+    total.resize(chance.size());
+    for (std::size_t index = 0; index < chance.size(); ++index) {
+      total[index] += weight_s * chance[index];
+    }
+  }
+  return total;
+}
+
+// For each point of a path, the most risk that a robot would meet there, at half to all of
+// `speed_m_s`.
+inline Floats path_risk(const Crowd& crowd, const Points& path, float speed_m_s,
+                        const Scoring& scoring) {
+  constexpr float kStepS = 0.25F;
+  constexpr int kSteps = 16;
+  Floats along_m(path.x.size());
+  for (std::size_t index = 1; index < along_m.size(); ++index) {
+    along_m[index] = along_m[index - 1] + std::hypot(path.x[index] - path.x[index - 1],
+                                                     path.y[index] - path.y[index - 1]);
+  }
+  Floats most(along_m.size());
+  for (int step = 1; step <= kSteps; ++step) {
+    const float ahead_s = static_cast<float>(step) * kStepS;
+    const float furthest_m = speed_m_s * ahead_s;
+    const Floats chance = risk(crowd, path, scoring.age_s + ahead_s, scoring.contact_m);
+    for (std::size_t index = 0; index < most.size(); ++index) {
+      if (along_m[index] >= furthest_m / 2 && along_m[index] <= furthest_m) {
+        most[index] = std::max(most[index], chance[index]);
+      }
+    }
+  }
+  return most;
+}
+
+}  // namespace edge_pred_nav2

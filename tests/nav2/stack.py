@@ -49,7 +49,7 @@ class Parameters(dict):
     """The shipped file, with some of it changed."""
 
     def __init__(self):
-        super().__init__(yaml.safe_load((CONFIG / "nav2.yaml").read_text()))
+        super().__init__(yaml.safe_load((CONFIG / "nav2_mppi.yaml").read_text()))
 
     def of(self, path):
         """The section at `path`, such as "controller_server.FollowPath"."""
@@ -73,7 +73,7 @@ class Parameters(dict):
         return self
 
     def with_grid(self):
-        grid = yaml.safe_load((CONFIG / "nav2_grid.yaml").read_text())
+        grid = yaml.safe_load((CONFIG / "nav2.yaml").read_text())
         for node, values in grid.items():
             self.of(node).update(values.get(node, values)["ros__parameters"])
         return self

@@ -22,7 +22,6 @@ class Question(NamedTuple):
     perception: Perception
     robot: Robot
     places_m: Points  # (robots,)
-    yaws_rad: Floats
     points: Points
 
 

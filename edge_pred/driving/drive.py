@@ -94,15 +94,14 @@ def _costs(
     runs: Sequence[Run],
     driving: Indices,
     robots: Robots,
-    ask: Callable[[Points, Floats, Points], Question],
+    ask: Callable[[Points, Points], Question],
     points: Points,
 ) -> Floats:
     costs, by_cost = np.empty(points.shape[:2]), dict[Cost, list[int]]()
     for row, run in enumerate(driving):
         by_cost.setdefault(runs[run].cost, []).append(row)
     for cost, rows in by_cost.items():
-        own = driving[rows]
-        costs[rows] = cost(ask(robots.places_m[own], robots.yaws_rad[own], points[rows]))
+        costs[rows] = cost(ask(robots.places_m[driving[rows]], points[rows]))
     return costs * np.array([runs[run].weight for run in driving])[:, None]
 
 

@@ -1,15 +1,17 @@
 """`forecast.risk` for 2,000 plans of 20 steps against a tick, for 32 people. Exits 1 on a miss."""
 
 import sys
-from time import perf_counter
+from time import perf_counter, process_time, sleep
 
 import numpy as np
 from targets import all_met
 
 from edge_pred import Predictor
-from edge_pred.core.transforms import as_xy
+from edge_pred.core.settings import TICK_S
+from edge_pred.core.transforms import Pose, as_xy
 from edge_pred.data.generated import generated_crowd
 from edge_pred.evaluation.tables import markdown_table
+from edge_pred.planning.cost_grid import GridSettings, cost_grid
 
 PEOPLE, PLANS, MOST_TICKS, WARM_TICKS = 32, 2000, 2.5, 30
 
@@ -38,6 +40,10 @@ def main() -> bool:
         tick_ms, risk_ms = np.median(took_ms[WARM_TICKS:], axis=0)
         rows.append([name, f"{tick_ms:.2f}", f"{risk_ms:.2f}", f"{risk_ms / tick_ms:.2f}"])
         targets[f"{name}: at most {MOST_TICKS} ticks"] = risk_ms <= MOST_TICKS * tick_ms
+    cost_grid(forecast, Pose(0, 0, 0), GridSettings())
+    before_s = process_time()
+    sleep(TICK_S)
+    targets["no thread spins after risk or the grid"] = process_time() - before_s < TICK_S / 10
     print(markdown_table(rows, ["Plans", "Tick, ms", "risk, ms", "Ticks"], text_columns=1))
     return all_met(targets)
 

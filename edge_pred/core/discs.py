@@ -99,10 +99,10 @@ def _path_terms(xy: np.ndarray, reach_m2: Floats, edge_m2: Floats) -> np.ndarray
 
 def _touched(path_terms: np.ndarray, point_terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """One person's (blocks, points) chances, from (blocks, modes, 4) and (4, blocks, points)."""
-    shares = np.empty((len(weights), *point_terms.shape[1:]), weights.dtype)
-    np.matmul(path_terms, point_terms.swapaxes(0, 1), out=shares.swapaxes(0, 1))
+    # Many small products. A large one would wake BLAS's threads, which then spin for a whole tick.
+    shares = path_terms @ point_terms.swapaxes(0, 1)
     np.square(shares.clip(0, 1, out=shares), out=shares)
-    return (weights @ shares.reshape(len(weights), -1)).reshape(shares.shape[1:])
+    return weights @ shares
 
 
 def _in_strips(points: np.ndarray, whole: Boxes) -> Indices:

@@ -24,7 +24,7 @@ PITCH_M, RANGE_M = 0.2, 12.0
 NO_POSE_STRIDE = 2
 # The robot gets to a cell about when it would at its top speed, or less likely down to a third.
 EARLY_S, LATE_S, LATE_SHARE, SLOW_WEIGHT = 0.4, 0.5, 0.1, 0.45
-SAMPLES_AT_ONCE = 512
+SAMPLES_AT_ONCE = 1024
 
 
 class GridSettings(NamedTuple):
@@ -90,8 +90,8 @@ def cost_grid(forecast: Forecast, robot: Pose | None, settings: GridSettings) ->
 
     first_m = corner_m - centre_m
     cells_m = (np.arange(len(costs)) + 0.5) * settings.resolution_m
-    rows, columns = (_tents(at + cells_m, samples) for at in (first_m.imag, first_m.real))
-    shares = rows @ lattice.reshape(len(samples.along_m), -1) @ columns.T
+    by_row = _rows_at(lattice.reshape(len(samples.along_m), -1).T, first_m.real + cells_m, samples)
+    shares = _rows_at(by_row.T, first_m.imag + cells_m, samples)
     shown = shares > FAINT
     span = max(settings.max_cost - LEAST_COST, 0) / (1 - FAINT)
     costs[shown] = (LEAST_COST + span * (shares[shown] - FAINT)).round()
@@ -123,11 +123,12 @@ def _samples(settings: GridSettings, has_pose: bool, times_s: tuple[float, ...])
     return Samples(pitch_m, along_m, nodes, offsets_m[nodes], weights, at_s)
 
 
-def _tents(at_m: Floats, samples: Samples) -> NDArray[np.float32]:
-    """The matrix that interpolates from the lattice's lines, and fades to 0 beyond them."""
-    return np.maximum(1 - np.abs(at_m[:, None] - samples.along_m) / samples.pitch_m, 0).astype(
-        np.float32
-    )
+def _rows_at(rows: np.ndarray, at_m: Floats, samples: Samples) -> np.ndarray:
+    """Between the lattice's lines, and 0 beyond. A matrix product would wake BLAS's threads."""
+    places = ((at_m - samples.along_m[0]) / samples.pitch_m + 1).clip(0, len(rows) + 1)
+    before, rows = places.astype(np.int64), np.pad(rows, ((1, 2), (0, 0)))
+    part = (places - before).astype(np.float32)[:, None]
+    return rows[before] * (1 - part) + rows[before + 1] * part
 
 
 def _snapped(point_m: complex, pitch_m: float) -> complex:

@@ -1,8 +1,13 @@
 import os
+import signal
 
 import pytest
 
 from tests.ros.harness import Robot
+
+# Under nohup, the nodes would inherit its deafness to a hang-up. A handler is not inherited.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 @pytest.fixture

@@ -102,7 +102,8 @@ class Forecast:
         contact_m += checked_radius(person_radius_m, "person_radius_m", LEAST_PERSON_RADIUS_M)
         if not (self.ids and xy.size):
             return np.zeros(xy.shape[:-1])
-        spreads_m = self._between(self.spreads_m[:, 0], self.spreads_m, times_s)
+        spreads_m = self.spreads_m
+        spreads_m = self._between(spreads_m[:, 0], spreads_m, times_s)
         points, paths = as_points(xy).reshape(-1, len(times_s)), self._paths_at(times_s)
         chance = touch_chance(points, paths, self.probabilities, spreads_m, contact_m)
         return chance.reshape(xy.shape[:-1])

@@ -1,6 +1,5 @@
 """Keeping the people of a table that has classes, by the rules for a tracker's messages."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 
 from edge_pred.core.errors import InputError
 from edge_pred.core.types import Mask
+from edge_pred.data.recording import whole_number
 from edge_pred.data.rows import MISSING, Rows, each_word, where
 from edge_pred.intake.adapters import Detection
 from edge_pred.intake.selection import (
@@ -56,8 +56,7 @@ def people_of(name: object, rows: Rows, classes: Rows, labels: Sequence[str]) ->
 
 
 def _plain(label: str) -> str:
-    """A column of whole numbers that passed through floats comes back as 1.0."""
-    return "" if label.lower() in MISSING else re.sub(r"^(-?\d+)[.,]0+$", r"\1", label)
+    return "" if label.lower() in MISSING else whole_number(label)
 
 
 def _means_person(label: str, labels: Sequence[str]) -> bool:

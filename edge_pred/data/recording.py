@@ -53,11 +53,7 @@ class Recording:
                 f"{name} has the time {np.abs(stamps_s).max():g}, too large for seconds. "
                 "Is it in ms or ns? Name the column's unit, as in `time (ns)`."
             )
-        # A column of whole numbers that passed through floats comes back as 12.0.
-        plain = {
-            label: re.sub(r"^(-?\d+)[.,]0+$", r"\1", label) if isinstance(label, str) else label
-            for label in set(ids)
-        }
+        plain = {one: whole_number(one) if isinstance(one, str) else one for one in set(ids)}
         # Shorter first puts numbers in numerical order.
         labels = sorted(set(plain.values()), key=lambda label: (len(str(label)), str(label)))
         number = {label: track for track, label in enumerate(labels)}
@@ -176,6 +172,11 @@ class Recording:
             return "_".join(path.parent.parts[-2:]) or path.stem
         run = re.search(r"#(\d+)$", path.name)
         return f"{path.stem}_run{run[1]}" if run and path.suffix else path.stem
+
+
+def whole_number(label: str) -> str:
+    """A column of whole numbers that passed through floats comes back as 12.0."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", label)
 
 
 def timed(by_frame: Recording, kind: str, usual_fps: float, fps: float | None) -> Recording:

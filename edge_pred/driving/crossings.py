@@ -36,7 +36,7 @@ class Crossing(NamedTuple):
 
 def true_places(recording: Recording, stamps_s: Floats) -> tuple[Indices, Points]:
     """The tracks of that time, and their (tracks, stamps) places; NaN where they are absent."""
-    gap_s = max(BRIDGED_S, 2 * recording.interval_s)
+    gap_s = _bridged_s(recording)
     rows = slice(*recording.stamps_s.searchsorted([stamps_s[0] - gap_s, stamps_s[-1] + gap_s]))
     tracks = np.unique(recording.tracks[rows])
     found = recording.sightings.resample(tracks, np.tile(stamps_s, (len(tracks), 1)), gap_s)
@@ -70,10 +70,14 @@ def hard_crossings(
     return found
 
 
+def _bridged_s(recording: Recording) -> float:
+    return max(BRIDGED_S, 2 * recording.interval_s)
+
+
 def _meetings(recording: Recording) -> Indices:
     """The rows of its sightings at which the robot could meet a walker."""
     table, stamps_s = recording.sightings, recording.stamps_s
-    gap_s = max(BRIDGED_S, 2 * recording.interval_s)
+    gap_s = _bridged_s(recording)
     before = table.resample(table.tracks, table.stamps_s[:, None] - WALKED_S, gap_s)
     walks = np.abs(table.points - before.points[:, 0]) >= WALKING_M_S * WALKED_S
     in_time = table.stamps_s >= stamps_s[0] + WARM_UP_S + MEETING_AFTER_S[0]

@@ -6,16 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_pred.core.forecast import Forecast
-from edge_pred.core.settings import Tracking
 from edge_pred.core.transforms import as_xy
 from edge_pred.core.types import Floats, Points
 from edge_pred.driving.planner import TIMES_S
 from edge_pred.driving.scene import Message
-from edge_pred.evaluation.kalman import KalmanFilter, Tuning
+from edge_pred.evaluation.kalman import Tuning
+from edge_pred.evaluation.stress import RepairedKalman
 from edge_pred.runtime.predictor import Predictor
-from edge_pred.tracking.history import History
-from edge_pred.tracking.identities import NEW
-from edge_pred.tracking.observation import Measurements
 
 # A table has no rows while nobody is there, and the slowest tracker's messages are 1 s apart.
 MARKS_LAST_S = 1.1
@@ -34,9 +31,8 @@ class Perception:
         self._predictor, self._sampling = predictor, predictor.manifest.sampling
         self._messages: list[Message] = []
         self._predicted = 0
-        # The filters get the same repair of ids as the model.
-        self._history, self._repaired = History(self._sampling, Tracking()), list[Message]()
-        self._filters: dict[Tuning, tuple[KalmanFilter, int]] = {}
+        # Each with how many of the messages it has had.
+        self._filters: dict[Tuning, tuple[RepairedKalman, int]] = {}
         self._now_s = 0.0
 
     def advance(self, now_s: float, messages: list[Message]) -> None:
@@ -59,15 +55,11 @@ class Perception:
         return self._predictor.predict(self._now_s)
 
     def filtered(self, tuning: Tuning) -> Filtered:
-        for stamp_s, people, points in self._messages[len(self._repaired) :]:
-            self._history.add(Measurements(stamp_s, people.tolist(), points))
-            tracks = self._history.tracks(people.tolist())
-            self._repaired.append(Message(stamp_s, tracks[tracks != NEW], points[tracks != NEW]))
-        start = KalmanFilter(TIMES_S, tuning), 0
-        kalman, done = self._filters.get(tuning, start)
-        for message in self._repaired[done:]:
+        kalman, done = self._filters.get(tuning) or (
+            RepairedKalman(self._sampling, tuning, TIMES_S),
+            0,
+        )
+        for message in self._messages[done:]:
             kalman.observe(*message)
-        self._filters[tuning] = kalman, len(self._repaired)
-        tracks = self._history.people(self._now_s).tracks
-        known, paths = kalman.paths(self._now_s, tracks)
-        return Filtered(paths, kalman.deviations_m(self._now_s, tracks[known]))
+        self._filters[tuning] = kalman, len(self._messages)
+        return Filtered(*kalman.everyone(self._now_s))

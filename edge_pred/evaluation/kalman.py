@@ -32,7 +32,7 @@ class KalmanFilter:
         noise_m2, density = self._tuning.noise_m**2, self._tuning.acceleration_m2_s3
         old = self._of(ids)
         dt = stamp_s - np.where(np.isnan(old["stamp_s"]), stamp_s, old["stamp_s"])
-        pp = old["pp"] + 2 * dt * old["pv"] + dt**2 * old["vv"] + density * dt**3 / 3
+        pp = self._variance_m2(old, dt)
         pv = old["pv"] + dt * old["vv"] + density * dt**2 / 2
         expected, total = old["point"] + old["velocity"] * dt, pp + noise_m2
         innovation, new = points - expected, np.empty_like(old)
@@ -53,11 +53,14 @@ class KalmanFilter:
 
     def deviations_m(self, now_s: float, ids: Indices) -> Floats:
         """(ids, steps): the standard deviation of each forecast position, on one axis."""
-        known, density = self._of(ids)[:, None], self._tuning.acceleration_m2_s3
+        known = self._of(ids)[:, None]
         dt = np.maximum(now_s - known["stamp_s"] + self._times_s, 0)
-        return np.sqrt(
-            known["pp"] + 2 * dt * known["pv"] + dt**2 * known["vv"] + density * dt**3 / 3
-        )
+        return np.sqrt(self._variance_m2(known, dt))
+
+    def _variance_m2(self, states: np.ndarray, dt: Floats) -> Floats:
+        """Of the position, `dt` later."""
+        density = self._tuning.acceleration_m2_s3
+        return states["pp"] + 2 * dt * states["pv"] + dt**2 * states["vv"] + density * dt**3 / 3
 
     def _of(self, ids: Indices) -> np.ndarray:
         while ids.max(initial=0) >= len(self._states):

@@ -42,9 +42,10 @@ class PredictorAdapter:
 class RepairedKalman:
     """A Kalman filter on the samples as they come, but with the models' repair of ids."""
 
-    def __init__(self, sampling: Sampling, tuning: Tuning) -> None:
+    def __init__(self, sampling: Sampling, tuning: Tuning, times_s: Floats | None = None) -> None:
         self._history = History(sampling, Tracking())
-        self._filter = KalmanFilter(sampling.future_offsets_s, tuning)
+        times_s = sampling.future_offsets_s if times_s is None else times_s
+        self._filter = KalmanFilter(times_s, tuning)
 
     def observe(self, stamp_s: float, ids: Indices, points: Points) -> None:
         self._history.add(Measurements(stamp_s, ids.tolist(), points))
@@ -52,6 +53,12 @@ class RepairedKalman:
 
     def paths(self, now_s: float, ids: Indices) -> tuple[Mask, Points]:
         return self._filter.paths(now_s, self._tracks(ids))
+
+    def everyone(self, now_s: float) -> tuple[Points, Floats]:
+        """Of all whom a model would forecast: (people, 1, steps) paths, and their deviations."""
+        tracks = self._history.people(now_s).tracks + 1
+        known, paths = self._filter.paths(now_s, tracks)
+        return paths, self._filter.deviations_m(now_s, tracks[known])
 
     def _tracks(self, ids: Indices) -> Indices:
         """From 1, which leaves 0, never observed, for an id that has no track."""

@@ -9,7 +9,7 @@ from edge_pred.artifacts.reference import probe_inputs
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import Sampling
 from edge_pred.core.types import PersonId
-from edge_pred.data.examples import replayed_examples
+from edge_pred.data.examples import learnable, replayed_examples
 from edge_pred.data.recording import Recording
 from edge_pred.data.table import text_cell
 from edge_pred.discovery.venues import venues_to_learn
@@ -65,7 +65,7 @@ def balanced_samples(
     bounds_m = [MOTION_CLASSES[name][0] for name in CLASSES[1:3]]
     for recording in recordings:
         name, venues = recording.short_name, venues_to_learn(recording, sampling)
-        replayed = replayed_examples(recording.unbroken(), sampling, venues=venues)
+        replayed = replayed_examples(learnable(recording, sampling), sampling, venues=venues)
         for stamp_s, ids, crowd, found in replayed:
             classes = np.digitize(np.linalg.norm(found.future[:, -1], axis=-1), bounds_m)
             classes[~found.known[:, -1]] = len(CLASSES) - 1

@@ -51,9 +51,13 @@ class Sampling:
     neighbours: int = 4
     max_gap_s: float = 0.5
     venues: int = 0  # slots after the neighbours'; a model that has any looks all round
+    pieces: int = 0  # of earlier tracks, from the site's memory
+    robots: int = 0  # 1 if the model reads the robot's own track
 
     def __post_init__(self) -> None:
-        require_positive(self, *(field.name for field in fields(self) if field.name != "venues"))
+        require_positive(
+            self, "period_s", "history_steps", "future_steps", "neighbours", "max_gap_s"
+        )
 
     @property
     def timing(self) -> tuple[float, int, int, float]:

@@ -1,6 +1,7 @@
 """Changes of frame in the plane."""
 
 import cmath
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -43,3 +44,15 @@ def _turn_and_shift(poses: Floats | Pose) -> tuple[Points | complex, Points | co
     if isinstance(poses, tuple):
         return cmath.rect(1, poses[2]), complex(*poses[:2])
     return np.exp(1j * poses[..., 2]), poses[..., 0] + 1j * poses[..., 1]
+
+
+def composed(outer: Pose, inner: Pose) -> Pose:
+    """The pose in A of a frame C, from B's pose in A and C's in B."""
+    turn, shift = _turn_and_shift(outer)
+    point = complex(complex(*inner[:2]) * turn + shift)
+    return Pose(point.real, point.imag, math.remainder(outer[2] + inner[2], math.tau))
+
+
+def inverse(pose: Pose) -> Pose:
+    point = -complex(*pose[:2]) * cmath.rect(1, -pose[2])
+    return Pose(point.real, point.imag, -pose[2])

@@ -1,6 +1,6 @@
 """Cutting recordings into the examples that networks learn from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import compress
 from typing import NamedTuple
 
@@ -9,13 +9,16 @@ import numpy as np
 from edge_pred.core.settings import Sampling, Tracking
 from edge_pred.core.transforms import as_xy
 from edge_pred.core.types import Floats32, Indices, Mask, PersonId
-from edge_pred.data.recording import Recording
+from edge_pred.data.recording import Recording, seen_from_robot
 from edge_pred.data.replay import Schedule, replay
 from edge_pred.data.windows import max_gap_s
 from edge_pred.features.encoding import encode
 from edge_pred.features.inputs import TRACKS, Tensors, concatenated, input_shapes, rows_of
+from edge_pred.features.learning import Learner
+from edge_pred.site.memory import Memory
 from edge_pred.site.venues import Venues
 from edge_pred.tracking.history import History
+from edge_pred.tracking.observation import Measurements
 from edge_pred.tracking.sightings import Sightings
 
 # Cleaner futures than the observed: their sightings, and the track there of each observed track.
@@ -53,14 +56,22 @@ class Examples(NamedTuple):
         return (self.rows(slice(at, at + size)) for at in range(0, len(self.known) or 1, size))
 
 
+def learnable(recording: Recording, sampling: Sampling) -> Recording:
+    """Unbroken, and with the robot's poses if the model reads them."""
+    if recording.robot_poses is None or not sampling.robots:
+        return recording.unbroken()
+    return seen_from_robot(recording.unbroken(), recording.stamps_s, recording.robot_poses)
+
+
 def examples(
     observed: Recording,
     sampling: Sampling,
     truth: Truth | None = None,
     venues: Venues | None = None,
     repair_ids: bool = True,
+    wanted: Callable[[int], Mask] | None = None,
 ) -> Examples:
-    parts = replayed_examples(observed, sampling, truth, venues, repair_ids)
+    parts = replayed_examples(observed, sampling, truth, venues, repair_ids, wanted)
     return Examples.joined([part[-1] for part in parts], sampling)
 
 
@@ -70,10 +81,12 @@ def replayed_examples(
     truth: Truth | None = None,
     venues: Venues | None = None,
     repair_ids: bool = True,
+    wanted: Callable[[int], Mask] | None = None,
 ) -> Iterator[tuple[float, list[PersonId], int, Examples]]:
     """Replay a recording through the robot's input path, and pair each input with its future.
 
-    Each stamp gives its examples' ids, the size of the whole crowd, and the examples.
+    Each stamp gives its examples' ids, the size of the whole crowd, and the examples. `wanted`
+    chooses among that many stamps.
     """
     futures, true_track = truth or (observed.sightings, np.arange(len(observed.ids)))
     if not len(futures):
@@ -83,9 +96,17 @@ def replayed_examples(
     offsets_s, gap_s = sampling.future_offsets_s, max_gap_s(observed, sampling)
     stamps_s = np.unique(observed.stamps_s)
     measurements = (observation.in_world() for observation in observed.observations())
-    for stamp_s in replay(measurements, history.add, Schedule(stamps_s, stamps_s)):
+    learner = Learner(Memory()) if sampling.pieces else None
+
+    def observe(seen: Measurements) -> None:
+        history.add(seen)
+        if learner:
+            learner.observed(history)
+
+    stops_s = stamps_s if wanted is None else stamps_s[wanted(len(stamps_s))]
+    for stamp_s in replay(measurements, observe, Schedule(stamps_s, stops_s)):
         people = history.people(stamp_s)
-        encoded = encode(people, sampling, venues)
+        encoded = encode(people, sampling, venues, learner and learner.memory)
         tracks = np.array([track_of[person] for person in people.ids], np.int64)
         after = futures.resample(tracks, people.last_seen_s[:, None] + offsets_s, gap_s)
         future = as_xy(np.where(after.valid, encoded.own_from_world(after.points), 0))

@@ -10,7 +10,7 @@ from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.artifacts.radii import Residuals, shown_steps
 from edge_pred.core.settings import Sampling
 from edge_pred.core.types import Floats, Floats32, Indices, Mask, PersonId
-from edge_pred.data.examples import Examples, replayed_examples
+from edge_pred.data.examples import Examples, learnable, replayed_examples
 from edge_pred.data.recording import Recording
 from edge_pred.evaluation.metrics import MOTION_CLASSES
 from edge_pred.evaluation.tables import markdown_table, shares_text
@@ -54,7 +54,7 @@ def residuals_and_people(
     parts, people = [], []
     for number, recording in enumerate(recordings):
         found = []
-        for _, ids, _, examples in replayed_examples(recording.unbroken(), sampling):
+        for _, ids, _, examples in replayed_examples(learnable(recording, sampling), sampling):
             people += [numbers.setdefault((number, person), len(numbers)) for person in ids]
             found.append(examples)
         parts += [

@@ -6,20 +6,26 @@ import numpy as np
 
 from edge_pred.core.settings import Sampling
 from edge_pred.core.types import Floats, Floats32, Indices, Mask
+from edge_pred.site.memory import SAMPLES
 
 Tensors = dict[str, Floats32]
 
-TRACKS, VENUES = "tracks", "venues"
+TRACKS, VENUES, ROBOT, PIECES = "tracks", "venues", "robot", "pieces"
 # In the person's own frame. A venue's type counts from 1.
 COLUMNS = {
     TRACKS: ("x_m", "y_m", "seen"),
     VENUES: ("x_m", "y_m", "axis_x", "axis_y", "radius_m", "type", "present"),
+    ROBOT: ("x_m", "y_m", "seen"),
+    # Each sample is an offset from the piece's moment, and that one is an offset from the person.
+    PIECES: (*("x_m", "y_m") * SAMPLES, *("seen",) * SAMPLES, "recency", "own"),
 }
 
 
 def input_shapes(sampling: Sampling) -> dict[str, tuple[int, ...]]:
     """For one person, whose own track is the first."""
-    slots = {TRACKS: (1 + sampling.neighbours, sampling.history_steps), VENUES: (sampling.venues,)}
+    steps = sampling.history_steps
+    slots = {TRACKS: (1 + sampling.neighbours, steps), VENUES: (sampling.venues,)}
+    slots |= {ROBOT: (sampling.robots, steps), PIECES: (sampling.pieces,)}
     return {name: (*sizes, len(COLUMNS[name])) for name, sizes in slots.items() if all(sizes)}
 
 

@@ -28,6 +28,7 @@ from edge_pred.tracking.health import (
 from edge_pred.tracking.identities import NEW, SWAP_FROM_M, Identities
 from edge_pred.tracking.motion import Prior
 from edge_pred.tracking.observation import Measurements
+from edge_pred.tracking.robot_trail import RobotTrail
 from edge_pred.tracking.sightings import Sightings
 from edge_pred.tracking.tracks import THINNING_SPAN_S, Tracks
 from edge_pred.tracking.units import Heading, too_small
@@ -51,6 +52,7 @@ class People(NamedTuple):
     doubts_m: Floats = np.zeros(1)
     # (people,), into `History.sightings`. A track outlives a change of id, and is never reused.
     tracks: Indices = np.zeros(0, np.int64)
+    robot_world: Points | None = None  # (steps,), NaN where unknown; for models that read it
 
 
 class History:
@@ -67,6 +69,7 @@ class History:
     def _forget(self) -> None:
         self.continuity = Continuity(self._tracking)
         self._tracks = Tracks(self._tracking, self.counts)
+        self._robot = RobotTrail(self._offsets_s)
         self._identities.keep([], np.inf)
         self._forgot_s = -np.inf
         self._newest_ids: Sequence[Any] = []
@@ -107,6 +110,8 @@ class History:
         step_s, counts = stamp_s - self.continuity.newest_stamp_s, self.counts
         non_finite, impossible = counts.dropped_non_finite, counts.dropped_impossible
         self.continuity.advance(stamp_s, pose)
+        if pose and self._sampling.robots:
+            self._robot.add(stamp_s, pose)
 
         identities, store = self._identities, self._tracks
         fault = self._heading.fault(pose) if pose else ""
@@ -148,7 +153,10 @@ class History:
         recent = seen_s >= now_s - self._keep_s - STAMP_TOLERANCE_S
         ids, tracks, seen_s = [*compress(ids, recent.tolist())], tracks[recent], seen_s[recent]
         points, seen, _ = table.resample(tracks, seen_s[:, None] + self._offsets_s, self._bridged_s)
-        people = People(ids, seen_s, points, seen, self._tracks.doubts_m(tracks, seen_s), tracks)
+        has_robot = self._robot.newest_s >= self.continuity.newest_stamp_s - MAX_LATE_S > -np.inf
+        robot = self._robot.resampled() if has_robot else None
+        doubts_m = self._tracks.doubts_m(tracks, seen_s)
+        people = People(ids, seen_s, points, seen, doubts_m, tracks, robot)
         if not all(seen[:, -2].tolist()):
             self._stretch(people)
         return people

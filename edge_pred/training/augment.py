@@ -3,10 +3,10 @@
 import numpy as np
 
 from edge_pred.core.settings import Sampling
-from edge_pred.core.transforms import Pose, as_xy
+from edge_pred.core.transforms import Pose, as_points, as_xy
 from edge_pred.core.types import Floats, Points
 from edge_pred.data.examples import Examples, examples
-from edge_pred.data.recording import Recording
+from edge_pred.data.recording import Recording, seen_from_robot
 from edge_pred.features.inputs import TRACKS, column_factors
 from edge_pred.site.venues import Venues
 from edge_pred.tracking.sightings import Sightings
@@ -26,8 +26,12 @@ def corrupted_examples(
     noisy_share: float,
     rng: np.random.Generator,
     venues: Venues | None = None,
+    share: float = 1.0,
 ) -> Examples:
-    """Turn and retime a recording, spoil what is observed of it, and keep its own futures."""
+    """Turn and retime a recording, spoil what is observed of it, and keep its own futures.
+
+    Only a `share` of its stamps give examples.
+    """
     clean = recording.sightings
     stretch = MAX_STRETCH ** rng.uniform(-1, 1)
     stamps_s = (clean.stamps_s - clean.stamps_s.min()) * stretch
@@ -61,8 +65,16 @@ def corrupted_examples(
     observed = Recording(recording.name, range(starts.sum()), seen.stamps_s, pieces, as_xy(points))
     order = np.argsort(seen.stamps_s, kind="stable")
     observed = observed[order[~(missed | hidden)[order]]]
+    if (poses := recording.robot_poses) is not None:
+        robot = (as_points(poses[:, :2]) - clean.points[0]) * np.exp(1j * turn_rad)
+        posed_s = (recording.stamps_s - clean.stamps_s.min()) * stretch
+        robot = np.interp(observed.stamps_s, posed_s, robot)
+        # No model reads the robot's yaw.
+        poses = np.column_stack([as_xy(robot), np.zeros(len(robot))])
+        observed = seen_from_robot(observed, observed.stamps_s, poses)
+    wanted = (lambda stamps: rng.random(stamps) < share) if share < 1 else None
     # Repair would mend most breaks, and leave few short histories to learn from.
-    return examples(observed, sampling, (truth, seen.tracks[starts]), venues, repair_ids=False)
+    return examples(observed, sampling, (truth, seen.tracks[starts]), venues, False, wanted)
 
 
 def _on_grid(table: Sightings, sampling: Sampling, rng: np.random.Generator) -> Sightings:

@@ -11,7 +11,7 @@ from edge_pred.artifacts.radii import MIN_ERRORS
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import Sampling
 from edge_pred.core.types import Indices
-from edge_pred.data.examples import Examples, examples
+from edge_pred.data.examples import Examples, examples, learnable
 from edge_pred.data.recording import Recording
 from edge_pred.discovery.venues import venues_to_learn
 from edge_pred.training.augment import augmented, corrupted_examples
@@ -43,7 +43,9 @@ class Dataset:
         sampling = settings.sampling
         _check_disjoint([*main, *extra], validation)
         as_recorded, held_out = (
-            Examples.joined([examples(one.unbroken(), sampling) for one in recordings], sampling)
+            Examples.joined(
+                [examples(learnable(one, sampling), sampling) for one in recordings], sampling
+            )
             for recordings in (main, validation)
         )
         for purpose, found in (("training", as_recorded), ("validation", held_out)):
@@ -89,7 +91,7 @@ def _corrupted(
 ) -> list[Examples]:
     sampling = settings.sampling
     wanted = min(settings.steps * settings.batch_size, EXAMPLES_PER_SOURCE)
-    usable = [recording.unbroken() for recording in source if recording.interval_s]
+    usable = [learnable(one, sampling) for one in source if one.interval_s]
     sites = [(one, venues_to_learn(one, sampling)) for one in usable]
     parts: list[Examples] = []
     for _ in tqdm(range(MAX_COPIES), "Augmenting", disable=None, leave=False):

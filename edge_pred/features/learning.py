@@ -1,0 +1,139 @@
+"""Filling a site's memory from the tracks as they come, on the robot and in training alike."""
+
+import math
+
+import numpy as np
+
+from edge_pred.core.settings import EPSILON, STAMP_TOLERANCE_S
+from edge_pred.core.transforms import Pose, composed, inverse
+from edge_pred.core.types import Indices, Mask, Points
+from edge_pred.site.memory import AFTER, BEFORE, ROUND_S, SAMPLES, Memory
+from edge_pred.tracking.continuity import Continuity
+from edge_pred.tracking.history import History
+
+# Rounds follow the tracker by this much, so that outliers are judged and missed frames bridged.
+LAG_S = 0.2 - STAMP_TOLERANCE_S
+BRIDGED_S, BRIDGED_PERIODS = 0.9, 1.25
+# A moment is kept once this many rounds have followed it, which most ghosts do not live to see.
+FOLLOWED_ROUNDS = 2
+VELOCITY_ROUNDS = 2
+# A track that does more than this has leapt to someone else, or is nobody.
+MAX_STEP_M, MAX_STEP_CHANGE_M = 6.0 * ROUND_S + EPSILON, 3.0 * ROUND_S + EPSILON
+# Someone who stays within this distance gives a piece only now and then.
+MOVED_M, STANDING_EVERY_ROUNDS = 0.15 + EPSILON, 5
+# A pause ages the memory by this much at most. What was learned this shortly before a
+# relocalisation is taken to be misplaced.
+MAX_PAUSE_S, MISPLACED_S = 60.0, 30.0
+
+
+class Learner:
+    """It works in rounds of the tracker's time, so forecasts and their timing change nothing.
+
+    `is_anchored` says that the world's frame is the site's by the caller's word, as with a file or
+    a map. A jump of the robot's pose then corrects it. Otherwise it moves the frame.
+    """
+
+    def __init__(self, memory: Memory, is_anchored: bool = False) -> None:
+        self.memory, self.is_anchored = memory, is_anchored
+        self._continuity: Continuity | None = None
+        self._pose: Pose | None = None
+        self._pose_jumps, self._last_s = 0, math.nan
+        self._trusted_round = memory.round
+        self._interrupt()
+
+    def observed(self, history: History) -> None:
+        """After each observation."""
+        continuity, pose = history.continuity, history.continuity.robot_pose
+        if history.counts.resets_by_pose > self._pose_jumps:
+            if self.is_anchored:
+                self.relocalised()
+            elif pose and self._pose:
+                self.memory.move(composed(self._pose, inverse(pose)))
+        self._pose, self._pose_jumps = pose, history.counts.resets_by_pose
+        newest_s = continuity.newest_stamp_s
+        # After a reset, a fault or a silence, what comes is not what followed.
+        is_broken = continuity is not self._continuity or newest_s - self._due_s > history.kept_s
+        self._continuity = continuity
+        if (is_faulty := bool(history.health.reason(newest_s))) or is_broken:
+            self._interrupt()
+        if is_faulty:
+            return
+        if math.isnan(self._due_s):
+            if (paused_s := newest_s - self._last_s) > ROUND_S:
+                self.memory.round += round(min(paused_s, MAX_PAUSE_S) / ROUND_S) - 1
+            self._due_s = newest_s
+        while self._due_s <= newest_s - LAG_S:
+            self._round(history, self._due_s)
+            self._last_s, self._due_s = self._due_s, self._due_s + ROUND_S
+
+    def relocalised(self) -> None:
+        """The site was not where it was thought to be."""
+        memory = self.memory
+        memory.forget_since(max(memory.round - round(MISPLACED_S / ROUND_S), self._trusted_round))
+        self._trusted_round = memory.round
+        self._interrupt()
+
+    def _interrupt(self) -> None:
+        self._due_s = math.nan
+        # Each live track's samples, newest first, and the places of the pieces that they began.
+        self._tracks: Indices = np.zeros(0, np.int64)
+        self._trails = np.zeros((0, AFTER + 1), np.complex128)
+        self._places = np.zeros((0, AFTER + 1), np.int64)
+
+    def _round(self, history: History, stamp_s: float) -> None:
+        self.memory.round += 1
+        tracks, trails, places = self._advanced(history, stamp_s)
+        moved_m = trails[:, :1] - trails
+        rows, ages = ((places > 0) & np.isfinite(moved_m)).nonzero()
+        if len(rows):
+            self.memory.extend(places[rows, ages], tracks[rows], ages, moved_m[rows, ages])
+        if len(rows := _worth_keeping(trails, places).nonzero()[0]):
+            known = BEFORE + FOLLOWED_ROUNDS + 1
+            samples = np.full((len(rows), SAMPLES), np.nan, np.complex128)
+            samples[:, :known] = trails[rows, known - 1 :: -1]
+            found = tracks[rows], samples, _velocities_m_s(samples)
+            places[rows, FOLLOWED_ROUNDS] = self.memory.add(*found, FOLLOWED_ROUNDS)
+        self._tracks, self._trails, self._places = tracks, trails, places
+
+    def _advanced(self, history: History, stamp_s: float) -> tuple[Indices, Points, Indices]:
+        table = history.sightings
+        tracks = table.tracks[table.last_rows()]
+        trails = np.full((len(tracks), AFTER + 1), np.nan, np.complex128)
+        places = np.zeros(trails.shape, np.int64)
+        if not len(tracks):
+            return tracks, trails, places
+        gap_s = max(BRIDGED_S, BRIDGED_PERIODS * history.health.cadence.period_s)
+        points, valid, _ = table.resample(tracks, np.full((len(tracks), 1), stamp_s), gap_s)
+        trails[:, :1] = np.where(valid, points, np.nan)
+        rows = tracks.searchsorted(self._tracks).clip(max=len(tracks) - 1)
+        stays = tracks[rows] == self._tracks
+        trails[rows[stays], 1:] = self._trails[stays, :-1]
+        places[rows[stays], 1:] = self._places[stays, :-1]
+        leaps = _leaps(trails)
+        trails[leaps, 1:], places[leaps] = np.nan, 0
+        return tracks, trails, places
+
+
+def _leaps(trails: Points) -> Mask:
+    """Whether each newest sample cannot follow from those before it."""
+    back = np.isfinite(trails[:, 1:]).argmax(axis=1) + 1
+    each = np.arange(len(trails))
+    steps_m = (trails[:, 0] - trails[each, back]) / back
+    earlier_m = trails[each, back] - trails[each, np.minimum(back + 1, AFTER)]
+    return (np.abs(steps_m) > MAX_STEP_M) | (np.abs(steps_m - earlier_m) > MAX_STEP_CHANGE_M)
+
+
+def _worth_keeping(trails: Points, places: Indices) -> Mask:
+    """Whether the moment that now has been followed for long enough makes a piece."""
+    at = FOLLOWED_ROUNDS
+    stands = np.abs(trails[:, at - 1] - trails[:, at + 1]) < 2 * MOVED_M
+    has_one = places[:, at + 1 : at + STANDING_EVERY_ROUNDS].any(axis=1)
+    return np.isfinite(trails[:, : at + 1]).all(axis=1) & ~(stands & has_one)
+
+
+def _velocities_m_s(samples: Points) -> Points:
+    """From the past, as a person's is. The start of a track has none, and takes what followed."""
+    now, span_s = samples[:, BEFORE], VELOCITY_ROUNDS * ROUND_S
+    behind_m = now - samples[:, BEFORE - VELOCITY_ROUNDS]
+    ahead_m = samples[:, BEFORE + VELOCITY_ROUNDS] - now
+    return np.where(np.isfinite(behind_m), behind_m, ahead_m) / span_s

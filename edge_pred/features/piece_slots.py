@@ -1,0 +1,44 @@
+"""Where earlier people went from each person's spot, in that person's frame."""
+
+import numpy as np
+
+from edge_pred.core.settings import Sampling
+from edge_pred.core.types import Floats32, Points
+from edge_pred.features.inputs import COLUMNS, PIECES
+from edge_pred.features.learning import VELOCITY_ROUNDS
+from edge_pred.features.neighbours import RANKING_POINT_M
+from edge_pred.site.memory import ROUND_S, SAMPLES, Memory
+from edge_pred.tracking.history import People
+
+# At this age a piece's recency has halved. Whoever is just ahead says more than yesterday's people.
+RECENT_ROUNDS = 8.0 / ROUND_S
+
+
+def piece_slots(
+    people: People, headings: Points, memory: Memory | None, sampling: Sampling
+) -> Floats32:
+    """(people, pieces, columns), best match first."""
+    slots = np.zeros((len(headings), sampling.pieces, len(COLUMNS[PIECES])), np.float32)
+    if memory is None or memory.grid_in_site is None or not len(headings):
+        return slots
+    points = people.points_world[:, -1] + RANKING_POINT_M * headings
+    velocities_m_s = _velocities_m_s(people, sampling.period_s)
+    found, offsets_m, age_rounds, is_own = memory.recall(
+        points, velocities_m_s, people.tracks, sampling.pieces
+    )
+    turns = headings.conj() * np.exp(1j * memory.grid_in_world.yaw_rad)
+    seen = offsets_m.real == offsets_m.real
+    offsets_m *= turns.astype(np.complex64)[:, None, None]
+    np.copyto(slots[..., : 2 * SAMPLES].view(np.complex64), offsets_m, where=seen)
+    slots[..., 2 * SAMPLES : -2] = seen
+    slots[..., -2] = found * RECENT_ROUNDS / (RECENT_ROUNDS + np.abs(age_rounds))
+    slots[..., -1] = found & is_own
+    return slots
+
+
+def _velocities_m_s(people: People, period_s: float) -> Points:
+    """Since the oldest sample within the span that pieces have theirs over. With none, 0."""
+    steps = min(max(round(VELOCITY_ROUNDS * ROUND_S / period_s), 1), people.seen.shape[1] - 1)
+    back = steps - people.seen[:, -1 - steps :].argmax(axis=1)
+    moved_m = people.points_world[:, -1] - people.points_world[np.arange(len(back)), -1 - back]
+    return moved_m / (np.maximum(back, 1) * period_s)

@@ -23,7 +23,7 @@ MAX_STEP_M, MAX_STEP_CHANGE_M = 6.0 * ROUND_S + EPSILON, 3.0 * ROUND_S + EPSILON
 MOVED_M, STANDING_EVERY_ROUNDS = 0.15 + EPSILON, 5
 # A pause ages the memory by this much at most. What was learned this shortly before a
 # relocalisation is taken to be misplaced.
-MAX_PAUSE_S, MISPLACED_S = 60.0, 30.0
+MAX_PAUSE_S, MISPLACED_S = 60.0, 60.0
 
 
 class Learner:

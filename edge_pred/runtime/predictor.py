@@ -17,6 +17,7 @@ from edge_pred.artifacts.surprise import Outlook, by_kind
 from edge_pred.core.errors import BackendError, InputError, ModelError
 from edge_pred.core.forecast import STAGES, Forecast
 from edge_pred.core.settings import Tracking
+from edge_pred.core.transforms import Pose
 from edge_pred.core.types import Floats, PersonId
 from edge_pred.features.decoding import decode, present_positions, shifted
 from edge_pred.features.encoding import encode
@@ -26,9 +27,11 @@ from edge_pred.runtime.constant_velocity import last_resort_radii
 from edge_pred.runtime.failover import Failover
 from edge_pred.runtime.forks import fork_safe_lock
 from edge_pred.runtime.hindsight import Hindsight
+from edge_pred.runtime.recollection import Recollection, require_memory, usable_memory
 from edge_pred.runtime.selection import Request, choose_backends
 from edge_pred.runtime.venues import Site, usable_venues
-from edge_pred.site.venues import Venues
+from edge_pred.site.memory_file import StoredMemory, write_memory
+from edge_pred.site.venues import DEFAULT_FRAME, Venues
 from edge_pred.tracking.cadence import Cadence
 from edge_pred.tracking.continuity import TIME_WENT_BACK
 from edge_pred.tracking.health import Counts
@@ -43,7 +46,13 @@ logger = logging.getLogger("edge_pred")
 class Predictor:
     """Keeps each id's history and forecasts everyone at once. Any thread may call it."""
 
-    def __init__(self, failover: Failover, tracking: Tracking, adapt: bool = True) -> None:
+    def __init__(
+        self,
+        failover: Failover,
+        tracking: Tracking,
+        adapt: bool = True,
+        memory: StoredMemory | None = None,
+    ) -> None:
         self.manifest: Manifest = failover.manifest
         self.tracking, self.adapt = tracking, adapt
         self._failover = failover
@@ -51,9 +60,10 @@ class Predictor:
         self._last_resort_radii = spare_radii and by_kind(spare_radii)
         self._times_s = self.manifest.sampling.future_offsets_s
         self._site = Site()
+        self._recollection = Recollection(memory, adapt) if self.manifest.sampling.pieces else None
         self._closed = False
         self._lock = fork_safe_lock()
-        self.reset()
+        self._forget_people()
 
     @classmethod
     def load(
@@ -63,6 +73,7 @@ class Predictor:
         precision: str = "auto",
         *,
         venues: Venues | str | Path | None = None,
+        memory: StoredMemory | str | Path | None = None,
         threads: int | None = None,
         cuda: str = Request.cuda,
         gpu_deadline_s: float | None = None,
@@ -77,7 +88,8 @@ class Predictor:
 
         `auto` takes the fastest backend that passes its check, and falls back if that fails
         later. A backend asked for by name raises instead. With `adapt`, the radii follow the
-        errors that the predictor meets.
+        errors that the predictor meets, and its memory of the site grows. `memory` is a file to
+        start from, in the forecast's frame.
         """
         if not isinstance(adapt, bool):
             raise InputError(f"adapt must be True or False, not {adapt!r}")
@@ -93,7 +105,8 @@ class Predictor:
         if exported.manifest.radii is None:
             logger.warning("%s is untrained: use it for timing only", exported.source)
         venues = usable_venues(venues, exported.manifest)
-        predictor = cls(choose_backends(exported, request), tracking, adapt)
+        stored = usable_memory(memory, exported.manifest)
+        predictor = cls(choose_backends(exported, request), tracking, adapt, stored)
         predictor.set_venues(venues)
         return predictor
 
@@ -179,6 +192,28 @@ class Predictor:
         with self._lock:
             self._site.replace(venues)
 
+    def place_site(self, site_in_world: Pose | None) -> None:
+        """Say where the site's frame is in the forecast's, as TF does for `map` in `odom`.
+
+        None says that it is unknown. Until the first call, the two frames are taken to be one.
+        """
+        with self._lock:
+            if self._recollection:
+                self._recollection.place(site_in_world, self._history.continuity.robot_pose)
+
+    def remembered(self, frame: str | None = None) -> StoredMemory:
+        """A copy of the site's memory. Its frame is called as in the loaded file, or `map`."""
+        require_memory(self.manifest)
+        assert self._recollection
+        with self._lock:
+            loaded, memory = self._recollection.loaded, self._recollection.memory
+            frame = frame or (loaded.frame if loaded else DEFAULT_FRAME)
+            return StoredMemory(frame, memory.grid_in_site, memory.pieces())
+
+    def save_memory(self, path: str | Path, frame: str | None = None) -> None:
+        """Write the site's memory, for `load(memory=)`. Other threads' ticks go on meanwhile."""
+        write_memory(path, self.remembered(frame))
+
     def switch(self, failover: Failover) -> None:
         """Answer from other backends of the same model, and keep the histories."""
         with self._lock:
@@ -187,12 +222,11 @@ class Predictor:
         old.close()
 
     def reset(self) -> None:
-        """Forget every person, the pose, the counts and what the radii learned. Venues stay."""
+        """Forget every person, the pose, the counts, and all that was learned since the load."""
         with self._lock:
-            self._history = History(self.manifest.sampling, self.tracking)
-            radii, sampling = self.manifest.radii, self.manifest.sampling
-            self._hindsight = Hindsight(radii, sampling, self.adapt) if radii else None
-            self._dropped_reported, self._observing_s = 0, 0.0
+            self._forget_people()
+            if self._recollection:
+                self._recollection.reset()
 
     def restart_clock(self) -> None:
         """Forget every person, since the caller's clock has gone back. The counts go on."""
@@ -213,11 +247,19 @@ class Predictor:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _forget_people(self) -> None:
+        self._history = History(self.manifest.sampling, self.tracking)
+        radii, sampling = self.manifest.radii, self.manifest.sampling
+        self._hindsight = Hindsight(radii, sampling, self.adapt) if radii else None
+        self._dropped_reported, self._observing_s = 0, 0.0
+
     def _add(self, measurements: Measurements) -> None:
         history, health = self._history, self._history.health
         continuity = history.continuity
         history.add(measurements)
         self._log_warnings()
+        if self._recollection:
+            self._recollection.observed(history)
         if not self._hindsight:
             return
         # A reset starts another continuity. The reason misses one whose pose came very late.
@@ -232,7 +274,8 @@ class Predictor:
         observed_s, sampling, history = perf_counter(), self.manifest.sampling, self._history
         now_s = self._resolved(now_s)
         people = history.people(now_s)
-        encoded = encode(people, sampling, self._site.venues)
+        memory = self._recollection.usable if self._recollection else None
+        encoded = encode(people, sampling, self._site.venues, memory)
         self._site.judge(encoded.origins_world)
         encoded_s = perf_counter()
         paths_own, probabilities_own, backend = self._failover.run(encoded.inputs)

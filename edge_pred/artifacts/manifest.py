@@ -16,8 +16,7 @@ FORMAT_VERSION = 2
 MANIFEST_FILE, GRAPH_FILE, CHECKPOINT_FILE = "manifest.json", "model.onnx", "checkpoint.safetensors"
 OUTPUTS = PATHS, PROBABILITIES = "paths", "probabilities"
 SHIPPED_FOLDER = Path(__file__).parent.parent / "weights"
-SITE_MEMORY = "site-memory"
-DEFAULT_MODEL = "spu-bert"
+DEFAULT_MODEL = SITE_MEMORY = "site-memory"
 CONSTANT_VELOCITY = "constant-velocity"
 VENUE_GRAPH = "venue-graph"
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_pred.core.settings import Sampling
-from edge_pred.core.types import Floats32
+from edge_pred.core.transforms import Pose
+from edge_pred.core.types import Floats32, Points
 from edge_pred.features.encoding import encode
 from edge_pred.features.inputs import Tensors, rows_of
+from edge_pred.site.memory import AFTER, BEFORE, ROUND_S, Memory, Pieces, passes_of
 from edge_pred.site.venues import TYPES, Venue, Venues
 from edge_pred.tracking.history import People
 
@@ -31,13 +33,30 @@ def probe_inputs(count: int, sampling: Sampling, seed: int = 0) -> Tensors:
     seen = rng.random(shape) < 0.9
     seen[7::32] = False
     seen[:, -1] = True
-    people = People(list(range(count)), np.zeros(count), points + 0.03 * scattered(*shape), seen)
+    points = points + 0.03 * scattered(*shape)
+    robot = 0.5 + 0.8j * sampling.history_offsets_s if seed % 4 != 3 else None
+    tracks = np.arange(count)
+    people = People(tracks.tolist(), np.zeros(count), points, seen, np.zeros(1), tracks, robot)
     centres = 2 * count**0.5 * scattered(len(TYPES))
     venues = Venues.of(
         Venue(name, centres[n], 1 + n / 2, n % 2 * np.exp(1j * n)) for n, name in enumerate(TYPES)
     )
-    inputs = encode(people, sampling, venues).inputs
+    memory = _probe_memory(points[:, -1], velocities_m_s[:, 0], rng) if sampling.pieces else None
+    inputs = encode(people, sampling, venues, memory).inputs
     return {name: values.round(STORED_DECIMALS) for name, values in inputs.items()}
+
+
+def _probe_memory(points: Points, velocities_m_s: Points, rng: np.random.Generator) -> Memory:
+    """Up to nine earlier people passed each spot, and some turned, or were soon lost."""
+    rows = np.repeat(np.arange(len(points)), np.arange(len(points)) ** 2 % 10)
+    spread = rng.normal(size=(3, len(rows), 2)) @ np.array([1, 1j])
+    starts, velocities_m_s = points[rows] + 0.3 * spread[0], velocities_m_s[rows] + 0.15 * spread[1]
+    times_s = np.arange(-BEFORE, AFTER + 1) * ROUND_S
+    bends = np.exp(0.15j * spread[2].real[:, None] * times_s.clip(0))
+    offsets_m = velocities_m_s[:, None] * times_s * bends
+    offsets_m[times_s > rng.uniform(1, 8, (len(rows), 1))] = np.nan
+    ages, passes = rng.geometric(0.01, len(rows)), passes_of(len(points) + np.arange(len(rows)), 0)
+    return Memory.of(Pieces(starts, velocities_m_s, offsets_m, ages, passes), Pose(0.0, 0.0, 0.0))
 
 
 @dataclass(frozen=True)

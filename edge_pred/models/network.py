@@ -11,6 +11,7 @@ from edge_pred.core.settings import Sampling
 from edge_pred.models.transformer import NORM_EPSILON
 
 NLL_WEIGHT = 0.03
+CLOSEST_PATH_WEIGHT, CLOSEST_END_WEIGHT = 2.0, 0.7
 
 
 class Network(nn.Module):
@@ -47,6 +48,25 @@ def distance(offsets: Tensor) -> Tensor:
 def step_errors(paths: Tensor, future: Tensor, known: Tensor) -> Tensor:
     """(batch, paths, steps) metres, and zero where the future is unknown."""
     return distance(paths - future[:, None]) * known[:, None]
+
+
+def anchored_loss(paths: Tensor, probabilities: Tensor, future: Tensor, known: Tensor) -> Tensor:
+    """(batch,): the errors of path 0, the closest path and the closest end, and a likelihood."""
+    offsets = paths - future[:, None]
+    # Only three paths of each person count, so the others stay out of the backward pass.
+    with torch.no_grad():
+        off_m = (offsets[..., 0] ** 2 + offsets[..., 1] ** 2).sqrt() * known[:, None]
+        closest, ends_closest = off_m.sum(dim=-1).argmin(dim=1), off_m[..., -1].argmin(dim=1)
+    each = torch.arange(len(paths), device=paths.device)
+    chosen = torch.stack([torch.zeros_like(closest), closest, ends_closest])
+    first_m, closest_m, end_m = distance(offsets[each, chosen]) * known
+    nll = -(probabilities[each, closest] + 1e-9).log() * known.mean(dim=1)
+    return (
+        first_m.mean(dim=1)
+        + CLOSEST_PATH_WEIGHT * closest_m.mean(dim=1)
+        + CLOSEST_END_WEIGHT * end_m[:, -1]
+        + NLL_WEIGHT * nll
+    )
 
 
 def best_first(ends: Tensor, probabilities: Tensor) -> Tensor:

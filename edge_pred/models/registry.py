@@ -8,14 +8,22 @@ from edge_pred.core.settings import Sampling
 from edge_pred.models.led import architecture as led
 from edge_pred.models.led.network import Led
 from edge_pred.models.network import Network
+from edge_pred.models.site_memory import architecture as site_memory
+from edge_pred.models.site_memory.network import SiteMemory
 from edge_pred.models.spu_bert import architecture as spu_bert
 from edge_pred.models.spu_bert.network import SpuBert
 from edge_pred.models.transformer import EncoderSize
 from edge_pred.models.venue_graph import architecture as venue_graph
 from edge_pred.models.venue_graph.network import VenueGraph
 
-PRESETS: dict[str, dict[str, Any]] = {**spu_bert.PRESETS, **led.PRESETS, **venue_graph.PRESETS}
+PRESETS: dict[str, dict[str, Any]] = {
+    **site_memory.PRESETS,
+    **spu_bert.PRESETS,
+    **led.PRESETS,
+    **venue_graph.PRESETS,
+}
 FAMILIES: dict[type, type[Network]] = {
+    site_memory.Architecture: SiteMemory,
     spu_bert.Architecture: SpuBert,
     led.Architecture: Led,
     venue_graph.Architecture: VenueGraph,
@@ -26,13 +34,18 @@ def preset_architecture(model: str, preset: str) -> Any:
     if model not in PRESETS:
         raise InputError(f"no network is called {model!r}; choose from {', '.join(PRESETS)}")
     if preset not in PRESETS[model]:
-        raise InputError(f"no preset is called {preset!r}; choose {' or '.join(PRESETS[model])}")
+        raise InputError(
+            f"{model} has no preset called {preset!r}; choose {' or '.join(PRESETS[model])}"
+        )
     return PRESETS[model][preset]
 
 
 def sampling_for(model: str, sampling: Sampling) -> Sampling:
     """The same timing, with the slots that this model reads."""
-    return replace(sampling, **venue_graph.SLOTS) if model in venue_graph.PRESETS else sampling
+    for family in (site_memory, venue_graph):
+        if model in family.PRESETS:
+            return replace(sampling, **family.SLOTS)
+    return sampling
 
 
 def stored_architecture(model: str, stored: dict[str, Any]) -> Any:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from edge_pred.core.settings import Sampling
-from edge_pred.models.network import NLL_WEIGHT, Network, distance, hold_unknown_people, step_errors
+from edge_pred.models.network import Network, anchored_loss, hold_unknown_people, step_errors
 from edge_pred.models.spu_bert.architecture import Architecture
 from edge_pred.models.spu_bert.goals import EdgeGoals, PublishedGoals
 from edge_pred.models.spu_bert.packed_encoders import (
@@ -16,7 +16,6 @@ from edge_pred.models.spu_bert.step_encoders import StepGoalEncoder, StepPathEnc
 
 # The edge preset is also trained on what it outputs, and weighs the CVAE's loss less.
 PUBLISHED_LOSS_WEIGHT = 0.02
-CLOSEST_PATH_WEIGHT, CLOSEST_END_WEIGHT = 2.0, 0.7
 
 
 class SpuBert(Network):
@@ -31,7 +30,8 @@ class SpuBert(Network):
             self.goal_encoder: nn.Module = goal_encoder(size, sampling, architecture.dropout)
             self.goals = EdgeGoals(architecture) if packed else PublishedGoals(architecture)
         if packed and not single:
-            self.path_encoder: nn.Module = PackedPathEncoder(architecture, sampling)
+            widths = architecture.goal_encoder.width, architecture.path_encoder.width
+            self.path_encoder: nn.Module = PackedPathEncoder(*widths, architecture.paths, sampling)
         else:
             path_encoder = PackedSingleEncoder if packed else StepPathEncoder
             size = architecture.path_encoder
@@ -60,22 +60,9 @@ class SpuBert(Network):
             return ((variational + guided.mean(dim=(1, 2))) * arrived).mean()
 
         goals, probabilities = self.goals(summary)
-        offsets = hold_unknown_people(self.path_encoder(summary, goals), tracks) - future[:, None]
-        # Only three paths of each person count, so the others stay out of the backward pass.
-        with torch.no_grad():
-            off_m = (offsets[..., 0] ** 2 + offsets[..., 1] ** 2).sqrt() * known[:, None]
-            closest, ends_closest = off_m.sum(dim=-1).argmin(dim=1), off_m[..., -1].argmin(dim=1)
-        each = torch.arange(len(tracks), device=tracks.device)
-        chosen = torch.stack([torch.zeros_like(closest), closest, ends_closest])
-        first_m, closest_m, end_m = distance(offsets[each, chosen]) * known
-        nll = -(probabilities[each, closest] + 1e-9).log() * known.mean(dim=1)
-        return (
-            first_m.mean(dim=1)
-            + CLOSEST_PATH_WEIGHT * closest_m.mean(dim=1)
-            + CLOSEST_END_WEIGHT * end_m[:, -1]
-            + NLL_WEIGHT * nll
-            + PUBLISHED_LOSS_WEIGHT * variational * arrived
-        ).mean()
+        paths = hold_unknown_people(self.path_encoder(summary, goals), tracks)
+        anchored = anchored_loss(paths, probabilities, future, known)
+        return (anchored + PUBLISHED_LOSS_WEIGHT * variational * arrived).mean()
 
 
 def _initialise_as_bert(module: nn.Module) -> None:

@@ -8,7 +8,6 @@ from torch import Tensor, nn
 
 from edge_pred.core.settings import Sampling
 from edge_pred.models.network import mlp
-from edge_pred.models.spu_bert.architecture import Architecture
 from edge_pred.models.track_features import (
     POSITION_SCALE_M,
     feature_count,
@@ -55,13 +54,13 @@ class PackedGoalEncoder(nn.Module):
 class PackedPathEncoder(nn.Module):
     """One token a goal. It shares the goal encoder's summary, instead of attending again."""
 
-    def __init__(self, architecture: Architecture, sampling: Sampling):
+    def __init__(self, summary_width: int, width: int, paths: int, sampling: Sampling):
         super().__init__()
-        self.steps, width = sampling.future_steps, architecture.path_encoder.width
-        self.context = nn.Linear(architecture.goal_encoder.width, width)
+        self.steps = sampling.future_steps
+        self.context = nn.Linear(summary_width, width)
         self.goal = nn.Linear(2, width, bias=False)
         # These let paths to nearby goals differ in their bend and timing.
-        self.mode_embeddings = nn.Parameter(0.1 * torch.randn(architecture.paths, width))
+        self.mode_embeddings = nn.Parameter(0.1 * torch.randn(paths, width))
         self.head = nn.Linear(width, 2 * self.steps)
         progress = torch.arange(1, self.steps + 1) / self.steps
         self.straight = nn.Buffer(torch.kron(progress[None], torch.eye(2)), persistent=False)

@@ -1,0 +1,1 @@
+"""The default network: a person, the neighbours, the robot, and where earlier people went."""

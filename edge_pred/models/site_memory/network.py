@@ -1,0 +1,80 @@
+"""The person's token reads the others, then each of 20 anchors becomes a goal and a path."""
+
+import torch
+from torch import Tensor, nn
+
+from edge_pred.core.settings import Sampling
+from edge_pred.models.network import Network, anchored_loss, hold_unknown_people, mlp
+from edge_pred.models.site_memory.architecture import Architecture
+from edge_pred.models.site_memory.pieces import Following, PieceTokens, Recalled
+from edge_pred.models.spu_bert.packed_encoders import PackedPathEncoder
+from edge_pred.models.track_features import feature_count, track_features
+from edge_pred.models.transformer import FIRST, ReadingEncoder, key_bias
+
+
+class Scene(nn.Module):
+    """No token has a slot number, so the order of neighbours and of pieces cannot matter."""
+
+    def __init__(self, architecture: Architecture, sampling: Sampling):
+        super().__init__()
+        features, size = feature_count(sampling), architecture.encoder
+        self.own = mlp(features, size.hidden, size.width)
+        self.other, self.robot = nn.Linear(features, size.width), nn.Linear(features, size.width)
+        self.pieces = PieceTokens(sampling, architecture.piece_hidden, size.width)
+        self.encoder = ReadingEncoder(size, architecture.dropout)
+        # Layer norms bound what passes through them, so speed also takes this way round.
+        self.shortcut = nn.Linear(features, size.width, bias=False)
+
+    def forward(self, tracks: Tensor, robot: Tensor, pieces: Tensor) -> tuple[Tensor, Recalled]:
+        agents = torch.cat([tracks, robot], dim=1)
+        features = track_features(agents)
+        count, neighbours = features.shape[2], tracks.shape[1] - 1
+        own, others, robots = features.flatten(1).split([count, neighbours * count, count], dim=1)
+        recalled = self.pieces(pieces, own)
+        others = self.other(others.reshape(-1, count)).relu().unflatten(0, (-1, neighbours))
+        people = [self.own(own)[:, None], others, self.robot(robots).relu()[:, None]]
+        bias = key_bias(torch.cat([agents[:, :, -1, 2], recalled.present], dim=1))
+        summary = self.encoder(torch.cat([*people, recalled.tokens], dim=1), bias, FIRST)
+        return torch.addmm(summary, own, self.shortcut.weight.T), recalled
+
+
+class AnchoredGoals(nn.Module):
+    """Learned anchors round a centre, which is goal 0. The scene spreads and moves them."""
+
+    def __init__(self, width: int, paths: int):
+        super().__init__()
+        self.parts = [2, 2, 2 * paths, paths]
+        self.head = nn.Linear(width, sum(self.parts))
+        uniform = torch.quasirandom.SobolEngine(2, scramble=True, seed=0).draw(paths)
+        self.anchors = nn.Parameter(torch.special.ndtri(uniform.clamp(1e-4, 1 - 1e-4)).flatten())
+        off_centre = torch.arange(paths).clamp(max=1).float().repeat_interleave(2)
+        self.off_centre = nn.Buffer(off_centre, persistent=False)
+        with torch.no_grad():
+            self.head.weight[sum(self.parts[:2]) :] *= 0.1
+
+    def forward(self, summary: Tensor) -> tuple[Tensor, Tensor]:
+        """The goals lie side by side until the end, since a last axis of two runs slowly."""
+        centre, spread, offsets, logits = self.head(summary).split(self.parts, dim=-1)
+        paths, cloud = logits.shape[1], (offsets + self.anchors) * self.off_centre
+        goals = centre.repeat(1, paths) + cloud * nn.functional.softplus(spread).repeat(1, paths)
+        return goals.reshape(-1, paths, 2), torch.softmax(logits, dim=-1)
+
+
+class SiteMemory(Network):
+    def __init__(self, architecture: Architecture, sampling: Sampling):
+        super().__init__(architecture, sampling)
+        width, paths = architecture.encoder.width, architecture.paths
+        self.scene, self.goals = Scene(architecture, sampling), AnchoredGoals(width, paths)
+        self.path_encoder = PackedPathEncoder(width, architecture.path_hidden, paths, sampling)
+        self.following = Following(sampling, width)
+
+    def forward(self, tracks: Tensor, robot: Tensor, pieces: Tensor) -> tuple[Tensor, Tensor]:
+        summary, recalled = self.scene(tracks, robot, pieces)
+        goals, probabilities = self.goals(summary)
+        paths = self.following(self.path_encoder(summary, goals).flatten(2), summary, recalled)
+        return hold_unknown_people(paths.unflatten(2, (-1, 2)), tracks), probabilities
+
+    def loss(
+        self, tracks: Tensor, robot: Tensor, pieces: Tensor, future: Tensor, known: Tensor
+    ) -> Tensor:
+        return anchored_loss(*self(tracks, robot, pieces), future, known).mean()

@@ -56,7 +56,9 @@ def _probe_memory(points: Points, velocities_m_s: Points, rng: np.random.Generat
     offsets_m = velocities_m_s[:, None] * times_s * bends
     offsets_m[times_s > rng.uniform(1, 8, (len(rows), 1))] = np.nan
     ages, passes = rng.geometric(0.01, len(rows)), passes_of(len(points) + np.arange(len(rows)), 0)
-    return Memory.of(Pieces(starts, velocities_m_s, offsets_m, ages, passes), Pose(0.0, 0.0, 0.0))
+    memory = Memory.of(Pieces(starts, velocities_m_s, offsets_m, ages, passes), Pose(0.0, 0.0, 0.0))
+    memory.doubt = rng.random() ** 2
+    return memory
 
 
 @dataclass(frozen=True)

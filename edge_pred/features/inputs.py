@@ -6,7 +6,7 @@ import numpy as np
 
 from edge_pred.core.settings import Sampling
 from edge_pred.core.types import Floats, Floats32, Indices, Mask
-from edge_pred.site.memory import SAMPLES
+from edge_pred.site.memory import BEFORE, SAMPLES
 
 Tensors = dict[str, Floats32]
 
@@ -17,8 +17,9 @@ COLUMNS = {
     VENUES: ("x_m", "y_m", "axis_x", "axis_y", "radius_m", "type", "present"),
     ROBOT: ("x_m", "y_m", "seen"),
     # Each sample is an offset from the piece's moment, and that one is an offset from the person.
-    PIECES: (*("x_m", "y_m") * SAMPLES, *("seen",) * SAMPLES, "recency", "own"),
+    PIECES: (*("x_m", "y_m") * SAMPLES, *("seen",) * SAMPLES, "recency", "own", "doubt"),
 }
+PRESENT, RECENCY, OWN, DOUBT = 2 * SAMPLES + BEFORE, -3, -2, -1  # among a piece's columns
 
 
 def input_shapes(sampling: Sampling) -> dict[str, tuple[int, ...]]:

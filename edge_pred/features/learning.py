@@ -7,6 +7,7 @@ import numpy as np
 from edge_pred.core.settings import EPSILON, STAMP_TOLERANCE_S
 from edge_pred.core.transforms import Pose, composed, inverse
 from edge_pred.core.types import Indices, Mask, Points
+from edge_pred.features.trust import Trust
 from edge_pred.site.memory import AFTER, BEFORE, ROUND_S, SAMPLES, Memory
 from edge_pred.tracking.continuity import Continuity
 from edge_pred.tracking.history import History
@@ -38,7 +39,7 @@ class Learner:
         self._continuity: Continuity | None = None
         self._pose: Pose | None = None
         self._pose_jumps, self._last_s = 0, math.nan
-        self._trusted_round = memory.round
+        self._placed_round, self._trust = memory.round, Trust(memory)
         self._interrupt()
 
     def observed(self, history: History) -> None:
@@ -69,8 +70,8 @@ class Learner:
     def relocalised(self) -> None:
         """The site was not where it was thought to be."""
         memory = self.memory
-        memory.forget_since(max(memory.round - round(MISPLACED_S / ROUND_S), self._trusted_round))
-        self._trusted_round = memory.round
+        memory.forget_since(max(memory.round - round(MISPLACED_S / ROUND_S), self._placed_round))
+        self._placed_round = memory.round
         self._interrupt()
 
     def _interrupt(self) -> None:
@@ -83,6 +84,7 @@ class Learner:
     def _round(self, history: History, stamp_s: float) -> None:
         self.memory.round += 1
         tracks, trails, places = self._advanced(history, stamp_s)
+        self._trust.judge(tracks, trails)
         moved_m = trails[:, :1] - trails
         rows, ages = ((places > 0) & np.isfinite(moved_m)).nonzero()
         if len(rows):

@@ -4,7 +4,7 @@ import numpy as np
 
 from edge_pred.core.settings import Sampling
 from edge_pred.core.types import Floats32, Points
-from edge_pred.features.inputs import COLUMNS, PIECES
+from edge_pred.features.inputs import COLUMNS, DOUBT, OWN, PIECES, RECENCY
 from edge_pred.features.learning import VELOCITY_ROUNDS
 from edge_pred.features.neighbours import RANKING_POINT_M
 from edge_pred.site.memory import ROUND_S, SAMPLES, Memory
@@ -23,16 +23,16 @@ def piece_slots(
         return slots
     points = people.points_world[:, -1] + RANKING_POINT_M * headings
     velocities_m_s = _velocities_m_s(people, sampling.period_s)
-    found, offsets_m, age_rounds, is_own = memory.recall(
-        points, velocities_m_s, people.tracks, sampling.pieces
+    found, offsets_m, age_rounds, is_own, is_loaded = memory.recall(
+        points, velocities_m_s, people.tracks, sampling.pieces, memory.doubt
     )
     turns = headings.conj() * np.exp(1j * memory.grid_in_world.yaw_rad)
     seen = offsets_m.real == offsets_m.real
     offsets_m *= turns.astype(np.complex64)[:, None, None]
     np.copyto(slots[..., : 2 * SAMPLES].view(np.complex64), offsets_m, where=seen)
-    slots[..., 2 * SAMPLES : -2] = seen
-    slots[..., -2] = found * RECENT_ROUNDS / (RECENT_ROUNDS + np.abs(age_rounds))
-    slots[..., -1] = found & is_own
+    slots[..., 2 * SAMPLES : RECENCY] = seen
+    slots[..., RECENCY] = found * RECENT_ROUNDS / (RECENT_ROUNDS + np.abs(age_rounds))
+    slots[..., OWN], slots[..., DOUBT] = found & is_own, (found & is_loaded) * memory.doubt
     return slots
 
 

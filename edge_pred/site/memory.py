@@ -21,6 +21,9 @@ REACH_M_S, REACH_MISSING_ROUNDS, REACH_AGE_ROUNDS = 1.6, 32, 200 * 3600 / ROUND_
 PASS_ROUNDS, OWN_FROM_ROUNDS = 12, 20
 # Eight directions, and staying within this distance.
 SECTORS, STAYS_M = 8, 0.6
+# The chance that loaded pieces are not of this site, until it is known. Full doubt adds this to
+# their cost, so that they do not crowd out what has been seen here.
+FIRST_DOUBT, DOUBT_COST = 0.9, 0.15
 UNREACHABLE = np.float32(1e6)
 SEARCHED_AT_ONCE = 64
 # Puts each track's rounds far from every other's, among 32-bit numbers.
@@ -52,6 +55,7 @@ class Recalled(NamedTuple):
     offsets_m: np.ndarray  # as in Pieces, but the moment's own sample is its offset from the person
     age_rounds: Indices
     is_own: Mask
+    is_loaded: Mask
 
 
 def passes_of(tracks: Indices, rounds: Indices | int) -> Indices:
@@ -62,15 +66,15 @@ class Memory:
     """It has three frames: its grid's, the site's, and the world of the tracks that it is given."""
 
     def __init__(self) -> None:
-        self.round = 0
+        self.round, self.has_loaded, self.doubt = 0, False, FIRST_DOUBT
         self.grid_in_site: Pose | None = None  # laid round the first pieces
         self.site_in_world = Pose(0.0, 0.0, 0.0)
         # Row 0 stays empty, and stands in for every cell that there is not. The others are first
         # touched when they are needed, so that an empty memory takes no room.
         rows = MAX_CELLS + 1
-        # A piece's position and velocity over their reaches, and the part of its cost that no
-        # person changes. One product with a person's then gives the cost.
-        self._keys = np.empty((rows, 5, SLOTS), np.float32)
+        # A piece's position and velocity over their reaches, the part of its cost that no person
+        # changes, and whether it was loaded. One product with a person's then gives the cost.
+        self._keys = np.empty((rows, 6, SLOTS), np.float32)
         self._offsets_m = np.empty((rows * SLOTS, SAMPLES), np.complex64)
         self._born, self._passes = np.empty((rows, SLOTS), np.int64), np.empty((rows, SLOTS), "u4")
         self._routes = np.empty((rows, SLOTS), np.uint8)
@@ -145,14 +149,16 @@ class Memory:
             self.grid_in_site = composed(inverse(self.site_in_world), moved)
 
     def recall(
-        self, points: Points, velocities_m_s: Points, tracks: Indices, count: int
+        self, points: Points, velocities_m_s: Points, tracks: Indices, count: int, doubt: float
     ) -> Recalled:
         """The passes that are most like each person's, by place and velocity in the world."""
         if len(points) > SEARCHED_AT_ONCE:
             parts = (
                 slice(at, at + SEARCHED_AT_ONCE) for at in range(0, len(points), SEARCHED_AT_ONCE)
             )
-            found = [self.recall(points[p], velocities_m_s[p], tracks[p], count) for p in parts]
+            found = [
+                self.recall(points[p], velocities_m_s[p], tracks[p], count, doubt) for p in parts
+            ]
             return Recalled(*map(np.concatenate, zip(*found, strict=True)))
         grid, people, slots = self.grid_in_world, len(points), max(self._slots_in_use, 1)
         points = robot_from_world(points, grid)
@@ -163,7 +169,8 @@ class Memory:
         pairs = queries.view(np.complex64)[:, :, 0]
         pairs[..., 0] = -2 * from_centres
         pairs[..., 1] = (velocities_m_s * (-2 / REACH_M_S * np.exp(-1j * grid.yaw_rad)))[:, None]
-        costs = queries[..., :5] @ self._keys[rows, :, :slots]
+        queries[..., 5] = DOUBT_COST * doubt
+        costs = queries @ self._keys[rows, :, :slots]
         costs += (queries[..., :4] ** 2).sum(axis=-1, keepdims=True) / 4
         costs = costs.reshape(people, len(STEPS_AROUND) * slots)
         passes = self._passes[rows, :slots].reshape(costs.shape)
@@ -185,7 +192,8 @@ class Memory:
         places = (rows.take(cells) * SLOTS + chosen) * found.T
         offsets_m, ages = self._offsets_m.take(places, axis=0), self.round - self._born.take(places)
         offsets_m[..., BEFORE] -= from_centres.take(cells) * CELL_M
-        return Recalled(found.T, offsets_m, ages, own_now - self._passes.take(places) == ages)
+        is_own = own_now - self._passes.take(places) == ages
+        return Recalled(found.T, offsets_m, ages, is_own, ages > self.round)
 
     def _held(self) -> Mask:
         return self._keys[: len(self._rows), 4] < UNREACHABLE / 2
@@ -195,7 +203,7 @@ class Memory:
         return self._rows.take(at) * (self._codes.take(at) == codes)
 
     def _clear(self, rows: Indices) -> None:
-        self._keys[rows, :4], self._keys[rows, 4] = 0, UNREACHABLE
+        self._keys[rows], self._keys[rows, 4] = 0, UNREACHABLE
         self._born[rows], self._passes[rows], self._routes[rows] = 0, 0, 0
         self._offsets_m.reshape(-1, SLOTS, SAMPLES)[rows] = np.nan
 
@@ -239,7 +247,8 @@ class Memory:
         born, missing = self.round - ages, (~seen).sum(axis=1)
         fixed = (keys**2).sum(axis=1) + missing / REACH_MISSING_ROUNDS - born / REACH_AGE_ROUNDS
         self._keys[rows, :4, slots], self._keys[rows, 4, slots] = keys, fixed
-        self._offsets_m[flat] = offsets_m
+        self._offsets_m[flat], self._keys[rows, 5, slots] = offsets_m, born < 0
+        self.has_loaded |= bool((born < 0).any())
         self._born[rows, slots], self._passes[rows, slots] = born, passes
         self._slots_in_use = max(self._slots_in_use, int(slots.max(initial=0)) + 1)
         return places

@@ -5,7 +5,7 @@ VENV ?= .venv
 DATA ?= data
 BIN := $(if $(VENV),$(VENV)/bin/,)
 RUN := $(if $(VENV),$(BIN)python,$(PYTHON))
-NETWORKS := spu-bert spu-bert-single led led-single venue-graph
+NETWORKS := site-memory spu-bert spu-bert-single led led-single venue-graph
 needs = $(if $(VENV),set-up-$(1))
 
 ifndef SIDE_BY_SIDE

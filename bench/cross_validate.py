@@ -9,6 +9,7 @@ import recipe
 from targets import all_met
 
 from edge_pred import Predictor
+from edge_pred.artifacts.manifest import DEFAULT_MODEL
 from edge_pred.artifacts.radii import Radii, Residuals, shown_steps
 from edge_pred.core.settings import Sampling
 from edge_pred.evaluation.coverage import coverage, coverage_table
@@ -24,17 +25,32 @@ def main() -> bool:
     parser.add_argument("--data", type=Path, default=Path("data"))
     parser.add_argument("--out", type=Path, default=Path("runs"))
     arguments, sampling = parser.parse_args(), Sampling()
-    sources = recipe.with_more_sites(recipe.public_sources(arguments.data), arguments.data)
-    models = list(recipe.held_out(sources, arguments.out, {}))
+    sources = recipe.with_robot(recipe.public_sources(arguments.data), arguments.data)
+    models = list(recipe.held_out(sources, arguments.out, {"model": DEFAULT_MODEL}))
 
     rows: list[list[object]] = []
     for one, folder in models:
-        ours, theirs = (
-            score(p, [one])["all"] for p in (Predictor.load(folder), baseline_for(sampling))
+        predictors = (
+            Predictor.load(folder),
+            Predictor.load(folder, adapt=False),
+            baseline_for(sampling),
         )
-        errors = [ours.one_path_text, ours.best_path_text, theirs.one_path_text]
+        ours, empty, theirs = (score(predictor, [one])["all"] for predictor in predictors)
+        errors = [
+            ours.one_path_text,
+            ours.best_path_text,
+            empty.one_path_text,
+            theirs.one_path_text,
+        ]
         rows.append([one.short_name, f"{ours.windows:,}", *errors])
-    headers = ["held out", "windows", "one path", "best of 20", "constant velocity"]
+    headers = [
+        "held out",
+        "windows",
+        "one path",
+        "best of 20",
+        "without memory",
+        "constant velocity",
+    ]
     print(markdown_table(rows, headers, text_columns=1), end="\n\n")
 
     residuals, radii_m = recipe.residuals_by_sequence(models), {}

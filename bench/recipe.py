@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from edge_pred.artifacts.manifest import DEFAULT_MODEL, MANIFEST_FILE, ExportedModel
+from edge_pred.artifacts.manifest import MANIFEST_FILE, ExportedModel
 from edge_pred.artifacts.radii import Radii, Residuals
 from edge_pred.data import catalogue
 from edge_pred.data.read import read_recordings, track_files
@@ -16,7 +16,7 @@ from edge_pred.training.processes import joined
 from edge_pred.training.run import Sources, train
 from edge_pred.training.settings import resolve_settings
 
-DEFAULT_MODEL_STEPS, FOLD_STEPS = 40_000, 4000
+FINAL_STEPS, FOLD_STEPS = 40_000, 4000
 CAFE = "tressider"
 # By the start of a sequence's name. The two from one hall are held out together.
 FOLDS = (("hewlett",), ("food-trucks", "huang"), (CAFE,))
@@ -38,10 +38,17 @@ def public_sources(folder: Path) -> Sources:
 
 
 def with_more_sites(sources: Sources, folder: Path) -> Sources:
-    """The default model's data. Twice over, the small sets weigh as much as Stanford Drone."""
+    """The data of `spu-bert`. Twice over, the small sets weigh as much as Stanford Drone."""
     fetch(folder, "sdd-trajnet", "trajnetpp")
     small = [*sources.extra, *read_recordings([folder / "trajnetpp"])]
     return replace(sources, extra=2 * small + read_recordings([folder / "sdd-trajnet" / "train"]))
+
+
+def with_robot(sources: Sources, folder: Path) -> Sources:
+    """The default model's data: also the only people who meet a driving robot, three times over."""
+    fetch(folder, "navwareset")
+    sources, scenes = with_more_sites(sources, folder), (folder / "navwareset" / "train").iterdir()
+    return replace(sources, extra=[*sources.extra, *3 * read_recordings(sorted(scenes))])
 
 
 def with_drone(sources: Sources, folder: Path) -> Sources:
@@ -73,7 +80,7 @@ def held_out(
     sequences = [*sources.train, *sources.val]
     for fold in FOLDS:
         others = [one for one in sequences if not one.short_name.startswith(fold)]
-        folder = out / "folds" / "+".join(fold)
+        folder = out / "folds" / str(given["model"]) / "+".join(fold)
         trained(folder, Sources(balanced(others), sources.extra), {"steps": FOLD_STEPS} | given)
         yield from ((one, folder) for one in sequences if one.short_name.startswith(fold))
 
@@ -85,11 +92,11 @@ def residuals_by_sequence(models: Sequence[tuple[Recording, Path]]) -> dict[str,
     }
 
 
-def default_model(sources: Sources, out: Path, given: dict[str, object]) -> Path:
+def cross_validated(model: str, sources: Sources, out: Path, given: dict[str, object]) -> Path:
     """One validation sequence says little of other sites, so the radii come from all the folds."""
-    given = {"model": DEFAULT_MODEL} | given
+    given = {"model": model} | given
     final = replace(sources, train=balanced(sources.train))
-    folder = trained(out / DEFAULT_MODEL, final, {"steps": DEFAULT_MODEL_STEPS} | given)
+    folder = trained(out / model, final, {"steps": FINAL_STEPS} | given)
     residuals = residuals_by_sequence(list(held_out(sources, out, given)))
     radii = Radii.fit(Residuals.joined(list(residuals.values())))
     export(replace(Checkpoint.open(folder), radii=radii), folder)

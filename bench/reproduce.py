@@ -12,7 +12,7 @@ from pathlib import Path
 import recipe
 
 from edge_pred import EdgePredError, Predictor
-from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, VENUE_GRAPH
+from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, SITE_MEMORY, VENUE_GRAPH
 from edge_pred.data.read import read_recordings
 from edge_pred.data.reading import Reading
 from edge_pred.data.recording import Recording
@@ -23,7 +23,7 @@ from edge_pred.evaluation.timing import time_crowd
 from edge_pred.training.run import Sources
 
 SINGLE = ("spu-bert-single", "led-single")
-MODELS = ("spu-bert", "led", *SINGLE, VENUE_GRAPH, CONSTANT_VELOCITY)
+MODELS = (SITE_MEMORY, "spu-bert", "led", *SINGLE, VENUE_GRAPH, CONSTANT_VELOCITY)
 CITR_STEPS = 2000
 # The published comparison states no split, so the official validation sequences are the test set.
 JRDB_HELD_OUT = (
@@ -116,8 +116,13 @@ def main(argv: list[str] | None = None) -> None:
             {"model": VENUE_GRAPH} | given,
         )
         if arguments.preset == "edge":
-            recipe.default_model(recipe.with_more_sites(sources, arguments.data), out, given)
-    folders = {m: recipe.trained(out / m, sources, {"model": m} | given) for m in MODELS}
+            for model, widened in (
+                (SITE_MEMORY, recipe.with_robot),
+                ("spu-bert", recipe.with_more_sites),
+            ):
+                recipe.cross_validated(model, widened(sources, arguments.data), out, given)
+    models = [one for one in MODELS if arguments.preset == "edge" or one != SITE_MEMORY]
+    folders = {m: recipe.trained(out / m, sources, {"model": m} | given) for m in models}
     overall, by_class = comparison_tables(folders, test, arguments.ticks)
     print(f"\n{alignment}\n\n## One path against 20, on {where}\n\n{overall}")
     print(f"\n## By motion class\n\n{by_class}")

@@ -36,8 +36,9 @@ def test_the_public_data_run_keeps_test_data_out(runs, real_data, tmp_path, caps
     used = {name for one in runs.values() for group in one.names().values() for name in group}
     forbidden = [*real_data.glob("*/test/*"), *real_data.glob("*/moving-robot/*")]
     assert "bookstore_0" in used and not used & {"biwi_eth", *(path.stem for path in forbidden)}
+    assert "13_poses" in used and not any(name.startswith("Scenario") for name in used)
     for fold in recipe.FOLDS:
-        learned = runs[tmp_path / "folds" / "+".join(fold)].names()
+        learned = runs[tmp_path / "folds" / "site-memory" / "+".join(fold)].names()
         assert not any(name.startswith(fold) for name in learned["train"] + learned["val"])
     assert "0.542 / 1.198" in capsys.readouterr().out
 

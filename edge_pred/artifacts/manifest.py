@@ -12,7 +12,7 @@ from edge_pred.core.errors import ModelError
 from edge_pred.core.files import sha256
 from edge_pred.core.settings import Sampling
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST_FILE, GRAPH_FILE, CHECKPOINT_FILE = "manifest.json", "model.onnx", "checkpoint.safetensors"
 OUTPUTS = PATHS, PROBABILITIES = "paths", "probabilities"
 SHIPPED_FOLDER = Path(__file__).parent.parent / "weights"

@@ -25,7 +25,9 @@ def train(
     ] = None,
     model: Annotated[
         str | None,
-        typer.Option(help="spu-bert, led, either with -single, venue-graph or constant-velocity."),
+        typer.Option(
+            help="site-memory, spu-bert, led, venue-graph, or another shipped model's name."
+        ),
     ] = None,
     preset: Annotated[str | None, typer.Option(help="edge or paper.")] = None,
     start_from: Annotated[

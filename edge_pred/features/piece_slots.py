@@ -29,7 +29,8 @@ def piece_slots(
     turns = headings.conj() * np.exp(1j * memory.grid_in_world.yaw_rad)
     seen = offsets_m.real == offsets_m.real
     offsets_m *= turns.astype(np.complex64)[:, None, None]
-    np.copyto(slots[..., : 2 * SAMPLES].view(np.complex64), offsets_m, where=seen)
+    offsets_m[~seen] = 0
+    slots[..., : 2 * SAMPLES] = offsets_m.view(np.float32)
     slots[..., 2 * SAMPLES : RECENCY] = seen
     slots[..., RECENCY] = found * RECENT_ROUNDS / (RECENT_ROUNDS + np.abs(age_rounds))
     slots[..., OWN], slots[..., DOUBT] = found & is_own, (found & is_loaded) * memory.doubt

@@ -118,28 +118,13 @@ class FirstTokenEncoder(Encoder):
         *earlier, layer = self.layers
         for one in earlier:
             tokens = one(tokens, tokens, bias)
-        return _read(layer, tokens[:, 0], tokens, bias)
-
-
-class ReadingEncoder(Encoder):
-    """In every layer the first token alone reads the others. It gives (batch, width)."""
-
-    def _encode(self, tokens: Tensor, bias: Tensor | None, read: slice) -> Tensor:
-        assert bias is not None and read == FIRST
-        own = tokens[:, 0]
-        for layer in self.layers:
-            own = _read(layer, own, tokens, bias)
-        return own
-
-
-def _read(layer: Any, own: Tensor, tokens: Tensor, bias: Tensor) -> Tensor:
-    """One layer for (batch, width) tokens, with no product for each of the keys."""
-    heads, width = layer.heads, tokens.shape[2]
-    queries = key_queries(layer.query, layer.key, heads, own).reshape(-1, heads, width)
-    weights = torch.softmax(queries @ tokens.transpose(1, 2) + bias.flatten(1, 2), dim=-1)
-    values = by_head(layer.value, heads).T @ layer.mix.weight.T
-    constant = layer.mix.weight @ layer.value.bias + layer.mix.bias
-    return layer.add_and_feed(own, torch.addmm(constant, (weights @ tokens).flatten(1), values))
+        own, heads, width = tokens[:, 0], layer.heads, tokens.shape[2]
+        queries = key_queries(layer.query, layer.key, heads, own).reshape(-1, heads, width)
+        weights = torch.softmax(queries @ tokens.transpose(1, 2) + bias.flatten(1, 2), dim=-1)
+        values = by_head(layer.value, heads).T @ layer.mix.weight.T
+        constant = layer.mix.weight @ layer.value.bias + layer.mix.bias
+        attended = torch.addmm(constant, (weights @ tokens).flatten(1), values)
+        return layer.add_and_feed(own, attended)
 
 
 def encoders(model: nn.Module) -> list[Encoder]:

@@ -23,7 +23,7 @@ PASS_ROUNDS, OWN_FROM_ROUNDS = 12, 20
 SECTORS, STAYS_M = 8, 0.6
 # The chance that loaded pieces are not of this site, until it is known. Full doubt adds this to
 # their cost, so that they do not crowd out what has been seen here.
-FIRST_DOUBT, DOUBT_COST = 0.9, 0.15
+FIRST_DOUBT, DOUBT_COST = 0.95, 0.15
 UNREACHABLE = np.float32(1e6)
 SEARCHED_AT_ONCE = 64
 # Puts each track's rounds far from every other's, among 32-bit numbers.
@@ -256,11 +256,18 @@ class Memory:
     def _most_spare_first(self, rows: Indices) -> Indices:
         """Each cell's slots: the empty ones, and then by age times the pieces on the same route.
 
-        A route's share of a cell then settles at the root of its traffic. So a rare route outlives
-        many passes on a busy one, and one that nobody takes any more still goes in the end.
+        A route is a quarter of the cell, a quadrant of the velocity, and where it led. Its share of
+        the cell settles at the root of its traffic. So a rare route outlives many passes on a busy
+        one, and one that nobody takes any more still goes in the end.
         """
-        held = self._keys[rows, 4] < UNREACHABLE / 2
-        routes = self._routes[rows] + np.arange(len(rows))[:, None] * (SECTORS + 1)
+        keys = self._keys[rows]
+        held, quarters = (
+            keys[:, 4] < UNREACHABLE / 2,
+            np.packbits(keys[:, :4] > 0, 1, "little")[:, 0],
+        )
+        routes = (np.arange(len(rows))[:, None] * 16 + quarters) * (SECTORS + 1) + self._routes[
+            rows
+        ]
         alike = np.bincount(routes.ravel(), held.ravel())[routes]
         spare = np.where(held, (self._born[rows] - self.round) * alike, -np.inf)
         return spare.argsort(axis=1, kind="stable")

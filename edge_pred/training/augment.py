@@ -7,9 +7,10 @@ from edge_pred.core.transforms import Pose, as_points, as_xy
 from edge_pred.core.types import Floats, Points
 from edge_pred.data.examples import Examples, examples
 from edge_pred.data.recording import Recording, seen_from_robot
-from edge_pred.features.inputs import TRACKS, column_factors
+from edge_pred.features.inputs import PIECES, ROBOT, TRACKS, column_factors
 from edge_pred.site.venues import Venues
 from edge_pred.tracking.sightings import Sightings
+from edge_pred.training.borrowing import with_borrowed_robots, with_doubtful_pieces
 
 # Recordings faster than this, or slower than the model, are resampled to the model's rate.
 SHORTEST_INTERVAL_S = 0.03
@@ -18,6 +19,8 @@ DRIFT_KNOTS_S = 0.5
 FAST_SHARE, MAX_FAST_SCALE = 0.03, 4.0
 VERY_NOISY_SHARE, MAX_JITTER_M = 0.06, 0.15
 HIDDEN_SHARE = 0.2
+# Each slot by itself, and all of them: a memory starts empty, and a robot's pose may be unknown.
+HIDDEN_SHARES = {PIECES: (0.15, 0.15), ROBOT: (0.0, 0.25)}
 
 
 def corrupted_examples(
@@ -107,15 +110,19 @@ def augmented(batch: Examples, lone_share: float, rng: np.random.Generator) -> E
     # Recordings hold few runners, and a robot must not expect them to walk.
     scale *= np.where(rng.random(count) < FAST_SHARE, MAX_FAST_SCALE ** rng.random(count), 1)
     sides = rng.choice([-1.0, 1.0], count)
+    given = batch.inputs
+    if ROBOT in given:
+        given = given | with_borrowed_robots(given[TRACKS], given[ROBOT], rng)
+    if PIECES in given:
+        given = given | {PIECES: with_doubtful_pieces(given[PIECES], given[TRACKS], rng)}
     # With few sites, a network can learn a site by heart from what is round a person.
-    ends = np.cumsum([values.shape[1] for values in batch.inputs.values()])
-    shown = (rng.random((count, ends[-1])) > HIDDEN_SHARE) & (rng.random((count, 1)) > lone_share)
-    shown[:, 0] = True  # the person's own track
-    inputs = {}
-    for (name, values), slots in zip(
-        batch.inputs.items(), np.hsplit(shown, ends[:-1]), strict=True
-    ):
-        factors = column_factors(name, scale, sides)[:, None] * slots[..., None]
+    accompanied, inputs = rng.random((count, 1)) > lone_share, {}
+    for name, values in given.items():
+        slot_share, whole_share = HIDDEN_SHARES.get(name, (HIDDEN_SHARE, None))
+        shown = rng.random(values.shape[:2]) > slot_share
+        shown &= accompanied if whole_share is None else rng.random((count, 1)) > whole_share
+        shown[:, 0] |= name == TRACKS  # the person's own track
+        factors = column_factors(name, scale, sides)[:, None] * shown[..., None]
         inputs[name] = values * np.expand_dims(factors, tuple(range(2, values.ndim - 1)))
     future = batch.future * column_factors(TRACKS, scale, sides)[:, None, :2]
     return Examples(inputs, future, batch.known)

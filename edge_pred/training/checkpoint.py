@@ -24,7 +24,7 @@ from edge_pred.models.registry import (
     stored_architecture,
 )
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "edge-pred"
 # What the files call some of the networks' parts and settings.
 STORED_NAMES = {

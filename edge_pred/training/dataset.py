@@ -14,12 +14,17 @@ from edge_pred.core.types import Indices
 from edge_pred.data.examples import Examples, examples, learnable
 from edge_pred.data.recording import Recording
 from edge_pred.discovery.venues import venues_to_learn
+from edge_pred.site.venues import Venues
 from edge_pred.training.augment import augmented, corrupted_examples
 from edge_pred.training.settings import Settings
 
-# About 0.5 GB of examples from each source, unless one pass over it is more.
+# From each source, unless one pass over it is more: 0.5 GB, or 1.5 GB with pieces.
 EXAMPLES_PER_SOURCE = 600_000
 MAX_COPIES = 8
+# Examples with pieces are large, and those of successive stamps differ little.
+STAMPS_SHARE = 0.4
+# Nor does one teach much if its future ends at once. This share of those is kept.
+CUT_SHORT_SHARE = 1 / 6
 # A tracker's output is noisy already. Extra data mostly is not, and must be made so.
 NOISY_SHARE, EXTRA_NOISY_SHARE = 0.3, 0.9
 LONE_SHARE = 0.3
@@ -56,10 +61,12 @@ class Dataset:
                     f"{MIN_ERRORS} times. Gaps over {sampling.max_gap_s:g} s end a track, so "
                     "check the frame rate too."
                 )
-        rng = np.random.default_rng(settings.seed)
-        copies = _corrupted(main, NOISY_SHARE, settings, rng)
-        others = Examples.joined(_corrupted(extra, EXTRA_NOISY_SHARE, settings, rng), sampling)
-        return cls(sampling, Examples.joined([as_recorded, *copies], sampling), others, held_out)
+        wanted = min(settings.steps * settings.batch_size, EXAMPLES_PER_SOURCE)
+        rng, extra_rng = map(np.random.default_rng, (settings.seed, [settings.seed, 1]))
+        copies = _corrupted(main, NOISY_SHARE, sampling, wanted, rng)
+        others = _corrupted(extra, EXTRA_NOISY_SHARE, sampling, wanted, extra_rng)
+        main_examples = Examples.joined([as_recorded, *copies], sampling)
+        return cls(sampling, main_examples, Examples.joined(others, sampling), held_out)
 
     def batch(self, size: int, extra_share: float, rng: np.random.Generator) -> Examples:
         from_extra = int(size * extra_share) if len(self.extra.known) else 0
@@ -87,16 +94,30 @@ def _check_disjoint(training: Sequence[Recording], validation: Sequence[Recordin
 
 
 def _corrupted(
-    source: Sequence[Recording], noisy_share: float, settings: Settings, rng: np.random.Generator
+    source: Sequence[Recording],
+    noisy_share: float,
+    sampling: Sampling,
+    wanted: int,
+    rng: np.random.Generator,
 ) -> list[Examples]:
-    sampling = settings.sampling
-    wanted = min(settings.steps * settings.batch_size, EXAMPLES_PER_SOURCE)
     usable = [learnable(one, sampling) for one in source if one.interval_s]
     sites = [(one, venues_to_learn(one, sampling)) for one in usable]
     parts: list[Examples] = []
     for _ in tqdm(range(MAX_COPIES), "Augmenting", disable=None, leave=False):
         if sum(len(part.known) for part in parts) < wanted:
-            parts += [
-                corrupted_examples(one, sampling, noisy_share, rng, venues) for one, venues in sites
-            ]
+            parts += [_thinned(one, sampling, noisy_share, rng, venues) for one, venues in sites]
     return parts
+
+
+def _thinned(
+    recording: Recording,
+    sampling: Sampling,
+    noisy_share: float,
+    rng: np.random.Generator,
+    venues: Venues | None,
+) -> Examples:
+    if not sampling.pieces:
+        return corrupted_examples(recording, sampling, noisy_share, rng, venues)
+    found = corrupted_examples(recording, sampling, noisy_share, rng, venues, STAMPS_SHARE)
+    shares = np.interp(found.known.mean(axis=1), (0, 1), (CUT_SHORT_SHARE, 1))
+    return found.rows(rng.random(len(shares)) < shares)

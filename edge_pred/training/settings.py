@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
-from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, VENUE_GRAPH
+from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, SITE_MEMORY, VENUE_GRAPH
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import Sampling
 from edge_pred.core.validation import between, validated
@@ -46,8 +46,8 @@ class Settings:
             raise InputError(f"{', '.join(names)}: only LED has this setting")
         if self.model != VENUE_GRAPH and self.collision_weight is not None:
             raise InputError(f"collision_weight: only {VENUE_GRAPH} has this setting")
-        if self.model == VENUE_GRAPH and self.pretraining_steps:
-            raise InputError(f"pretraining_steps: {VENUE_GRAPH} has no pre-training")
+        if self.model in (SITE_MEMORY, VENUE_GRAPH) and self.pretraining_steps:
+            raise InputError(f"pretraining_steps: {self.model} has no pre-training")
         if self.first_step_weight == self.last_step_weight == 0:
             raise InputError("first_step_weight and last_step_weight cannot both be 0")
 
@@ -72,7 +72,10 @@ def resolve_settings(given: dict[str, Any], weights: dict[str, Any] | None = Non
     for name, fixed in (weights or {}).items():
         if given.get(name, fixed) != fixed:
             raise InputError(f"{name} is {fixed!r} in the weights of --from, and cannot change")
-    given = given | (weights or {})
+    # The default model follows no paper, and so has no such preset.
+    given = (
+        ({"model": "spu-bert"} if given.get("preset") == "paper" else {}) | given | (weights or {})
+    )
     asked = Settings(**given)
     if asked.model != CONSTANT_VELOCITY:
         preset_architecture(asked.model, asked.preset)
@@ -85,11 +88,13 @@ def resolve_settings(given: dict[str, Any], weights: dict[str, Any] | None = Non
             defaults |= {"learning_rate": 5e-4, "weight_decay": 1e-4}
     if weights:
         defaults |= {"steps": 3000, "learning_rate": defaults.get("learning_rate", 1e-3)}
-    elif asked.model in ("spu-bert", VENUE_GRAPH) and asked.preset == "edge":
+    elif asked.model in (SITE_MEMORY, "spu-bert", VENUE_GRAPH) and asked.preset == "edge":
         # The two rates rise and fall together, so that --learning-rate governs every weight.
         rate = given.get("learning_rate", 3e-3)
         defaults = {"steps": 10_000} if asked.model == VENUE_GRAPH else {"batch_size": 192}
-        defaults["learning_rate"] = rate
+        defaults |= {"learning_rate": rate} | (
+            {"extra_share": 0.65} if asked.model == SITE_MEMORY else {}
+        )
         defaults["muon_learning_rate"] = min(round(rate / 0.3, 12), 10.0)
     elif asked.is_led:
         defaults["pretraining_steps"] = (defaults | given).get("steps", asked.steps) // 4 + 1

@@ -12,7 +12,6 @@ SLOTS = {"pieces": 8, "robots": 1}
 class Architecture:
     paths: int
     encoder: EncoderSize
-    piece_hidden: int
     path_hidden: int
     dropout: float
     packed: bool = True  # a whole track is one token
@@ -20,8 +19,7 @@ class Architecture:
 
 _EDGE = Architecture(
     paths=20,
-    encoder=EncoderSize(width=96, layers=2, heads=4, hidden=192),
-    piece_hidden=96,
+    encoder=EncoderSize(width=96, layers=1, heads=4, hidden=192),
     path_hidden=64,
     dropout=0.0,
 )

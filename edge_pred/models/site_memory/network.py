@@ -9,7 +9,7 @@ from edge_pred.models.site_memory.architecture import Architecture
 from edge_pred.models.site_memory.pieces import Following, PieceTokens, Recalled
 from edge_pred.models.spu_bert.packed_encoders import PackedPathEncoder
 from edge_pred.models.track_features import feature_count, track_features
-from edge_pred.models.transformer import FIRST, ReadingEncoder, key_bias
+from edge_pred.models.transformer import FIRST, FirstTokenEncoder, key_bias
 
 
 class Scene(nn.Module):
@@ -20,8 +20,8 @@ class Scene(nn.Module):
         features, size = feature_count(sampling), architecture.encoder
         self.own = mlp(features, size.hidden, size.width)
         self.other, self.robot = nn.Linear(features, size.width), nn.Linear(features, size.width)
-        self.pieces = PieceTokens(sampling, architecture.piece_hidden, size.width)
-        self.encoder = ReadingEncoder(size, architecture.dropout)
+        self.pieces = PieceTokens(sampling, size.width)
+        self.encoder = FirstTokenEncoder(size, architecture.dropout)
         # Layer norms bound what passes through them, so speed also takes this way round.
         self.shortcut = nn.Linear(features, size.width, bias=False)
 

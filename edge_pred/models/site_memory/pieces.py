@@ -7,19 +7,20 @@ import torch
 from torch import Tensor, nn
 
 from edge_pred.core.settings import Sampling
-from edge_pred.features.inputs import COLUMNS, PIECES
+from edge_pred.features.inputs import COLUMNS, DOUBT, PIECES, PRESENT
 from edge_pred.models.track_features import POSITION_SCALE_M, feature_count
 from edge_pred.models.transformer import MASKED_LOGIT
 from edge_pred.site.memory import AFTER, BEFORE, ROUND_S, SAMPLES
 
 STEP_SCALE_M, BESIDE_SCALE_M = 0.5, 0.7
-# At first the network trusts itself more than any piece.
-OWN_LOGIT = 2.0
+# At first the network trusts itself more than any piece, and a doubted piece least.
+OWN_LOGIT, DOUBT_LOGIT = 2.0, -1.5
 
 
 class Recalled(NamedTuple):
     tokens: Tensor  # (batch, pieces, width)
     present: Tensor  # (batch, pieces)
+    bias: Tensor  # (batch, pieces), for the logits by which they are followed
     ahead: Tensor  # (batch, pieces, 4 * AFTER): the steps that followed, and then their mask
 
 
@@ -34,12 +35,11 @@ def _for_x_and_y(matrix: np.ndarray) -> Tensor:
 class PieceTokens(nn.Module):
     """Each piece is read beside the person's own track, so its token says how alike they are."""
 
-    def __init__(self, sampling: Sampling, hidden: int, width: int):
+    def __init__(self, sampling: Sampling, width: int):
         super().__init__()
         columns = len(COLUMNS[PIECES])
-        self.piece = nn.Linear(columns + 2 * (SAMPLES - 1), hidden)
-        self.person = nn.Linear(feature_count(sampling), hidden, bias=False)
-        self.token = nn.Linear(hidden, width)
+        self.piece = nn.Linear(columns + 2 * (SAMPLES - 1), width)
+        self.person = nn.Linear(feature_count(sampling), width, bias=False)
         scale, is_offset = torch.ones(columns), torch.ones(SAMPLES, 2)
         scale[: 2 * SAMPLES], is_offset[BEFORE] = 1 / POSITION_SCALE_M, 0
         scale[2 * BEFORE : 2 * BEFORE + 2] = 1 / BESIDE_SCALE_M
@@ -52,11 +52,11 @@ class PieceTokens(nn.Module):
         offsets, seen = flat[:, : 2 * SAMPLES] * self.is_offset, flat[:, 2 * SAMPLES : 3 * SAMPLES]
         known = torch.addmm(-torch.ones_like(self.to_both_seen[0]), seen, self.to_both_seen).relu()
         steps = (offsets[:, 2:] - offsets[:, :-2]) * known
-        hidden = self.piece(torch.cat([flat * self.scale, steps], dim=1))
-        hidden = (hidden.unflatten(0, (-1, count)) + self.person(person)[:, None]).relu()
-        tokens = self.token(hidden.flatten(0, 1)).unflatten(0, (-1, count))
+        alone = self.piece(torch.cat([flat * self.scale, steps], dim=1))
+        tokens = (alone.unflatten(0, (-1, count)) + self.person(person)[:, None]).relu()
         ahead = torch.cat([steps[:, 2 * BEFORE :], known[:, 2 * BEFORE :]], dim=1)
-        return Recalled(tokens, pieces[..., 2 * SAMPLES + BEFORE], ahead.unflatten(0, (-1, count)))
+        bias = (1 - pieces[..., PRESENT]) * MASKED_LOGIT + pieces[..., DOUBT] * DOUBT_LOGIT
+        return Recalled(tokens, pieces[..., PRESENT], bias, ahead.unflatten(0, (-1, count)))
 
 
 class Following(nn.Module):
@@ -77,9 +77,9 @@ class Following(nn.Module):
 
     def forward(self, paths: Tensor, summary: Tensor, recalled: Recalled) -> Tensor:
         """`paths` are (batch, paths, 2 * steps)."""
-        tokens, present, ahead = recalled
+        tokens, _, bias, ahead = recalled
         query = self.query(summary) * tokens.shape[2] ** -0.5
-        logits = (tokens @ query[..., None])[..., 0] + (1 - present) * MASKED_LOGIT
+        logits = (tokens @ query[..., None])[..., 0] + bias
         logits = torch.cat([self.own_logit(summary) + OWN_LOGIT, logits], dim=1)
         shares = torch.softmax(logits, dim=1)[:, None, 1:]
         steps, given = (shares @ ahead)[:, 0].chunk(2, dim=1)

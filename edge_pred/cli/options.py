@@ -36,6 +36,9 @@ Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads for the ne
 VenueFile = Annotated[
     Path | None, typer.Option("--venues", help="The site's venue file, from `edge-pred venues`.")
 ]
+MapFile = Annotated[
+    Path | None, typer.Option("--map", help="A Nav2 map's YAML file, in the tracks' frame.")
+]
 # By field of Reading: its option's type, name and help.
 READING_OPTIONS: dict[str, tuple[Any, str, str]] = {
     "fps": (float, "--fps", "The frame rate of files that count frames."),

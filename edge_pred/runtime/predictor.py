@@ -30,7 +30,9 @@ from edge_pred.runtime.hindsight import Hindsight
 from edge_pred.runtime.recollection import Recollection, require_memory, usable_memory
 from edge_pred.runtime.selection import Request, choose_backends
 from edge_pred.runtime.venues import Site, usable_venues
+from edge_pred.runtime.walls import usable_map
 from edge_pred.site.memory_file import StoredMemory, write_memory
+from edge_pred.site.occupancy import OccupancyMap
 from edge_pred.site.venues import DEFAULT_FRAME, Venues
 from edge_pred.tracking.cadence import Cadence
 from edge_pred.tracking.continuity import TIME_WENT_BACK
@@ -61,6 +63,8 @@ class Predictor:
         self._times_s = self.manifest.sampling.future_offsets_s
         self._site = Site()
         self._recollection = Recollection(memory, adapt) if self.manifest.sampling.pieces else None
+        self._map: OccupancyMap | None = None
+        self._is_placed = True
         self._closed = False
         self._lock = fork_safe_lock()
         self._forget_people()
@@ -74,6 +78,7 @@ class Predictor:
         *,
         venues: Venues | str | Path | None = None,
         memory: StoredMemory | str | Path | None = None,
+        map: OccupancyMap | str | Path | None = None,
         threads: int | None = None,
         cuda: str = Request.cuda,
         gpu_deadline_s: float | None = None,
@@ -89,7 +94,7 @@ class Predictor:
         `auto` takes the fastest backend that passes its check, and falls back if that fails
         later. A backend asked for by name raises instead. With `adapt`, the radii follow the
         errors that the predictor meets, and its memory of the site grows. `memory` is a file to
-        start from, in the forecast's frame.
+        start from, and `map` is a Nav2 map's YAML file. Both are in the forecast's frame.
         """
         if not isinstance(adapt, bool):
             raise InputError(f"adapt must be True or False, not {adapt!r}")
@@ -106,8 +111,10 @@ class Predictor:
             logger.warning("%s is untrained: use it for timing only", exported.source)
         venues = usable_venues(venues, exported.manifest)
         stored = usable_memory(memory, exported.manifest)
+        occupancy = usable_map(map)
         predictor = cls(choose_backends(exported, request), tracking, adapt, stored)
         predictor.set_venues(venues)
+        predictor.set_map(occupancy)
         return predictor
 
     @property
@@ -192,12 +199,25 @@ class Predictor:
         with self._lock:
             self._site.replace(venues)
 
+    def set_map(self, map: OccupancyMap | str | Path | None) -> None:
+        """Keep paths out of this map's walls. It is in the site's frame: see `place_site`.
+
+        Other threads' ticks go on while it is read. What tracks have crossed stays open.
+        """
+        occupancy = usable_map(map)
+        with self._lock:
+            self._map = occupancy
+            # While the site's place is unknown, the world's frame is not the site's.
+            if occupancy and self._recollection and self._is_placed:
+                self._recollection.anchor()
+
     def place_site(self, site_in_world: Pose | None) -> None:
         """Say where the site's frame is in the forecast's, as TF does for `map` in `odom`.
 
         None says that it is unknown. Until the first call, the two frames are taken to be one.
         """
         with self._lock:
+            self._is_placed = site_in_world is not None
             if self._recollection:
                 self._recollection.place(site_in_world, self._history.continuity.robot_pose)
 

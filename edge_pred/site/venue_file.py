@@ -2,7 +2,6 @@
 
 import cmath
 import math
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,12 +13,10 @@ from edge_pred.core.settings import MAX_COORDINATE_M
 from edge_pred.core.validation import between, explain, one_of
 from edge_pred.site import venues as site
 from edge_pred.site.venues import TYPES, Venue, Venues
+from edge_pred.site.yaml_text import plain_yaml
 
 FORMAT_VERSION = 1
-# Aliases can make a small file stand for any number of values.
-MAX_FILE_BYTES, MAX_VALUES = 1_000_000, 100_000
-# YAML takes a word processor's quotes for part of the text.
-QUOTES = "\"'\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
+MAX_FILE_BYTES = 1_000_000
 HEADER = f"""\
 # Correct this file freely. Lengths are in metres. The types are
 # {", ".join(TYPES)}.
@@ -91,27 +88,20 @@ def read_venues(path: str | Path) -> Venues:
         raise InputError(f"{path} is no venue file; `edge-pred venues` writes one")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over the limit of 1 MB for a venue file")
-    import ftfy  # late, since `import edge_pred` should not wait for it
-
     try:
-        return _venues(ftfy.guess_bytes(path.read_bytes())[0])
+        return _venues(path.read_bytes())
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path} is not YAML: {error}") from None
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
 
 
-def _venues(text: str) -> Venues:
-    for number, line in enumerate(text.splitlines(), 1):
-        if re.match(r"[^#\"']*[\t\xa0]", line):
-            raise InputError(f"line {number}: has a tab or a no-break space. Use plain spaces.")
-    # Nodes keep their lines and their spelling, and nothing is ever constructed from a tag.
-    root = yaml.compose(text, yaml.SafeLoader)
-    if not isinstance(root, yaml.MappingNode):
+def _venues(content: bytes) -> Venues:
+    values, lines = plain_yaml(content, _describe)
+    if values is None:
         raise InputError("line 1: a venue file needs `venues:`, a list of {type, x, y, radius}")
-    lines: dict[tuple, int] = {(): 1}
     try:
-        stored = VenueDocument.model_validate(_plain(root, (), lines))
+        stored = VenueDocument.model_validate(values)
     except ValidationError as error:
         place, message = explain(error, _describe)
         raise InputError(f"line {lines.get(place) or lines[place[:-1]]}: {message}") from None
@@ -120,28 +110,6 @@ def _venues(text: str) -> Venues:
         limit = f"the limit is {site.MAX_WALL_SEGMENTS:,} wall segments"
         raise InputError(f"line {lines['walls',]}: {limit}")
     return Venues.of([one.venue() for one in stored.venues or []], walls, stored.frame)
-
-
-def _plain(node: yaml.Node, place: tuple, lines: dict[tuple, int]) -> Any:
-    """Dicts, lists and text. `lines` gains the line of each value, by its place."""
-    line = lines.setdefault(place, node.start_mark.line + 1)
-    if len(lines) > MAX_VALUES:
-        raise InputError(f"line {line}: the limit is {MAX_VALUES:,} values")
-    if isinstance(node, yaml.SequenceNode):
-        items = [item for item in node.value if not item.tag.endswith(":null")]
-        return [_plain(item, (*place, number), lines) for number, item in enumerate(items)]
-    if isinstance(node, yaml.ScalarNode):
-        text = node.value.strip().strip(f" {QUOTES}").replace("\u2212", "-")
-        return None if node.tag.endswith(":null") else text
-    given = {}
-    for key, value in node.value:
-        name = key.value.strip(QUOTES).lower() if isinstance(key, yaml.ScalarNode) else "?"
-        line = lines[(*place, name)] = key.start_mark.line + 1
-        if name in given or name.isdecimal():
-            cause = "is given twice" if name in given else "follows a decimal comma; write a point"
-            raise InputError(f"line {line}: {_describe((*place, name))[0]} {cause}")
-        given[name] = _plain(value, (*place, name), lines)
-    return given
 
 
 def _describe(place: tuple) -> tuple[str, list[str]]:

@@ -9,6 +9,7 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import Affine2D
 
 from edge_pred.site.occupancy import OccupancyMap
+from edge_pred.site.wall_grid import pooled
 
 COLOUR, MAX_PIXELS = "#4d4d4d", 600
 
@@ -24,8 +25,7 @@ def draw_map(axes: Axes, occupancy: OccupancyMap) -> Patch:
         return key
     # Pooled here, since resampling would drop walls that are thinner than a pixel.
     pool = math.ceil(max(np.ptp(view.real), np.ptp(view.imag)) / MAX_PIXELS)
-    for axis in (0, 1):
-        shown = np.logical_or.reduceat(shown, np.arange(0, shown.shape[axis], pool), axis)
+    shown = pooled(shown, pool)
     x_m, y_m, yaw_rad = occupancy.origin
     placed = Affine2D().scale(occupancy.resolution_m).rotate(yaw_rad).translate(x_m, y_m)
     axes.imshow(

@@ -7,7 +7,8 @@ import numpy as np
 from edge_pred.artifacts.radii import COVERAGE_LEVEL, Radii, shown_steps
 from edge_pred.artifacts.surprise import Outlook, by_kind
 from edge_pred.core.settings import STAMP_TOLERANCE_S, Sampling
-from edge_pred.core.types import Floats32, Indices, Points
+from edge_pred.core.types import Floats, Floats32, Indices, Points
+from edge_pred.features.decoding import shifted
 from edge_pred.features.encoding import Encoded
 from edge_pred.features.inputs import TRACKS
 from edge_pred.runtime.adaptation import MEMORY_ERRORS, Adaptation
@@ -24,7 +25,8 @@ PENDING = np.dtype(
     [
         *((name, np.int64) for name in ("track", "kind", "knot")),
         *((name, np.float64) for name in ("made_s", "due_s", "scale", "radius_m")),
-        ("point_world", np.complex128),
+        # The network's path, and how far the walls moved it.
+        *((name, np.complex128) for name in ("point_world", "shift_m")),
     ]
 )
 
@@ -68,9 +70,19 @@ class Hindsight:
             self._score(self._take_due(stamp_s, gap_s, history), gap_s, sightings)
 
     def forecast(
-        self, people: People, encoded: Encoded, paths_own: Floats32, probabilities: Floats32
+        self,
+        people: People,
+        encoded: Encoded,
+        paths_own: Floats32,
+        probabilities: Floats32,
+        shifts_m: Points | None,
+        age_steps: Floats,
     ) -> None:
-        """After each sound forecast. The first of each round is kept, to be scored."""
+        """After each sound forecast. The first of each round is kept, to be scored.
+
+        `shifts_m` is how far walls moved each step of path 0. The radii learn from the network's
+        own errors, since the shift is added to them. The coverage is of what users were given.
+        """
         if not self._wants_forecast:
             return
         self._wants_forecast = False
@@ -87,6 +99,10 @@ class Hindsight:
         new["radius_m"] = outlook.radius_m(self.radii, COVERAGE_LEVEL).T[self._steps]
         own = paths_own.view(np.complex64)[:, 0, self._steps, 0].T
         new["point_world"] = own * encoded.headings_world[rows] + encoded.origins_world[rows]
+        new["shift_m"] = 0
+        if shifts_m is not None and len(rows):
+            # Steps count from the last sighting here, and from the forecast's stamp there.
+            new["shift_m"] = shifted(shifts_m[rows, None], -age_steps[rows])[:, 0].T[self._steps]
         self._pending = np.concatenate([self._pending, new.ravel()])
 
     def _chosen(self, points: Points) -> Indices:
@@ -110,9 +126,11 @@ class Hindsight:
         points, valid, _ = sightings.resample(due["track"], due["due_s"][:, None], gap_s)
         if not len(due := due[valid[:, 0]]):
             return
-        errors_m, knots = np.abs(points[valid] - due["point_world"]), due["knot"]
+        misses_m, knots = points[valid] - due["point_world"], due["knot"]
+        errors_m, shifts_m = np.abs(misses_m), due["shift_m"]
+        is_held = np.abs(misses_m - shifts_m) <= due["radius_m"] + np.abs(shifts_m)
         scored = np.bincount(knots, None, len(self._steps))
-        inside = np.bincount(knots, errors_m <= due["radius_m"], len(self._steps))
+        inside = np.bincount(knots, is_held, len(self._steps))
         kept = np.exp(scored / -MEMORY_ERRORS)
         self._scored, self._inside = self._scored * kept + scored, self._inside * kept + inside
         if self._adaptation:

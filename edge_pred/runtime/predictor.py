@@ -18,7 +18,7 @@ from edge_pred.core.errors import BackendError, InputError, ModelError
 from edge_pred.core.forecast import STAGES, Forecast
 from edge_pred.core.settings import Tracking
 from edge_pred.core.transforms import Pose
-from edge_pred.core.types import Floats, PersonId
+from edge_pred.core.types import Floats, PersonId, Points
 from edge_pred.features.decoding import decode, present_positions, shifted
 from edge_pred.features.encoding import encode
 from edge_pred.features.inputs import TRACKS
@@ -30,9 +30,9 @@ from edge_pred.runtime.hindsight import Hindsight
 from edge_pred.runtime.recollection import Recollection, require_memory, usable_memory
 from edge_pred.runtime.selection import Request, choose_backends
 from edge_pred.runtime.venues import Site, usable_venues
-from edge_pred.runtime.walls import usable_map
+from edge_pred.runtime.walls import Walls, prepare, usable_map
 from edge_pred.site.memory_file import StoredMemory, write_memory
-from edge_pred.site.occupancy import OccupancyMap
+from edge_pred.site.occupancy import OccupancyMap, checked_pose
 from edge_pred.site.venues import DEFAULT_FRAME, Venues
 from edge_pred.tracking.cadence import Cadence
 from edge_pred.tracking.continuity import TIME_WENT_BACK
@@ -63,8 +63,7 @@ class Predictor:
         self._times_s = self.manifest.sampling.future_offsets_s
         self._site = Site()
         self._recollection = Recollection(memory, adapt) if self.manifest.sampling.pieces else None
-        self._map: OccupancyMap | None = None
-        self._is_placed = True
+        self._walls = Walls(adapt)
         self._closed = False
         self._lock = fork_safe_lock()
         self._forget_people()
@@ -204,22 +203,29 @@ class Predictor:
 
         Other threads' ticks go on while it is read. What tracks have crossed stays open.
         """
-        occupancy = usable_map(map)
+        occupancy, recollection = usable_map(map), self._recollection
         with self._lock:
-            self._map = occupancy
+            crossings, loaded = self._walls.crossings, recollection.loaded if recollection else None
+        prepared = prepare(occupancy, crossings, loaded) if occupancy else None
+        with self._lock:
+            self._walls.replace(prepared)
             # While the site's place is unknown, the world's frame is not the site's.
-            if occupancy and self._recollection and self._is_placed:
-                self._recollection.anchor()
+            if recollection and self._walls.apply:
+                recollection.anchor()
 
     def place_site(self, site_in_world: Pose | None) -> None:
         """Say where the site's frame is in the forecast's, as TF does for `map` in `odom`.
 
-        None says that it is unknown. Until the first call, the two frames are taken to be one.
+        None says that it is unknown, and then no walls apply. Until the first call, the two frames
+        are taken to be one.
         """
+        if site_in_world is not None:
+            site_in_world = checked_pose(site_in_world, "site_in_world")
         with self._lock:
-            self._is_placed = site_in_world is not None
+            robot = self._history.continuity.robot_pose
+            self._walls.place(site_in_world, robot)
             if self._recollection:
-                self._recollection.place(site_in_world, self._history.continuity.robot_pose)
+                self._recollection.place(site_in_world, robot)
 
     def remembered(self, frame: str | None = None) -> StoredMemory:
         """A copy of the site's memory. Its frame is called as in the loaded file, or `map`."""
@@ -245,6 +251,7 @@ class Predictor:
         """Forget every person, the pose, the counts, and all that was learned since the load."""
         with self._lock:
             self._forget_people()
+            self._walls.reset()
             if self._recollection:
                 self._recollection.reset()
 
@@ -278,6 +285,7 @@ class Predictor:
         continuity = history.continuity
         history.add(measurements)
         self._log_warnings()
+        self._walls.observed(history)
         if self._recollection:
             self._recollection.observed(history)
         if not self._hindsight:
@@ -305,6 +313,10 @@ class Predictor:
         age_s = now_s - people.last_seen_s
         age_steps = age_s / sampling.period_s
         paths, probabilities = decode(paths_own, probabilities_own, encoded, age_steps)
+        positions, shifts_m = partial(present_positions, paths_own, encoded, age_steps), None
+        if self._walls.apply:
+            kept_xy, shifts_m = self._walls.keep_out(people, positions(), paths)
+            positions = partial(np.copy, kept_xy)
 
         hindsight, reason = self._hindsight, history.health.reason(now_s)
         self._log_warnings()
@@ -312,7 +324,7 @@ class Predictor:
         if backend.name == CONSTANT_VELOCITY != self.manifest.model:
             radii, reason = self._last_resort_radii, reason or NETWORK_FAILED
         if hindsight and not reason:
-            hindsight.forecast(people, encoded, paths_own, probabilities_own)
+            hindsight.forecast(people, encoded, paths_own, probabilities_own, shifts_m, age_steps)
         tensors = (encoded.inputs[TRACKS], paths_own, probabilities_own, sampling.period_s)
         reported, self._dropped_reported = self._dropped_reported, history.counts.dropped
         observing_s, self._observing_s, ended_s = self._observing_s, 0.0, perf_counter()
@@ -330,8 +342,8 @@ class Predictor:
             stage_ms={name: s * 1e3 for name, s in zip(STAGES, stages_s, strict=True)},
             dropped_samples=self._dropped_reported - reported,
             reason=reason,
-            _radius_m=partial(_radius_m, radii, tensors, age_steps, people.doubts_m),
-            _positions=partial(present_positions, paths_own, encoded, age_steps),
+            _radius_m=partial(_radius_m, radii, tensors, age_steps, people.doubts_m, shifts_m),
+            _positions=positions,
         )
 
     def _log_warnings(self) -> None:
@@ -352,11 +364,17 @@ class Predictor:
 
 
 def _radius_m(
-    radii: Radii | None, tensors: tuple, age_steps: Floats, doubts_m: Floats, probability: float
+    radii: Radii | None,
+    tensors: tuple,
+    age_steps: Floats,
+    doubts_m: Floats,
+    shifts_m: Points | None,
+    probability: float,
 ) -> Floats:
     if radii is None:
         raise ModelError("this model has no radii; `edge-pred train` fits them")
     radii_m, age_steps = Outlook.of(*tensors).radius_m(radii, probability), np.maximum(age_steps, 0)
     if age_steps.any():
         radii_m = shifted(radii_m[:, None], age_steps)[:, 0]
-    return radii_m + doubts_m[:, None]
+    # Maps go stale, so a path that a wall has moved still covers all that it would have covered.
+    return radii_m + doubts_m[:, None] + (0 if shifts_m is None else np.abs(shifts_m))

@@ -6,6 +6,7 @@ from pathlib import Path
 from edge_pred.artifacts.manifest import VENUE_GRAPH, Manifest
 from edge_pred.core.errors import InputError
 from edge_pred.core.types import Points
+from edge_pred.site.occupancy import OccupancyMap
 from edge_pred.site.venue_file import read_venues
 from edge_pred.site.venues import FAR_M, Venues
 
@@ -25,24 +26,34 @@ def usable_venues(given: Venues | str | Path | None, manifest: Manifest) -> Venu
     return given if isinstance(given, Venues) else read_venues(given)
 
 
+class Misfit:
+    """Warns once, unless somebody has come near what is known of the site."""
+
+    def __init__(self) -> None:
+        self._ticks_left = PATIENT_TICKS
+
+    def judge(self, known: Venues | OccupancyMap, people: Points) -> None:
+        if not (len(people) and self._ticks_left):
+            return
+        self._ticks_left -= 1
+        far_m = AT_ONCE_FROM_M if self._ticks_left else FAR_M
+        if warning := known.far_from(people, far_m):
+            logger.warning(warning)
+        if warning or not known.far_from(people, FAR_M):
+            self._ticks_left = 0
+
+
 class Site:
     def __init__(self) -> None:
         self.venues: Venues | None = None
-        self._ticks_left = PATIENT_TICKS
+        self._misfit = Misfit()
 
     def replace(self, venues: Venues | None) -> None:
         # Moved venues share their radii, so a robot that moves them every tick is warned once.
         old, self.venues = self.venues, venues
         if old is None or venues is None or old.radii_m is not venues.radii_m:
-            self._ticks_left = PATIENT_TICKS
+            self._misfit = Misfit()
 
     def judge(self, people_world: Points) -> None:
-        """Warn once, unless somebody has come near a venue."""
-        if not (self.venues and len(people_world) and self._ticks_left):
-            return
-        self._ticks_left -= 1
-        far_m = AT_ONCE_FROM_M if self._ticks_left else FAR_M
-        if warning := self.venues.far_from(people_world, far_m):
-            logger.warning(warning)
-        if warning or not self.venues.far_from(people_world):
-            self._ticks_left = 0
+        if self.venues:
+            self._misfit.judge(self.venues, people_world)

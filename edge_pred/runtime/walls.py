@@ -1,10 +1,53 @@
-"""The map that a predictor was given."""
+"""The walls that a predictor runs with: those of its map, less what tracks have crossed."""
 
+import math
+from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from edge_pred.core.errors import InputError
+from edge_pred.core.transforms import (
+    Pose,
+    as_points,
+    as_xy,
+    composed,
+    inverse,
+    robot_from_world,
+    world_from_robot,
+)
+from edge_pred.core.types import Floats, Indices, Points
+from edge_pred.features.learning import MISPLACED_S
+from edge_pred.runtime.recollection import NOWHERE, RELOCALISED_M, RELOCALISED_RAD
+from edge_pred.runtime.trails import ROUND_S, Trails
+from edge_pred.runtime.venues import Misfit
+from edge_pred.site.crossings import crossed_points, own_doors
+from edge_pred.site.deflection import deflect, stop_short
 from edge_pred.site.map_file import read_map
+from edge_pred.site.memory import samples_in_site
+from edge_pred.site.memory_file import StoredMemory
 from edge_pred.site.occupancy import OccupancyMap
+from edge_pred.site.venues import FAR_M
+from edge_pred.site.wall_grid import WallGrid
+from edge_pred.tracking.history import History, People
+
+# A door takes ten or twenty. The oldest go first.
+MAX_CROSSINGS = 8192
+# These bound the memory.
+PIECES_AT_ONCE, PEOPLE_AT_ONCE = 2048, 256
+
+
+class Prepared(NamedTuple):
+    grid: WallGrid
+    crossings: set[complex]  # that are open in it
+
+
+class Kept(NamedTuple):
+    """What the walls have made of a forecast."""
+
+    positions: Floats  # (people, 2)
+    shifts_m: Points  # (people, steps): how far path 0 has moved
 
 
 def usable_map(given: OccupancyMap | str | Path | None) -> OccupancyMap | None:
@@ -13,3 +56,133 @@ def usable_map(given: OccupancyMap | str | Path | None) -> OccupancyMap | None:
             f"map must be a map's YAML file or OccupancyMap, not {type(given).__name__}"
         )
     return read_map(given) if isinstance(given, str | Path) else given
+
+
+def prepare(
+    occupancy: OccupancyMap, crossings: set[complex], memory: StoredMemory | None
+) -> Prepared:
+    """The slow part of taking a map, which shares nothing with a running predictor."""
+    grid, remembered = WallGrid(occupancy), [np.zeros(0, np.complex128)]
+    for first in range(0, len(memory.pieces.points) if memory else 0, PIECES_AT_ONCE):
+        assert memory
+        pieces = memory.pieces.rows(slice(first, first + PIECES_AT_ONCE))
+        trails = occupancy.cells_from_frame(samples_in_site(pieces, memory.grid_in_site))
+        remembered.append(crossed_points(grid, trails))
+    grid.open(occupancy.cells_from_frame(np.unique(np.concatenate(remembered))))
+    _open(grid, crossings)
+    return Prepared(grid, crossings)
+
+
+class Walls:
+    """Crossings are kept in the site's frame, apart from the map, and so outlast it."""
+
+    def __init__(self, learns: bool) -> None:
+        self.site_in_world: Pose | None = NOWHERE
+        self._learns, self._last_placed = learns, NOWHERE
+        self._grid: WallGrid | None = None
+        self._misfit = Misfit()
+        self._crossings: dict[complex, int] = {}  # the round of each, oldest first
+        self.reset()
+
+    @property
+    def apply(self) -> bool:
+        return self._grid is not None and self.site_in_world is not None
+
+    @property
+    def crossings(self) -> set[complex]:
+        return set(self._crossings)
+
+    def reset(self) -> None:
+        self._close(self.crossings)
+        self._trails, self._round, self._trusted_round, self._pose_jumps = Trails(), 0, 0, 0
+
+    def replace(self, prepared: Prepared | None) -> None:
+        old, self._grid = self._grid, prepared.grid if prepared else None
+        if not prepared:
+            return
+        # Ticks have gone on while it was prepared.
+        _open(prepared.grid, self._crossings.keys() - prepared.crossings)
+        _open(prepared.grid, prepared.crossings - self._crossings.keys(), -1)
+        # A map that SLAM has grown is the same one, and is warned of once.
+        if not old or old.map.far_from(prepared.grid.map.corners, FAR_M):
+            self._misfit = Misfit()
+
+    def place(self, site_in_world: Pose | None, robot: Pose | None) -> None:
+        self.site_in_world = site_in_world
+        if site_in_world is None:
+            return
+        if self._grid or self._crossings:
+            poses = (self._last_placed, site_in_world)
+            old, new = (composed(inverse(one), robot or NOWHERE) for one in poses)
+            turned_rad = abs(math.remainder(new.yaw_rad - old.yaw_rad, math.tau))
+            if math.dist(old[:2], new[:2]) > RELOCALISED_M or turned_rad > RELOCALISED_RAD:
+                self._relocalised()
+        self._last_placed = site_in_world
+
+    def observed(self, history: History) -> None:
+        if history.counts.resets_by_pose > self._pose_jumps:
+            self._pose_jumps = history.counts.resets_by_pose
+            self._relocalised()
+        if not (self._learns and self._grid and self.site_in_world):
+            return
+        for trails in self._trails.observed(history):
+            self._round += 1
+            crossed = crossed_points(self._grid, self._in_cells(trails)).tolist()
+            if new := [point for point in crossed if point not in self._crossings]:
+                self._crossings |= dict.fromkeys(new, self._round)
+                _open(self._grid, new)
+                self._close(list(self._crossings)[:-MAX_CROSSINGS])
+
+    def keep_out(self, people: People, positions: Floats, paths: Floats) -> Kept:
+        """Changes (people, modes, steps, 2) `paths` in place."""
+        assert self._grid and self.site_in_world
+        last_seen = people.points_world[:, -1]
+        self._misfit.judge(self._grid.map, robot_from_world(last_seen, self.site_in_world))
+        points, firsts = as_points(positions).copy(), as_points(paths)[:, 0].copy()
+        histories = np.where(people.seen, self._in_cells(people.points_world), np.nan)
+        # Someone in an occupied cell is misplaced, or the map is wrong there.
+        rows = (~self._grid.occupied(self._in_cells(last_seen))).nonzero()[0]
+        for first in range(0, len(rows), PEOPLE_AT_ONCE):
+            some = rows[first : first + PEOPLE_AT_ONCE]
+            self._deflect(self._grid, some, histories[some], points, as_points(paths))
+        return Kept(as_xy(points), as_points(paths)[:, 0] - firsts)
+
+    def _deflect(
+        self, grid: WallGrid, rows: Indices, histories: Points, positions: Points, paths: Points
+    ) -> None:
+        doors, (_, modes, steps) = own_doors(grid, histories), paths.shape
+        # A hidden person has walked on since their last sighting, but not through a wall.
+        unseen = np.column_stack([histories[:, -1], self._in_cells(positions[rows])])
+        if len(stopped := stop_short(grid, unseen, doors)):
+            positions[rows[stopped]] = self._in_world(unseen[stopped, 1])
+        lines = np.empty((len(rows), modes, steps + 1), np.complex128)
+        lines[..., 0], lines[..., 1:] = unseen[:, 1:], self._in_cells(paths[rows])
+        lines = lines.reshape(-1, steps + 1)
+        moved = deflect(grid, lines, doors.rows(np.arange(len(lines)) // modes))
+        paths[rows[moved // modes], moved % modes] = self._in_world(lines[moved, 1:])
+
+    def _in_cells(self, points_world: Points) -> Points:
+        assert self._grid and self.site_in_world
+        origin = composed(self.site_in_world, self._grid.map.origin)
+        return robot_from_world(points_world, origin) * self._grid.cells_per_m
+
+    def _in_world(self, cells: Points) -> Points:
+        assert self._grid and self.site_in_world
+        return world_from_robot(self._grid.map.frame_from_cells(cells), self.site_in_world)
+
+    def _relocalised(self) -> None:
+        """The tracks of the last while were misplaced, and so were the walls that they crossed."""
+        first = max(self._round - MISPLACED_S / ROUND_S, self._trusted_round)
+        self._close([point for point, made in self._crossings.items() if made > first])
+        self._trusted_round = self._round
+        self._trails.interrupt()
+
+    def _close(self, crossings: Collection[complex]) -> None:
+        for point in crossings:
+            del self._crossings[point]
+        if self._grid:
+            _open(self._grid, crossings, -1)
+
+
+def _open(grid: WallGrid, crossings: Collection[complex], times: int = 1) -> None:
+    grid.open(grid.map.cells_from_frame(np.array([*crossings], np.complex128)), times)

@@ -15,7 +15,7 @@ from edge_pred.core.types import Mask, Points
 
 # A square of 630 m in cells of 5 cm.
 MAX_CELLS = 160_000_000
-MIN_RESOLUTION_M, MAX_RESOLUTION_M = 0.005, 2.0
+MIN_RESOLUTION_M, MAX_RESOLUTION_M = 0.01, 1.0
 # Where Nav2's map saver draws the line, since some SLAM systems publish probabilities.
 OCCUPIED_FROM_PERCENT = 65
 

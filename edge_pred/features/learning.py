@@ -35,9 +35,10 @@ class Learner:
 
     def __init__(self, memory: Memory, is_anchored: bool = False) -> None:
         self.memory, self.is_anchored = memory, is_anchored
+        self.changes = 0  # grows whenever the memory learns or forgets
         self._continuity: Continuity | None = None
         self._pose: Pose | None = None
-        self._pose_jumps, self._last_s = 0, math.nan
+        self._pose_jumps, self._last_s, self._learned_round = 0, math.nan, -1
         self._trusted_round = memory.round
         self._interrupt()
 
@@ -69,7 +70,9 @@ class Learner:
     def relocalised(self) -> None:
         """The site was not where it was thought to be."""
         memory = self.memory
-        memory.forget_since(max(memory.round - round(MISPLACED_S / ROUND_S), self._trusted_round))
+        first_round = max(memory.round - round(MISPLACED_S / ROUND_S), self._trusted_round)
+        memory.forget_since(first_round)
+        self.changes += self._learned_round >= first_round
         self._trusted_round = memory.round
         self._interrupt()
 
@@ -87,12 +90,14 @@ class Learner:
         rows, ages = ((places > 0) & np.isfinite(moved_m)).nonzero()
         if len(rows):
             self.memory.extend(places[rows, ages], tracks[rows], ages, moved_m[rows, ages])
+            self.changes += 1
         if len(rows := _worth_keeping(trails, places).nonzero()[0]):
             known = BEFORE + FOLLOWED_ROUNDS + 1
             samples = np.full((len(rows), SAMPLES), np.nan, np.complex128)
             samples[:, :known] = trails[rows, known - 1 :: -1]
             found = tracks[rows], samples, _velocities_m_s(samples)
             places[rows, FOLLOWED_ROUNDS] = self.memory.add(*found, FOLLOWED_ROUNDS)
+            self.changes, self._learned_round = self.changes + 1, self.memory.round
         self._tracks, self._trails, self._places = tracks, trails, places
 
     def _advanced(self, history: History, stamp_s: float) -> tuple[Indices, Points, Indices]:

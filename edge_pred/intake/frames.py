@@ -1,6 +1,7 @@
 """The TF tree and odometry over the last seconds. Nothing is extrapolated, and nothing assumed."""
 
 import math
+import re
 from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import Any
@@ -160,6 +161,10 @@ class Frames:
         route = self._route(target, source)
         return next((link.child for link, up in route if up and link.stamps_s), None)
 
+    def between(self, target: str, source: str) -> list[str]:
+        """The frames on the way from `source` to `target`, without `source` itself."""
+        return [link.parent if up else link.child for link, up in self._route(target, source)]
+
     def mounts(self, robot_frame: str) -> tuple[list[str], Floats]:
         """The frames that are fixed on the robot above its own, and their (N, 3) origins in it."""
         if robot_frame not in self._mounts:
@@ -207,6 +212,10 @@ class Frames:
                 raise NoTransformError(f"the TF tree has a loop through {frame!r}")
             links[frame], frame = link, link.parent
         return list(links.values())
+
+
+def is_odometry(frame: str) -> bool:
+    return bool(re.fullmatch(ODOMETRY_FRAMES, frame, re.IGNORECASE))
 
 
 def _sample(position: Any, rotation: Any) -> Sample | None:

@@ -9,13 +9,16 @@ from edge_pred.core.transforms import Pose, as_points
 from edge_pred.core.types import Floats
 from edge_pred.intake.adapters import Detections, frame_name
 from edge_pred.intake.depth import DepthCheck
-from edge_pred.intake.frames import Frames, NoTransformError
+from edge_pred.intake.frames import Frames, NoTransformError, is_odometry
 from edge_pred.intake.selection import Selection
+from edge_pred.tracking.continuity import MAX_LATE_S
 from edge_pred.tracking.observation import Measurements
 
 MAX_PEOPLE_PER_MESSAGE = 1000
 MAX_WAITING = 500
 ROBOT_FRAME = "base_link"
+# The next message may have the pose of its own stamp, which an older one would make a jump.
+EMPTY_POSE_LAG_S = 0.1
 
 
 class Intake:
@@ -96,15 +99,20 @@ class Intake:
         for frame, matrix in matrices.items():
             rows = [one.frame == frame for one in known] if len(matrices) > 1 else slice(None)
             xy_m[rows] = xyz_m[rows] @ matrix[:2, :3].T + matrix[:2, 3]
-        pose = self._robot_pose(known[0].frame, stamp_s) if known else None
+        pose = self._robot_pose(known[0].frame if known else None, stamp_s)
         ids = [one.id or None for one in known]
         return Measurements(stamp_s, ids, as_points(xy_m), pose, unusable)
 
-    def _robot_pose(self, detection_frame: str, stamp_s: float) -> Pose | None:
+    def _robot_pose(self, detection_frame: str | None, stamp_s: float) -> Pose | None:
+        """None, rather than an old pose or that of a frame which is not on the robot."""
         frames, fixed = self.frames, self.fixed_frame
         with suppress(NoTransformError):
-            # Tracks in a fixed frame do not wait for the robot's pose.
+            # Neither tracks in a fixed frame nor an empty message wait for the robot's pose.
             known_s = min(stamp_s, frames.newest_stamp_s(fixed, self.robot_frame))
-            return frames.pose(fixed, self.robot_frame, known_s)
-        carrier = frames.carrier(fixed, frame_name(detection_frame))
-        return frames.pose(fixed, carrier, stamp_s) if carrier else None
+            if stamp_s - known_s <= (MAX_LATE_S if detection_frame else EMPTY_POSE_LAG_S):
+                return frames.pose(fixed, self.robot_frame, known_s)
+        carrier = detection_frame and frames.carrier(fixed, frame_name(detection_frame))
+        # The odometry frame moves in the map, but is not where the robot is.
+        return (
+            frames.pose(fixed, carrier, stamp_s) if carrier and not is_odometry(carrier) else None
+        )

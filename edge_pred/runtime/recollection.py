@@ -9,10 +9,13 @@ from edge_pred.core.transforms import Pose, composed, inverse
 from edge_pred.features.learning import Learner
 from edge_pred.site.memory import Memory
 from edge_pred.site.memory_file import StoredMemory, read_memory
+from edge_pred.tracking.continuity import Continuity
 from edge_pred.tracking.history import History
 
 # A localiser's usual corrections, as they move the robot, are smaller than these.
 RELOCALISED_M, RELOCALISED_RAD = 0.7, 0.2
+# What was learned in the world's frame over a longer drive is smeared by odometry's drift.
+UNSMEARED_M = 20.0
 NOWHERE = Pose(0.0, 0.0, 0.0)
 
 
@@ -32,46 +35,99 @@ def require_memory(manifest: Manifest) -> None:
         raise InputError(f"{manifest.model} has no memory of its site; {SITE_MEMORY} has")
 
 
+def is_relocalisation(old: Pose, new: Pose, robot: Pose) -> bool:
+    """Whether the site's move from one pose to the other is more than a usual correction."""
+    old, new = (composed(inverse(site), robot) for site in (old, new))
+    turned_rad = abs(math.remainder(new.yaw_rad - old.yaw_rad, math.tau))
+    return math.dist(old[:2], new[:2]) > RELOCALISED_M or turned_rad > RELOCALISED_RAD
+
+
 class Recollection:
+    """A memory is anchored if the caller has said where the site is: by a file, a map or a pose.
+
+    While that is unknown, an anchored memory is set aside, and an interim one learns in the world.
+    """
+
     def __init__(self, loaded: StoredMemory | None, learns: bool) -> None:
         self.loaded, self._learns = loaded, learns
         self._site_in_world, self._is_placed, self._is_anchored = NOWHERE, True, bool(loaded)
         self.reset()
 
     @property
-    def usable(self) -> Memory | None:
-        """None while the site's place in the world is unknown."""
-        return self.memory if self._is_placed else None
+    def usable(self) -> Memory:
+        return (self._interim or self._learner).memory
+
+    @property
+    def changes(self) -> int:
+        """It grows whenever `memory` learns or forgets."""
+        return self._earlier_changes + self._learner.changes
 
     def reset(self) -> None:
         loaded = self.loaded
         self.memory = Memory.of(loaded.pieces, loaded.grid_in_site) if loaded else Memory()
         self.memory.site_in_world = self._site_in_world
-        self._learner = Learner(self.memory, self._is_anchored)
+        self._learner, self._earlier_changes = Learner(self.memory, self._is_anchored), 0
+        self._interim: Learner | None = None
+        # Where a turn of the site is judged from, and how far the robot has driven unplaced.
+        self._here, self._driven_m = NOWHERE, 0.0
+        self._robot: Pose | None = None
+        self._continuity: Continuity | None = None
+        if not self._is_placed:
+            self._set_aside()
 
     def anchor(self) -> None:
         """The caller has said that the world's frame is the site's, as by giving a map."""
         self._is_anchored = self._learner.is_anchored = True
 
     def observed(self, history: History) -> None:
-        if self._learns and self._is_placed:
-            self._learner.observed(history)
+        if not self._learns:
+            return
+        (self._interim or self._learner).observed(history)
+        old, new = self._robot, history.continuity.robot_pose
+        # Odometry that jumps has not drifted.
+        if old and new and history.continuity is self._continuity and not self._is_placed:
+            self._driven_m += math.dist(old[:2], new[:2])
+        self._robot, self._continuity = new, history.continuity
+        if not new and len(points := history.sightings.points):
+            self._here = Pose(float(points[-1].real), float(points[-1].imag), 0.0)
 
     def place(self, site_in_world: Pose | None, robot: Pose | None) -> None:
-        """Until it is first placed, a memory with no file learns in the world's frame."""
-        self._is_placed = site_in_world is not None or not self._is_anchored
+        was_placed, self._is_placed = self._is_placed, site_in_world is not None
         if site_in_world is None:
+            if was_placed:
+                self._set_aside()
             return
-        memory, robot = self.memory, robot or NOWHERE
         if not self._is_anchored:
-            if memory.grid_in_site:
-                memory.grid_in_site = composed(inverse(site_in_world), memory.grid_in_world)
-        else:
-            old, new = (
-                composed(inverse(one), robot) for one in (memory.site_in_world, site_in_world)
-            )
-            turned_rad = abs(math.remainder(new.yaw_rad - old.yaw_rad, math.tau))
-            if math.dist(old[:2], new[:2]) > RELOCALISED_M or turned_rad > RELOCALISED_RAD:
-                self._learner.relocalised()
-        self._site_in_world = memory.site_in_world = site_in_world
+            self._take_into_site(site_in_world)
+        elif self._interim:
+            # It has learned nothing meanwhile, so no jump since then can have misplaced any of it.
+            self._interim = None
+            self._learn_afresh()
+        elif is_relocalisation(self._site_in_world, site_in_world, robot or self._here):
+            self.relocalised()
+        self._site_in_world = self.memory.site_in_world = site_in_world
         self.anchor()
+
+    def relocalised(self) -> None:
+        """The site was not where it was thought to be."""
+        if self._is_anchored and not self._interim:
+            self._learner.relocalised()
+
+    def _set_aside(self) -> None:
+        self._driven_m = 0.0
+        if self.loaded or self.memory.grid_in_site:
+            self._interim = Learner(Memory()) if self._is_anchored else None
+        else:
+            # An empty memory has no place to keep, so what it learns now can join the site later.
+            self._is_anchored = self._learner.is_anchored = False
+            self._site_in_world = self.memory.site_in_world = NOWHERE
+
+    def _take_into_site(self, site_in_world: Pose) -> None:
+        if self._driven_m > UNSMEARED_M:
+            self.memory = Memory()
+            self._learn_afresh()
+        elif self.memory.grid_in_site:
+            self.memory.grid_in_site = composed(inverse(site_in_world), self.memory.grid_in_world)
+
+    def _learn_afresh(self) -> None:
+        self._earlier_changes, self._learner = self.changes, Learner(self.memory, True)

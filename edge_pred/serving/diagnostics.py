@@ -38,7 +38,11 @@ def diagnostics(
     service: Service, result: TickResult, times: TickTimes, builds: EngineBuilds | None
 ) -> Diagnostics:
     predictor = service.predictor
-    warnings = [service.unmatched_labels(), *(builds.failures if builds else [])]
+    warnings = [
+        service.unmatched_labels(),
+        *service.site.warnings,
+        *(builds.failures if builds else []),
+    ]
     if predictor.backend_reason.startswith("switched"):
         warnings.append(predictor.backend_reason)
     warning = next(filter(None, warnings), "")
@@ -57,6 +61,7 @@ def diagnostics(
         "input_age_s": f"{service.input_age_s:.3f}",
         "stamp_offset_s": f"{service.stamp_offset_s:.3f}",
         **{f"coverage_{at_s:g}s": f"{share:.3f}" for at_s, share in predictor.coverage.items()},
+        **service.site.values(),
         "other_labels": ", ".join(sorted(service.intake.selection.other_labels)),
         **dict(sorted(counts.items())),
     }

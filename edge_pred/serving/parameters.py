@@ -9,9 +9,12 @@ from edge_pred.artifacts.manifest import DEFAULT_MODEL
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import Tracking
 from edge_pred.core.validation import between, validated
+from edge_pred.intake.adapters import frame_name
+from edge_pred.intake.frames import is_odometry
 from edge_pred.intake.placement import ROBOT_FRAME
 from edge_pred.intake.selection import PEOPLE_LABELS
 from edge_pred.planning.cost_grid import GridSettings
+from edge_pred.site.venues import DEFAULT_FRAME
 
 MAX_GRID_SIDE_CELLS = 1000
 GRID = GridSettings()
@@ -27,12 +30,17 @@ class Parameters:
     min_score: Annotated[float, between(0, 1)] = 0.0
     fixed_frame: str = "odom"
     robot_frame: str = ROBOT_FRAME
+    site_frame: str = DEFAULT_FRAME
     odometry_topic: str = "odom"
     transform_wait_s: Annotated[float, between(0, 1)] = 0.75
     input_timeout_s: Annotated[float, between(0.2, 10)] = 1.0
     keep_s: Annotated[float, between(0.2, 10)] = Tracking.keep_s
     model: str = DEFAULT_MODEL
     venues: str = ""
+    memory: str = ""
+    memory_period_s: Annotated[float, between(1, 86_400)] = 300.0
+    map: str = ""
+    map_topic: str = "map"
     backend: str = "auto"
     precision: str = "auto"
     threads: Annotated[int, between(0, 256)] = 0
@@ -52,15 +60,27 @@ class Parameters:
     cautious_speed_percent: Annotated[float, between(1, 100)] = 30.0
 
     def __post_init__(self) -> None:
-        for name in ("fixed_frame", "robot_frame", "model"):
+        for name in ("fixed_frame", "robot_frame", "site_frame", "model"):
             if not getattr(self, name).strip("/ "):
                 raise InputError(f"{name} must not be empty")
+        site_frame = frame_name(self.site_frame)
+        if is_odometry(site_frame) or site_frame == frame_name(self.robot_frame):
+            cause = "starts afresh at every boot" if is_odometry(site_frame) else "is the robot's"
+            raise InputError(
+                f"site_frame is {site_frame!r}, which {cause}. Name the localiser's frame. With no "
+                "localiser, leave site_frame and memory at their defaults: the node still learns"
+            )
         if not any(self.labels):
             raise InputError('labels must not be empty; ["*"] takes every detection')
         if self.grid_size_m / self.grid_resolution_m > MAX_GRID_SIDE_CELLS:
             raise InputError(
                 f"grid_size_m over grid_resolution_m must be at most {MAX_GRID_SIDE_CELLS} cells"
             )
+
+    @property
+    def listens_for_maps(self) -> bool:
+        """A launch argument cannot be empty, so a word turns the topic off too."""
+        return not self.map and self.map_topic.lower() not in ("", "none")
 
     def grid(self, measured_m_s: float) -> GridSettings:
         shape = self.grid_size_m, self.grid_resolution_m, self.grid_max_cost, self.grid_half_life_s

@@ -8,7 +8,7 @@ import numpy as np
 
 from edge_pred.core.errors import EdgePredError, InputError
 from edge_pred.core.transforms import Pose, as_xy
-from edge_pred.intake.adapters import Detections, frame_name
+from edge_pred.intake.adapters import Detections
 from edge_pred.intake.frames import NoTransformError
 from edge_pred.intake.placement import Intake
 from edge_pred.intake.selection import Selection
@@ -17,7 +17,7 @@ from edge_pred.serving.hysteresis import Hysteresis
 from edge_pred.serving.pacing import Pacing
 from edge_pred.serving.parameters import Parameters
 from edge_pred.serving.result import Status, TickResult
-from edge_pred.site.venues import Venues
+from edge_pred.serving.site import ServedSite, SiteFiles
 from edge_pred.tracking.continuity import MAX_LATE_S
 from edge_pred.tracking.health import FAULT_LASTS_S
 from edge_pred.tracking.observation import Measurements
@@ -33,9 +33,9 @@ class Service:
     """Every `now_s` is the robot's clock. Call it from one thread."""
 
     def __init__(
-        self, parameters: Parameters, predictor: Predictor, venues: Venues | None = None
+        self, parameters: Parameters, predictor: Predictor, files: SiteFiles | None = None
     ) -> None:
-        self.parameters, self.predictor, self._venues = parameters, predictor, venues
+        self.parameters, self.predictor = parameters, predictor
         selection = Selection(parameters.labels, parameters.min_score)
         self.intake = Intake(
             selection, parameters.fixed_frame, parameters.transform_wait_s, parameters.robot_frame
@@ -48,6 +48,7 @@ class Service:
         self._timeout_s = min(parameters.input_timeout_s, parameters.keep_s)
         predictor.reset()
         self._nobody = predictor.predict()
+        self.site = ServedSite(parameters, predictor, self.intake, files or SiteFiles())
         self._start_clock(-math.inf)
 
     @property
@@ -84,11 +85,18 @@ class Service:
         self._observe(now_s)
         self.missed_ticks += self.pacing.served(now_s)
         self.input_age_s = now_s - self._newest_s
+        self.site.place(now_s, self._newest_s)
         result = self._result(now_s, topic_problem)
+        self.site.ticked(now_s)
         status, reason = self._hysteresis.settled(result.status, result.reason, now_s)
         if status is Status.NO_INPUT:
             return self.without_input(reason)
         return result._replace(status=status, reason=reason)
+
+    def close(self) -> None:
+        """Save what is left to save, and free the predictor."""
+        self.site.close()
+        self.predictor.close()
 
     def without_input(self, reason: str) -> TickResult:
         radii_m = np.empty((0, len(self._nobody.times_s)))
@@ -111,14 +119,14 @@ class Service:
         if self.input_age_s > self.predictor.cadence.stretched_s(self._timeout_s):
             silence = f"the tracker has been silent for {self.input_age_s:.1f} s"
             return self.without_input(loss or silence)
-        unplaced_venues = self._place_venues()
+        unplaced = self.site.before_forecast()
         try:
             forecast = self.predictor.predict(now_s)
             radii_m = forecast.radius(self.parameters.radius_probability)
         except EdgePredError as error:
             return self.without_input(f"the forecast failed: {error}")
         labels = self.unmatched_labels() if self.intake.selection.may_hide_people else ""
-        reason = loss or forecast.reason or labels or unplaced_venues
+        reason = loss or forecast.reason or labels or unplaced
         status = Status.DEGRADED if reason else Status.OK
         return TickResult(status, reason, forecast, radii_m, self._robot_pose())
 
@@ -132,6 +140,7 @@ class Service:
         if now_s < self._clock_s - CLOCK_STEP_S:
             self.intake.forget(now_s + CLOCK_STEP_S)
             self.predictor.restart_clock()
+            self.site.frame.restart_clock()
             self._start_clock(now_s)
         self._clock_s = max(self._clock_s, now_s)
 
@@ -140,6 +149,7 @@ class Service:
         for _, measurements in self.intake.place(now_s):
             try:
                 self._check(measurements)
+                self.site.place(now_s, self._newest_s)
                 self.predictor.update(measurements)
             except InputError as error:
                 self.intake.dropped["refused"] += len(measurements.ids)
@@ -172,18 +182,6 @@ class Service:
         since_s = self.intake.waiting_since_s
         is_long = since_s is not None and now_s - since_s > LONG_WAIT_S
         return self._missing_transform() if is_long else ""
-
-    def _place_venues(self) -> str:
-        """Odometry drifts, so they move at every tick. Returns why they could not."""
-        if self._venues is None:
-            return ""
-        try:
-            pose = self.frames.pose(self.intake.fixed_frame, frame_name(self._venues.frame), None)
-        except NoTransformError as error:
-            self.predictor.set_venues(None)
-            return f"the venues are left out, since {error}"
-        self.predictor.set_venues(self._venues.moved(pose))
-        return ""
 
     def _robot_pose(self) -> Pose | None:
         with suppress(NoTransformError):

@@ -13,6 +13,8 @@
     fixed_frame: odom
     # The grid is centred on this frame, and a jump of it restarts the histories.
     robot_frame: base_link
+    # The localiser's frame, in which the memory and the map are kept. Never an odometry frame.
+    site_frame: map
     # Used where TF does not link the sensor to fixed_frame. Empty does not subscribe.
     odometry_topic: odom
     # How long detections wait for their transform before they are dropped. At most 1.
@@ -23,9 +25,17 @@
     keep_s: 1.0
 
     # A shipped model's name, or an exported folder.
-    model: spu-bert
+    model: site-memory
     # A venue file in the map frame, for the model venue-graph.
     venues: ""
+    # The file that keeps the site's memory between runs. Empty writes nothing.
+    memory: ""
+    # How often it is saved, if anything has been learned. It is saved at shutdown too.
+    memory_period_s: 300.0
+    # A Nav2 map's YAML file, in site_frame, whose walls paths keep out of. It replaces map_topic.
+    map: ""
+    # A latched nav_msgs/OccupancyGrid, for the same. Empty or none does not subscribe.
+    map_topic: map
     # auto, tensorrt or onnxruntime. Only auto answers from the CPU while engines are built.
     backend: auto
     # auto, fp16, fp32 or int8.
@@ -39,7 +49,8 @@
 
     # The probability of the published radii, from 0.1 to 0.99.
     radius_probability: 0.9
-    # The radii correct themselves while running, by how earlier forecasts turned out.
+    # Learn while running: the radii correct themselves, and the memory grows. With false, a
+    # memory file is used and never written.
     adapt: true
     # The side of the grid round the robot, and of one cell. At most 1,000 cells a side.
     grid_size_m: 16.0

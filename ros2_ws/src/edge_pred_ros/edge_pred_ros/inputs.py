@@ -1,4 +1,4 @@
-"""Finding the tracker's topic, TF and odometry, and passing their messages to the service."""
+"""Finding the tracker, TF, odometry and the map, and passing their messages to the service."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,6 +11,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from edge_pred import InputError
 from edge_pred.intake.adapters import ADAPTERS, adapt
 from edge_pred.intake.topics import ODOMETRY_TYPE, TF_TYPE, nearest_topic, tracker_topic
+from edge_pred.serving.grid_message import GRID_TYPE
 from edge_pred.serving.service import Service
 from edge_pred_ros.decoding import decoder, message_class
 
@@ -19,6 +20,8 @@ TRACKS_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 # A tick's worth of TF at 2 kHz.
 POSES_QOS = QoSProfile(depth=400, reliability=ReliabilityPolicy.BEST_EFFORT)
 STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# As Nav2's map server latches it.
+MAP_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 DEMO_NAMESPACE = "edge_pred_demo/"
 
 
@@ -49,6 +52,13 @@ class _WhileWaiting(ReentrantCallbackGroup):
         return self._intake.waiting_since_s is not None
 
 
+class _Never(ReentrantCallbackGroup):
+    """A map wakes nothing, since even its copy takes long enough to delay a forecast."""
+
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+
 class Inputs:
     """`look` is called again and again, since other nodes come and go.
 
@@ -70,6 +80,7 @@ class Inputs:
         if self._odometry_topic:
             take = partial(service.frames.add_odometry, robot_frame=service.intake.robot_frame)
             self._subscribe(ODOMETRY_TYPE, service.parameters.odometry_topic, take, POSES_QOS)
+        self._map = self._subscribe_to_map() if service.parameters.listens_for_maps else None
 
     def take_queued(self) -> None:
         """Take in all that has arrived: the poses, and then the detections that need them."""
@@ -94,6 +105,8 @@ class Inputs:
             self._find_tf(types)
         except InputError as error:
             self._service.transform_hint = str(error)
+        if self._map and self._service.site.maps.is_idle:
+            self._map.take_queued()
 
     def _resolved(self, parameter: str) -> str:
         name = getattr(self._service.parameters, parameter)
@@ -101,6 +114,18 @@ class Inputs:
             return name and self._node.resolve_topic_name(name)
         except Exception:  # rclpy does not export this error's class.
             raise InputError(f"{parameter} is not a valid topic name: {name!r}") from None
+
+    def _subscribe_to_map(self) -> _Source:
+        self._resolved("map_topic")
+        subscription = self._node.create_subscription(
+            message_class(GRID_TYPE),
+            self._service.parameters.map_topic,
+            self._service.site.maps.receive,
+            MAP_QOS,
+            callback_group=_Never(),
+            raw=True,
+        )
+        return _Source(subscription, self._service.site.maps.receive, [])
 
     def _find_tracker(self, types: dict[str, str]) -> None:
         if not self._asked:

@@ -55,7 +55,7 @@ class PredictorNode(Node):
         time.sleep(FAREWELL_S)
         if self._builds:
             self._builds.stop()
-        self._service.predictor.close()
+        self._service.close()
         super().destroy_node()
 
     def _read_parameters(self) -> Parameters:

@@ -31,7 +31,7 @@ from edge_pred.runtime.recollection import Recollection, require_memory, usable_
 from edge_pred.runtime.selection import Request, choose_backends
 from edge_pred.runtime.venues import Site, usable_venues
 from edge_pred.runtime.walls import usable_map
-from edge_pred.site.memory_file import StoredMemory, write_memory
+from edge_pred.site.memory_file import Saves, StoredMemory
 from edge_pred.site.occupancy import OccupancyMap
 from edge_pred.site.venues import DEFAULT_FRAME, Venues
 from edge_pred.tracking.cadence import Cadence
@@ -60,6 +60,7 @@ class Predictor:
         self._failover = failover
         spare_radii = last_resort_radii(self.manifest)
         self._last_resort_radii = spare_radii and by_kind(spare_radii)
+        self._saves = Saves(memory)
         self._times_s = self.manifest.sampling.future_offsets_s
         self._site = Site()
         self._recollection = Recollection(memory, adapt) if self.manifest.sampling.pieces else None
@@ -227,12 +228,19 @@ class Predictor:
         assert self._recollection
         with self._lock:
             loaded, memory = self._recollection.loaded, self._recollection.memory
-            frame = frame or (loaded.frame if loaded else DEFAULT_FRAME)
-            return StoredMemory(frame, memory.grid_in_site, memory.pieces())
+        frame = frame or (loaded.frame if loaded else DEFAULT_FRAME)
+        return StoredMemory(frame, *memory.snapshot(self._lock))
 
-    def save_memory(self, path: str | Path, frame: str | None = None) -> None:
-        """Write the site's memory, for `load(memory=)`. Other threads' ticks go on meanwhile."""
-        write_memory(path, self.remembered(frame))
+    def save_memory(
+        self, path: str | Path, frame: str | None = None, *, overwrite: bool = False
+    ) -> None:
+        """Write the site's memory, for `load(memory=)`. Other threads' ticks go on meanwhile.
+
+        It replaces a file that this predictor loaded or saved. Another memory needs `overwrite`,
+        and a file that does not read as a memory is never replaced.
+        """
+        with self._saves.turn:
+            self._saves.write(path, self.remembered(frame), overwrite)
 
     def switch(self, failover: Failover) -> None:
         """Answer from other backends of the same model, and keep the histories."""

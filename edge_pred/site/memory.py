@@ -4,6 +4,7 @@ A piece is one moment of a track, with the 2 s before it and the 4 s after. Each
 number, and a search reads nine cells. So neither takes longer as the memory fills.
 """
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,9 @@ PASS_ROUNDS, OWN_FROM_ROUNDS = 12, 20
 SECTORS, STAYS_M = 8, 0.6
 UNREACHABLE = np.float32(1e6)
 SEARCHED_AT_ONCE = 64
+# A whole memory is converted in blocks, which stay in the cache and take no room to speak of.
+PIECES_AT_ONCE = 4096
+INSIDE_CELL_M = CELL_M / 2 - 1e-6
 # Puts each track's rounds far from every other's, among 32-bit numbers.
 TRACK_SPACING = 0x9E3779B1
 # Keeps the cells' edges off the round coordinates at which generated people walk.
@@ -91,20 +95,56 @@ class Memory:
     def of(cls, pieces: Pieces, grid_in_site: Pose | None) -> "Memory":
         memory = cls()
         memory.grid_in_site = grid_in_site
-        if len(pieces.points):
-            memory._insert(pieces)
+        codes = _codes(pieces.points)
+        order = codes.argsort(kind="stable")
+        firsts = np.flatnonzero(np.diff(codes[order], prepend=codes[order[:1]] - 1))
+        for block in np.split(order, firsts[:: PIECES_AT_ONCE // SLOTS])[1:]:
+            memory._insert(pieces.rows(block))
+        # Cells give way in the order in which they were last written before the save.
+        rows = len(memory._rows)
+        born = np.where(memory._held(), memory._born[:rows], np.iinfo(np.int64).min)
+        memory._written[1:rows] = born[1:].max(axis=1)
         return memory
 
     def pieces(self) -> Pieces:
         """A copy of all that it holds."""
-        rows, slots = self._held().nonzero()
-        keys, flat = self._keys[rows, :4, slots], rows * SLOTS + slots
-        offsets_m = self._offsets_m[flat]
-        points = _centres(self._code_of[rows]) + offsets_m[:, BEFORE]
+        return self.snapshot(nullcontext())[1]
+
+    def snapshot(self, lock: AbstractContextManager) -> tuple[Pose | None, Pieces]:
+        """The grid's place and the pieces at one moment, for which `lock` is held only briefly.
+
+        All is copied without it, and then again, with it, the cells that may have changed.
+        """
+        offsets_m = self._offsets_m.reshape(-1, SLOTS, SAMPLES)
+        sources = (offsets_m, self._keys[:, 2], self._keys[:, 3], self._born, self._passes)
+        copies = [np.empty(one.shape, one.dtype) for one in sources]
+        with lock:
+            # A piece grows for AFTER rounds after its cell was written.
+            settled_round, rows = self.round - AFTER, len(self._rows)
+        for copy, source in zip(copies, sources, strict=True):
+            copy[:rows] = source[:rows]
+        with lock:
+            grid_in_site, now, held = self.grid_in_site, self.round, self._held()
+            codes = self._code_of[: len(held)].copy()
+            changed = np.flatnonzero(self._written[: len(held)] >= settled_round)
+            for copy, source in zip(copies, sources, strict=True):
+                copy[changed] = source[changed]
+
+        flat, offsets_m = np.flatnonzero(held), copies[0].reshape(-1, SAMPLES)
+        # Closed up in place, since a second copy of a full memory would take 34 MB.
+        for at in range(0, len(flat), PIECES_AT_ONCE):
+            block = flat[at : at + PIECES_AT_ONCE]
+            offsets_m[at : at + len(block)] = offsets_m.take(block, axis=0)
+        offsets_m = offsets_m[: len(flat)]
+        points = offsets_m[:, BEFORE].astype(np.complex128)
+        # In 32 bits, a piece at its cell's very edge may have been rounded into the next.
+        points.view(float).clip(-INSIDE_CELL_M, INSIDE_CELL_M, out=points.view(float))
+        points += _centres(codes).repeat(held.sum(axis=1))
         offsets_m[:, BEFORE] = 0
-        velocities_m_s = (keys[:, 2] + 1j * keys[:, 3]).astype(np.complex128) * REACH_M_S
-        ages = self.round - self._born.take(flat)
-        return Pieces(points, velocities_m_s, offsets_m, ages, self._passes.take(flat))
+        x, y, born, passes = (copy.take(flat) for copy in copies[1:])
+        velocities_m_s = (x + 1j * y).astype(np.complex128)
+        velocities_m_s *= REACH_M_S
+        return grid_in_site, Pieces(points, velocities_m_s, offsets_m, now - born, passes)
 
     def add(
         self, tracks: Indices, samples_world: Points, velocities_m_s: Points, age: int

@@ -1,0 +1,21 @@
+"""Generated memories for tests."""
+
+import numpy as np
+
+from edge_pred.core.transforms import Pose
+from edge_pred.site.memory import BEFORE, CELL_M, ROUND_S, SAMPLES, SLOTS, Pieces, passes_of
+from edge_pred.site.memory_file import StoredMemory
+
+
+def random_memory(cells=6, each=SLOTS, seed=0):
+    """Straight walks of all ages, in a block of cells round the grid's origin."""
+    rng, count = np.random.default_rng(seed), cells * each
+    x, y = np.divmod(np.arange(count) // each, int(cells**0.5) + 1)
+    points = (x - 1 + rng.random(count) + 1j * (y - 1 + rng.random(count))) * CELL_M
+    velocities_m_s = rng.uniform(0, 2, count) * np.exp(2j * np.pi * rng.random(count))
+    times_s = ((np.arange(SAMPLES) - BEFORE) * ROUND_S).astype(np.float32)
+    offsets_m = velocities_m_s.astype(np.complex64)[:, None] * times_s
+    offsets_m[::3, -4:] = offsets_m[::5, 0] = np.nan
+    passes = passes_of(rng.integers(0, count // 8 + 1, count), rng.integers(0, 80, count))
+    pieces = Pieces(points, velocities_m_s, offsets_m, rng.integers(2, 90_000, count), passes)
+    return StoredMemory("map", Pose(412.0, -873.0, 0.7), pieces)

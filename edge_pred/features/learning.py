@@ -7,6 +7,7 @@ import numpy as np
 from edge_pred.core.settings import EPSILON, STAMP_TOLERANCE_S
 from edge_pred.core.transforms import Pose, composed, inverse
 from edge_pred.core.types import Indices, Mask, Points
+from edge_pred.features.trust import Trust
 from edge_pred.site.memory import AFTER, BEFORE, ROUND_S, SAMPLES, Memory
 from edge_pred.tracking.continuity import Continuity
 from edge_pred.tracking.history import History
@@ -39,7 +40,7 @@ class Learner:
         self._continuity: Continuity | None = None
         self._pose: Pose | None = None
         self._pose_jumps, self._last_s, self._learned_round = 0, math.nan, -1
-        self._trusted_round = memory.round
+        self._placed_round, self._trust = memory.round, Trust(memory)
         self._interrupt()
 
     def observed(self, history: History) -> None:
@@ -70,10 +71,14 @@ class Learner:
     def relocalised(self) -> None:
         """The site was not where it was thought to be."""
         memory = self.memory
-        first_round = max(memory.round - round(MISPLACED_S / ROUND_S), self._trusted_round)
+        first_round = max(memory.round - round(MISPLACED_S / ROUND_S), self._placed_round)
         memory.forget_since(first_round)
         self.changes += self._learned_round >= first_round
-        self._trusted_round = memory.round
+        self.resume()
+
+    def resume(self) -> None:
+        """Start anew from here. No later jump is held against what has been learned so far."""
+        self._placed_round = self.memory.round
         self._interrupt()
 
     def _interrupt(self) -> None:
@@ -86,6 +91,7 @@ class Learner:
     def _round(self, history: History, stamp_s: float) -> None:
         self.memory.round += 1
         tracks, trails, places = self._advanced(history, stamp_s)
+        self._trust.judge(tracks, trails)
         moved_m = trails[:, :1] - trails
         rows, ages = ((places > 0) & np.isfinite(moved_m)).nonzero()
         if len(rows):

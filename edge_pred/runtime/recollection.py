@@ -15,7 +15,7 @@ from edge_pred.tracking.history import History
 # A localiser's usual corrections, as they move the robot, are smaller than these.
 RELOCALISED_M, RELOCALISED_RAD = 0.7, 0.2
 # What was learned in the world's frame over a longer drive is smeared by odometry's drift.
-UNSMEARED_M = 20.0
+UNSMEARED_M, MILESTONE_M = 20.0, 0.5
 NOWHERE = Pose(0.0, 0.0, 0.0)
 
 
@@ -60,17 +60,17 @@ class Recollection:
     @property
     def changes(self) -> int:
         """It grows whenever `memory` learns or forgets."""
-        return self._earlier_changes + self._learner.changes
+        return self._learner.changes
 
     def reset(self) -> None:
         loaded = self.loaded
         self.memory = Memory.of(loaded.pieces, loaded.grid_in_site) if loaded else Memory()
         self.memory.site_in_world = self._site_in_world
-        self._learner, self._earlier_changes = Learner(self.memory, self._is_anchored), 0
+        self._learner = Learner(self.memory, self._is_anchored)
         self._interim: Learner | None = None
-        # Where a turn of the site is judged from, and how far the robot has driven unplaced.
-        self._here, self._driven_m = NOWHERE, 0.0
-        self._robot: Pose | None = None
+        self._here = NOWHERE  # where a turn of the site is judged from, if there is no robot
+        self._driven_m = 0.0  # since the site's place became unknown
+        self._milestone: Pose | None = None
         self._continuity: Continuity | None = None
         if not self._is_placed:
             self._set_aside()
@@ -83,11 +83,12 @@ class Recollection:
         if not self._learns:
             return
         (self._interim or self._learner).observed(history)
-        old, new = self._robot, history.continuity.robot_pose
-        # Odometry that jumps has not drifted.
-        if old and new and history.continuity is self._continuity and not self._is_placed:
-            self._driven_m += math.dist(old[:2], new[:2])
-        self._robot, self._continuity = new, history.continuity
+        old, new = self._milestone, history.continuity.robot_pose
+        # Odometry that jumps has not drifted, and jitter is no drive.
+        if not old or history.continuity is not self._continuity:
+            self._milestone, self._continuity = new, history.continuity
+        elif new and (moved_m := math.dist(old[:2], new[:2])) > MILESTONE_M:
+            self._milestone, self._driven_m = new, self._driven_m + moved_m
         if not new and len(points := history.sightings.points):
             self._here = Pose(float(points[-1].real), float(points[-1].imag), 0.0)
 
@@ -98,11 +99,11 @@ class Recollection:
                 self._set_aside()
             return
         if not self._is_anchored:
-            self._take_into_site(site_in_world)
+            self._take_into_site(site_in_world, not was_placed and self._driven_m > UNSMEARED_M)
         elif self._interim:
             # It has learned nothing meanwhile, so no jump since then can have misplaced any of it.
             self._interim = None
-            self._learn_afresh()
+            self._learner.resume()
         elif is_relocalisation(self._site_in_world, site_in_world, robot or self._here):
             self.relocalised()
         self._site_in_world = self.memory.site_in_world = site_in_world
@@ -122,12 +123,9 @@ class Recollection:
             self._is_anchored = self._learner.is_anchored = False
             self._site_in_world = self.memory.site_in_world = NOWHERE
 
-    def _take_into_site(self, site_in_world: Pose) -> None:
-        if self._driven_m > UNSMEARED_M:
+    def _take_into_site(self, site_in_world: Pose, is_smeared: bool) -> None:
+        if is_smeared:
             self.memory = Memory()
-            self._learn_afresh()
+            self._learner = Learner(self.memory)
         elif self.memory.grid_in_site:
             self.memory.grid_in_site = composed(inverse(site_in_world), self.memory.grid_in_world)
-
-    def _learn_afresh(self) -> None:
-        self._earlier_changes, self._learner = self.changes, Learner(self.memory, True)

@@ -36,7 +36,6 @@ class Claim:
             if error.errno not in FULL:
                 self.release()
                 raise InputError(f"{path} cannot be written: {error}") from None
-        self._seen = self._signature()
 
     def hold(self) -> None:
         """The lock is on a file beside it, since each save replaces the file itself."""
@@ -57,27 +56,10 @@ class Claim:
             ) from None
         self._lock = lock
 
-    def save(self, predictor: Predictor, frame: str) -> None:
-        self.hold()
-        if self._signature() not in (None, self._seen):
-            raise InputError(
-                f"another program has changed {self.path}, so it is not overwritten. Restart the "
-                "node to use it, or move it away to keep what the node has learned"
-            )
-        predictor.save_memory(self.path, frame)
-        self._seen = self._signature()
-
     def release(self) -> None:
         if self._lock >= 0:
             os.close(self._lock)
             self._lock = -1
-
-    def _signature(self) -> tuple[int, int, int] | None:
-        try:
-            status = self.path.stat()
-        except FileNotFoundError:
-            return None
-        return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 class MemorySaves:
@@ -115,9 +97,11 @@ class MemorySaves:
 
     def _save(self, changes: int) -> None:
         try:
-            self._claim.save(self._predictor, self._frame)
+            self._claim.hold()
+            # It refuses to replace what another program has written there since.
+            self._predictor.save_memory(self._claim.path, self._frame)
         except Exception as error:  # Forecasts go on, whatever the cause.
-            problem = f"the memory is not saved to {self._claim.path}: {str(error) or repr(error)}"
+            problem = f"the memory is not saved: {str(error) or repr(error)}"
             if not self.problem:
                 logger.warning("%s", problem)
             self.problem = problem

@@ -3,7 +3,6 @@
 import gc
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.core.errors import EdgePredError, InputError
@@ -19,7 +18,7 @@ from edge_pred.serving.memory_saves import Claim
 from edge_pred.serving.parameters import Parameters
 from edge_pred.serving.service import Service
 from edge_pred.serving.site import SiteFiles
-from edge_pred.site.memory_file import StoredMemory, read_memory
+from edge_pred.site.memory_file import StoredMemory, memory_path, read_memory
 from edge_pred.site.venues import Venues
 
 YOUNG_OBJECTS = 20_000
@@ -80,13 +79,13 @@ def _claim(parameters: Parameters, model: ExportedModel) -> Claim | None:
     if not parameters.memory:
         return None
     require_memory(model.manifest)
-    return Claim(Path(parameters.memory).expanduser()) if parameters.adapt else None
+    return Claim(memory_path(parameters.memory)) if parameters.adapt else None
 
 
 def _memory(parameters: Parameters) -> StoredMemory | None:
     if not parameters.memory:
         return None
-    if not (path := Path(parameters.memory).expanduser()).exists():
+    if not (path := memory_path(parameters.memory)).exists():
         if parameters.adapt:
             return None
         raise InputError(f"{path} does not exist, and with adapt false it is never written")

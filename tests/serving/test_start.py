@@ -1,4 +1,3 @@
-import gc
 import re
 import sys
 from dataclasses import fields
@@ -21,14 +20,6 @@ PACKAGE = ROOT / "ros2_ws" / "src" / "edge_pred_ros"
 MODEL = "spu-bert-single"
 
 
-@pytest.fixture(autouse=True)
-def collect_again():
-    usual = gc.get_threshold()
-    yield
-    gc.unfreeze()
-    gc.set_threshold(*usual)
-
-
 @pytest.mark.parametrize(
     "given",
     [
@@ -45,6 +36,12 @@ def collect_again():
         {"precision": "fp8"},
         {"model": "nothing"},
         {"venues": "absent.yaml"},
+        {"map": "absent.yaml"},
+        {"site_frame": "j100/odom"},
+        {"site_frame": "/base_link"},
+        {"memory_period_s": 0},
+        {"memory": "site.memory", "model": "spu-bert"},
+        {"memory": "absent.memory", "adapt": False},
         {"tracker_topik": "/people"},
     ],
     ids=str,

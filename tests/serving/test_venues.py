@@ -1,5 +1,3 @@
-import gc
-
 import numpy as np
 import pytest
 
@@ -16,10 +14,7 @@ from tests.messages import VISION, tf, tracks, turned
 def serving(tmp_path, frame, model="venue-graph"):
     file = tmp_path / "site.yaml"
     file.write_text(f"frame: {frame}\nvenues:\n- {{type: exit, x: 103, y: 52, radius: 1.5}}\n")
-    try:
-        return start(Parameters(model=model, venues=str(file), build_engines=False))[0], file
-    finally:
-        gc.unfreeze()
+    return start(Parameters(model=model, venues=str(file), build_engines=False))[0], file
 
 
 def test_venues_follow_the_map_as_odometry_drifts(tmp_path):

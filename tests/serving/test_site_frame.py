@@ -29,23 +29,21 @@ def test_drift_does_not_smear_the_memory(robots, fixed_frame):
     assert robot.diagnostics["memory_pieces"] == str(robot.pieces)
 
 
-def test_forecasts_do_not_depend_on_where_odometry_started(robots):
-    usual, moved, forgetful = robots(), robots(), robots(adapt=False)
-    for robot in (usual, moved, forgetful):
-        robot.run(20)
-    moved.restart_odometry()
-    moved.run(1)
-    moved.localiser = "truth"
-    for robot, duration_s in ((usual, 1), (moved, 0), (forgetful, 1)):
+def test_the_memory_is_recalled_in_its_place_after_an_odometry_restart(robots, tmp_path):
+    learner = robots(memory=(file := str(tmp_path / "hall.memory")))
+    learner.run(20)
+    learner.service.close()
+    usual, restarted, without = (robots(memory=one, adapt=False) for one in (file, file, ""))
+    for robot in (usual, restarted, without):
         robot.has_people = False
-        robot.run(duration_s + 6)
-        robot.has_people, robot.walked_s = True, 0.0
+        robot.run(1)
+        if robot is restarted:
+            robot.restart_odometry()
+        robot.run(1)
+        robot.localiser, robot.has_people, robot.walked_s = "truth", True, 0.0
         robot.run(3.6)
-    apart_m, unlearned_m = (
-        np.abs(robot.paths_in_map() - usual.paths_in_map())[:, 0].max()
-        for robot in (moved, forgetful)
-    )
-    assert apart_m < unlearned_m / 3
+    np.testing.assert_allclose(restarted.paths_in_map(), usual.paths_in_map(), atol=1e-3)
+    assert np.abs(without.paths_in_map() - usual.paths_in_map()).max() > 0.05
 
 
 @FIXED_FRAMES

@@ -11,6 +11,7 @@ from tqdm import tqdm
 from edge_pred.artifacts.manifest import DEFAULT_MODEL
 from edge_pred.cli import options
 from edge_pred.cli.guard import check_folder
+from edge_pred.cli.site import MemoryFile, SiteFiles
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import write_together
 from edge_pred.driving.robot import Robot
@@ -28,6 +29,8 @@ def drive(
         typer.Argument(help="Recordings, or folders of them. By default a generated crowd."),
     ] = None,
     model: options.Model = DEFAULT_MODEL,
+    memory_file: MemoryFile = None,
+    map_file: options.MapFile = None,
     out: Annotated[Path, typer.Option(help="The folder to write.")] = Path("edge-pred-drive"),
     drives: Annotated[int, typer.Option(min=1, max=MAX_DRIVES, help="How many.")] = 60,
     react: Annotated[bool, typer.Option("--react", help="People give way to the robot.")] = False,
@@ -58,13 +61,18 @@ def drive(
         raise InputError(f"--noise must be from 0 to {MAX_NOISE_M} m, not {noise:g}")
     if react:
         import_module("edge_pred.driving.reacting")
+    if (memory_file or map_file) and not tracks:
+        raise InputError("--memory and --map describe a site, so they need TRACKS recorded there")
+    site = SiteFiles.read(reading, None, memory_file, map_file)
     recordings = (
-        read_recordings(tracks, reading)
+        read_recordings(tracks, site.reading)
         if tracks
         else [generated_crowd(GENERATED_PEOPLE, GENERATED_S)]
     )
 
-    predictor = runtime.load(model)
+    predictor = runtime.load(model, memory=site.memory, map=site.map)
+    site.warn_if_far(recordings)
+    learned_from = site.warn_if_learned(recordings)
     sampling = predictor.manifest.sampling
     if (horizon_s := sampling.future_offsets_s[-1]) < TIMES_S[-1] - 1e-6:
         raise InputError(
@@ -85,6 +93,7 @@ def drive(
     titles = {"Without forecasts": PRESENT, "With edge-pred": RISK}
     films = {title: film(trial, scene, name, predictor) for title, name in titles.items()}
     stored = trial.as_json() | {"model": predictor.manifest.model, "noise_m": noise, "seed": seed}
+    stored |= site.as_json(learned_from)
     contents = (
         f"{report}\n".encode(),
         f"{json.dumps(stored)}\n".encode(),

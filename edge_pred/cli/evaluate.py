@@ -7,12 +7,21 @@ from typing import Annotated
 import typer
 from tqdm import tqdm
 
-from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, VENUE_GRAPH
+from edge_pred.artifacts.manifest import (
+    CONSTANT_VELOCITY,
+    DEFAULT_MODEL,
+    SITE_MEMORY,
+    VENUE_GRAPH,
+    ExportedModel,
+)
 from edge_pred.cli import options
+from edge_pred.cli.site import MemoryFile, SiteFiles
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import check_writable, write_whole
+from edge_pred.runtime.predictor import Predictor
 
 RESULT_FORMAT_VERSION = 1
+WITHOUT_FILE = "{} without the file"
 
 
 def evaluate(
@@ -31,6 +40,8 @@ def evaluate(
         Path | None, typer.Option(help="The stress plot. By default --out's name, or stress.png.")
     ] = None,
     venue_file: options.VenueFile = None,
+    memory_file: MemoryFile = None,
+    map_file: options.MapFile = None,
 ) -> None:
     """Score models on recordings by motion class, beside constant velocity."""
     from edge_pred.data.read import read_recordings
@@ -49,13 +60,15 @@ def evaluate(
         if out and plot.resolve() == out.resolve():
             raise InputError(f"{plot} is --out too. Give --plot another name.")
     check_writable(*filter(None, (out, plot)))
-    venues, reading = options.read_site(venue_file, reading) if venue_file else (None, reading)
-    recordings = read_recordings(tracks, reading)
-    options.warn_if_far(venues, recordings)
+    site = SiteFiles.read(reading, venue_file, memory_file, map_file)
+    venues, recordings = site.venues, read_recordings(tracks, site.reading)
+    site.warn_if_far(recordings)
     if breaks := sum(one.pieces[-1] + 1 - len(one.sightings.last_rows()) for one in recordings):
         options.say(f"Tracks or the robot jump impossibly {breaks} times. No window spans a jump.")
-    models = models or [VENUE_GRAPH if venue_file else DEFAULT_MODEL]
-    predictors = {model: runtime.load(model) for model in models}
+    for_files = [VENUE_GRAPH] if venue_file else []
+    for_files += [SITE_MEMORY] if memory_file else []
+    predictors = _loaded(models or for_files or [DEFAULT_MODEL], runtime, site)
+    learned_from = site.warn_if_learned(recordings)
     sampling, *others = (predictor.manifest.sampling for predictor in predictors.values())
     if any(other.timing != sampling.timing for other in others):
         raise InputError("these models differ in history, horizon or period; score them separately")
@@ -81,8 +94,11 @@ def evaluate(
     typer.echo(score_table(scores, paths))
     for table in filter(None, (probability_table(scores), crowd_table(crowds))):
         typer.echo(f"\n{table}")
+    if learned_from:
+        typer.echo(f"\nNo fair score: the memory was learned from {', '.join(learned_from)}.")
     names = [recording.short_name for recording in recordings]
     stored = {"format_version": RESULT_FORMAT_VERSION, "recordings": names, "models": results}
+    stored |= site.as_json(learned_from)
     if plot:
         from edge_pred.evaluation.stress_report import StressReport
         from edge_pred.plots.stress import stress_picture
@@ -94,3 +110,21 @@ def evaluate(
         stored["stress"] = report.as_json()
     if out:
         write_whole(out, (json.dumps(stored, indent=1) + "\n").encode())
+
+
+def _loaded(models: list[str], runtime: options.Runtime, site: SiteFiles) -> dict[str, Predictor]:
+    """By their rows' names. A model that takes the memory file is also scored without it."""
+    opened = {model: ExportedModel.open(model) for model in models}
+    if site.memory and not any(one.manifest.sampling.pieces for one in opened.values()):
+        raise InputError(
+            f"--memory needs a model with a memory, such as {SITE_MEMORY}; "
+            f"there is none in {', '.join(opened)}"
+        )
+    predictors = {}
+    for model, exported in opened.items():
+        memory = site.memory if exported.manifest.sampling.pieces else None
+        predictors[model] = runtime.load(exported, memory=memory, map=site.map)
+        if memory:
+            bare = Predictor.load(exported, **vars(runtime), map=site.map)
+            predictors[WITHOUT_FILE.format(model)] = bare
+    return predictors

@@ -21,6 +21,7 @@ from edge_pred.cli.doctor import doctor
 from edge_pred.cli.drive import drive
 from edge_pred.cli.evaluate import evaluate
 from edge_pred.cli.guard import guarded
+from edge_pred.cli.learn import learn
 from edge_pred.cli.options import say, with_groups
 from edge_pred.cli.predict import predict
 from edge_pred.cli.simulate import simulate
@@ -29,7 +30,7 @@ from edge_pred.cli.venues import venues
 from edge_pred.core.errors import EdgePredError
 
 VERBS: list[Callable[..., None]] = [demo, predict, evaluate, drive, bench, build, calibrate, doctor]
-VERBS += [train, export, venues, simulate]
+VERBS += [train, export, learn, venues, simulate]
 EXTRA_OF = dict.fromkeys(("torch", "safetensors", "onnxscript", "tomli_w"), "train")
 EXTRA_OF |= {"rosbags": "bags", "irsim": "react"}
 

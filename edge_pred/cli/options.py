@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
+from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import protect
 from edge_pred.data.reading import Reading as Reading
@@ -68,7 +69,7 @@ class Runtime:
     precision: Annotated[str, typer.Option(help="auto, int8, fp16 or fp32.")] = "auto"
     threads: Threads = None
 
-    def load(self, model: str, **more: Any) -> Predictor:
+    def load(self, model: str | ExportedModel, **more: Any) -> Predictor:
         loaded = Predictor.load(model, **vars(self), **more)
         if loaded.manifest.graph_sha256:
             say(f"{loaded.manifest.model} runs on {loaded.backend} in {loaded.precision}.")

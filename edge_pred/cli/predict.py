@@ -1,5 +1,6 @@
 """`edge-pred predict`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from tqdm import tqdm
 
 from edge_pred.artifacts.manifest import DEFAULT_MODEL, VENUE_GRAPH, ExportedModel, Manifest
 from edge_pred.cli import options
+from edge_pred.cli.site import MemoryFile, SiteFiles
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import check_writable
 
@@ -21,6 +23,8 @@ def predict(
         str | None, typer.Option(help=f"A shipped model or a folder. By default {DEFAULT_MODEL}.")
     ] = None,
     venue_file: options.VenueFile = None,
+    memory_file: MemoryFile = None,
+    map_file: options.MapFile = None,
     modes: Annotated[int, typer.Option(min=1, help="How many paths to write a person.")] = 1,
     radius_probability: Annotated[
         float | None,
@@ -35,12 +39,16 @@ def predict(
     from edge_pred.evaluation.protocol import replayed_forecasts
 
     check_writable(out)
-    venues, reading = options.read_site(venue_file, reading) if venue_file else (None, reading)
+    site = SiteFiles.read(reading, venue_file, memory_file, map_file)
     model = model or (VENUE_GRAPH if venue_file else DEFAULT_MODEL)
+    exported = ExportedModel.open(model)
     if radius_probability is not None:
-        check_radius_probability(radius_probability, ExportedModel.open(model).manifest)
-    recording = read_recording(tracks, reading)
-    predictor = runtime.load(model, venues=venues)
+        check_radius_probability(radius_probability, exported.manifest)
+    recording = read_recording(tracks, site.reading)
+    predictor = runtime.load(exported, venues=site.venues, memory=site.memory, map=site.map)
+    # The predictor itself warns of venues that are far away.
+    replace(site, venues=None).warn_if_far([recording])
+    site.warn_if_learned([recording])
     if modes > predictor.manifest.paths:
         raise InputError(f"--modes is {modes}, but {model} gives {predictor.manifest.paths}")
     require_sound([recording], predictor.manifest.sampling)

@@ -93,7 +93,11 @@ def write_memory(
     return digest.digest()
 
 
-def check_replaceable(path: Path, only_over: Container[bytes] | None = None) -> None:
+def check_replaceable(
+    path: Path,
+    only_over: Container[bytes] | None = None,
+    remedies: str = "start from that file, or save with overwrite=True",
+) -> None:
     if not path.exists():
         return
     try:
@@ -105,9 +109,8 @@ def check_replaceable(path: Path, only_over: Container[bytes] | None = None) -> 
         ) from None
     if pieces and only_over is not None and found.digest not in only_over:
         raise InputError(
-            f"{path} holds {pieces:,} pieces in a memory that was not loaded or saved here, and "
-            "saving would lose them. Save under another name, start from that file, or ask to "
-            "overwrite it."
+            f"{path} holds another memory, whose {pieces:,} pieces would be lost. "
+            f"Choose another name, {remedies}."
         )
 
 

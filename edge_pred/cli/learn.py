@@ -1,0 +1,141 @@
+"""`edge-pred learn`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from tqdm import tqdm
+
+from edge_pred.cli import options
+from edge_pred.cli.site import SiteFiles, in_frame_of
+from edge_pred.core.errors import InputError
+from edge_pred.core.files import check_writable, protect, write_whole
+from edge_pred.core.settings import Sampling
+from edge_pred.site.map_file import read_map
+from edge_pred.site.memory import MAX_CELLS, Memory
+from edge_pred.site.memory_file import (
+    StoredMemory,
+    check_replaceable,
+    memory_path,
+    read_memory,
+    write_memory,
+)
+from edge_pred.site.memory_survey import Survey
+from edge_pred.site.venues import DEFAULT_FRAME
+
+
+def learn(
+    reading: options.Reading,
+    tracks: Annotated[
+        list[Path] | None, typer.Argument(help="Recordings of one site, or folders of them.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="The memory file to write.")] = None,
+    # Not a Path, which would be guarded as an input: it may be OUT too.
+    memory_file: Annotated[
+        str | None,
+        typer.Option("--memory", metavar="PATH", help="A memory file to add to. It may be OUT."),
+    ] = None,
+    picture: Annotated[
+        Path | None, typer.Option(help="The PNG to write. By default OUT with .png added.")
+    ] = None,
+    map_file: options.MapFile = None,
+    draw: Annotated[
+        Path | None, typer.Option(help="Learn nothing, and only draw this memory file.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace OUT, and lose what it has learned.")
+    ] = False,
+) -> None:
+    """Learn where people go at a site, and draw it. A bag is read in the map frame."""
+    if draw and not (tracks or out or memory_file or overwrite):
+        _draw(memory_path(draw), picture, map_file)
+    elif tracks and out and not draw:
+        start = memory_path(memory_file) if memory_file is not None else None
+        _learn(tracks, reading, memory_path(out), start, picture, map_file, overwrite)
+    else:
+        raise InputError("give TRACKS and --out FILE to learn, or only --draw FILE to draw one")
+
+
+def _draw(file: Path, picture: Path | None, map_file: Path | None) -> None:
+    from edge_pred.plots.memory import memory_picture
+
+    survey, occupancy = Survey.of(read_memory(file)), read_map(map_file) if map_file else None
+    picture = _picture_for(file, picture)
+    if not len(survey.points):
+        raise InputError(f"{file} has learned nothing yet, so there is nothing to draw")
+    if occupancy and (warning := occupancy.far_from(survey.points)):
+        options.say(f"warning: {warning}")
+    write_whole(picture, memory_picture(survey, file.name, occupancy))
+    typer.echo(survey.summary)
+    options.say(f"Wrote {picture}")
+
+
+def _learn(
+    tracks: list[Path],
+    reading: options.Reading,
+    out: Path,
+    start_file: Path | None,
+    picture: Path | None,
+    map_file: Path | None,
+    overwrite: bool,
+) -> None:
+    from edge_pred.data.read import read_recordings
+    from edge_pred.data.site_learning import (
+        is_odometry,
+        learn_from,
+        refuse_restarted_odometry,
+        shared_frame,
+    )
+    from edge_pred.data.soundness import require_sound
+    from edge_pred.plots.memory import memory_picture
+
+    start = read_memory(start_file) if start_file else None
+    if start_file and start_file.resolve() != out.resolve():
+        protect(start_file)
+    occupancy = read_map(map_file) if map_file else None
+    check_writable(out)
+    picture = _picture_for(out, picture)
+    only_over = None if overwrite else {start.digest if start else b""}
+    check_replaceable(out, only_over, f"add to it with --memory {out}, or add --overwrite")
+    is_named = bool(reading.frame)
+    reading = in_frame_of(start, reading) if start else reading
+    # Odometry restarts at every boot, so a memory in its frame would be wrong tomorrow.
+    recordings = read_recordings(tracks, replace(reading, frame=reading.frame or DEFAULT_FRAME))
+    frame = shared_frame(recordings, reading.frame)
+    if not is_named:
+        refuse_restarted_odometry(recordings)
+    require_sound(recordings, Sampling())
+    SiteFiles(reading, None, start, occupancy).warn_if_far(recordings)
+
+    memory = Memory.of(start.pieces, start.grid_in_site) if start else Memory()
+    # Where several sources must agree on the frame, a jump of the pose cannot have moved it.
+    is_anchored = bool(start or occupancy or recordings[1:]) or not is_odometry(frame)
+    learn_from(tqdm(recordings, "Learning", disable=None, leave=False), memory, is_anchored)
+    stored = StoredMemory(frame, memory.grid_in_site, memory.pieces())
+    if not (added := int((stored.pieces.age_rounds <= memory.round).sum())):
+        raise InputError(
+            "found nothing to learn: it needs a person who is tracked for 1.5 s, while the "
+            "forecasts would not be degraded. Does the tracker keep its ids?"
+        )
+    survey = Survey.of(stored)
+    drawn = memory_picture(survey, out.name, occupancy)
+    write_memory(out, stored, only_over)
+    write_whole(picture, drawn)
+
+    typer.echo(survey.summary + (f"; {added:,} are new" if start else ""))
+    if survey.cells == MAX_CELLS:
+        options.say("warning: The memory covers all that it can, so older places have given way.")
+    if not (reading.frame or recordings[0].frame):
+        options.say(f"The tracks name no frame, so it is called {frame!r}; --frame names it.")
+    elif is_odometry(frame) and recordings[0].frame:
+        options.say(f"warning: {frame!r} starts anew at each boot, and the memory is then wrong.")
+    options.say(f"Wrote {out} and {picture}")
+
+
+def _picture_for(file: Path, picture: Path | None) -> Path:
+    picture = memory_path(picture) if picture else file.with_name(file.name + ".png")
+    if picture.suffix.lower() != ".png" or picture.resolve() == file.resolve():
+        raise InputError(f"--picture must end in .png, and differ from the memory; got {picture}")
+    check_writable(picture)
+    return picture

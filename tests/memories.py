@@ -1,10 +1,12 @@
 """Generated memories for tests."""
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from edge_pred.core.transforms import Pose
 from edge_pred.site.memory import BEFORE, CELL_M, ROUND_S, SAMPLES, SLOTS, Pieces, passes_of
 from edge_pred.site.memory_file import StoredMemory
+from tests.sites import moved, recording_of
 
 
 def random_memory(cells=6, each=SLOTS, seed=0):
@@ -19,3 +21,20 @@ def random_memory(cells=6, each=SLOTS, seed=0):
     passes = passes_of(rng.integers(0, count // 8 + 1, count), rng.integers(0, 80, count))
     pieces = Pieces(points, velocities_m_s, offsets_m, rng.integers(2, 90_000, count), passes)
     return StoredMemory("map", Pose(412.0, -873.0, 0.7), pieces)
+
+
+def by_place(pieces, like):
+    """In the order of the same pieces in `like`."""
+    tree = cKDTree(np.column_stack([pieces.points, pieces.velocities_m_s]).view(float))
+    rows = tree.query(np.column_stack([like.points, like.velocities_m_s]).view(float))[1]
+    assert sorted(rows) == list(range(len(pieces.points)))
+    return pieces.rows(rows)
+
+
+def round_a_corner(rng, _):
+    side = complex(*rng.uniform(-0.4, 0.4, 2))
+    return np.array([-6, 0, 6j]) + side, rng.uniform(1.1, 1.4)
+
+
+def corner_site(people=8, seed=0, shift=412 - 873j):
+    return moved(recording_of(round_a_corner, people, seed=seed), 0.6, shift)

@@ -54,10 +54,12 @@ def encoded(pieces: Pieces) -> tuple[np.ndarray, Iterator[np.ndarray]]:
         raise UnsoundError("a piece is at no possible place")
     indices, in_cell_mm = np.divmod(np.floor(as_xy(pieces.points) * 1000), CELL_MM)
     indices, in_cell_mm = indices.astype(np.int32), in_cell_mm.astype(np.uint16)
-    places = (in_cell_mm[:, 1], in_cell_mm[:, 0], codes := _codes(indices))
+    _, first, in_cells, counts = np.unique(
+        _codes(indices), return_index=True, return_inverse=True, return_counts=True
+    )
+    places = (in_cells * CELL_MM + in_cell_mm[:, 0]) * CELL_MM + in_cell_mm[:, 1]
     passes, hours = _renumbered(pieces.passes, places), _whole_hours(pieces.age_rounds)
-    order = np.lexsort((passes, *places))
-    _, first, counts = np.unique(codes, return_index=True, return_counts=True)
+    order = np.lexsort((passes, places))
     cells = np.zeros(len(first), CELL)
     cells["index"], cells["pieces"] = indices[first], counts
     check_cells(cells, len(order))
@@ -136,7 +138,7 @@ def _thousandths(points: np.ndarray) -> np.ndarray:
     return xy.astype(np.int16)
 
 
-def _renumbered(passes: Indices, places: tuple[np.ndarray, ...]) -> Indices:
+def _renumbered(passes: Indices, places: Indices) -> Indices:
     """From 1, and as close as before wherever that was within a pass.
 
     The memory's own numbers are made of track and round. Here each unbroken run of them keeps its
@@ -144,11 +146,11 @@ def _renumbered(passes: Indices, places: tuple[np.ndarray, ...]) -> Indices:
     """
     if not len(passes):
         return passes
-    order = passes.argsort(kind="stable")
+    order = np.lexsort((places, passes))
     rising = passes[order].astype(np.int64)
     firsts = np.flatnonzero(np.diff(rising, prepend=-PASS_ROUNDS) >= PASS_ROUNDS)
     counts = np.diff(firsts, append=len(rising))
-    by_place = np.lexsort([key[order[firsts]] for key in places])
+    by_place = places[order[firsts]].argsort(kind="stable")
     widths = (rising[firsts + counts - 1] - rising[firsts] + PASS_ROUNDS)[by_place]
     starts = np.empty_like(widths)
     starts[by_place] = 1 + widths.cumsum() - widths

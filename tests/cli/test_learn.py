@@ -1,0 +1,208 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from edge_pred import Predictor
+from edge_pred.artifacts.manifest import ExportedModel
+from edge_pred.core.transforms import as_points
+from edge_pred.data.generated import generated_crowd
+from edge_pred.data.read import read_recording
+from edge_pred.plots.memory import direction_colours
+from edge_pred.plots.occupancy import COLOUR
+from edge_pred.site.memory_file import read_memory, write_memory
+from edge_pred.site.memory_survey import Survey
+from tests import messages
+from tests.memories import corner_site, random_memory
+from tests.scenes import table_of
+from tests.sites import corridor, counter, recording_of
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monday, tuesday = corner_site(3, shift=0), corner_site(3, seed=1, shift=0)
+    table_of(Path("monday.csv"), monday)
+    table_of(Path("tuesday.csv"), replace(tuesday, stamps_s=tuesday.stamps_s + 1.7e9))
+
+
+@pytest.fixture
+def run(cli):
+    def run(command, status=0):
+        found, printed = cli(*command.split())
+        assert found == status, printed
+        return printed
+
+    return run
+
+
+def pieces_in(file):
+    return len(read_memory(file).pieces.points)
+
+
+def pixels_like(file, colour):
+    """Left of the compass and above the legend."""
+    pixels = np.asarray(Image.open(file).convert("RGB"))[:-60, :-220].astype(int)
+    return int((np.abs(pixels - colour).max(axis=-1) < 12).sum())
+
+
+def write_map():
+    """A wall across the way on, just past the corner."""
+    cells = np.full((200, 200), 254, np.uint8)
+    cells[:, 112:116] = 0
+    Image.fromarray(cells).save("map.pgm")
+    Path("map.yaml").write_text(
+        "{image: map.pgm, resolution: 0.1, origin: [-10, -10, 0], negate: 0, "
+        "occupied_thresh: 0.65, free_thresh: 0.25}"
+    )
+
+
+def bag_with_a_map_frame(recording):
+    """The map frame's origin is 100 m behind the odometry frame's."""
+    sent = messages.drive(recording.observations())
+    static = (sent[0][0], "/tf_static", messages.tf(0, "map", "odom", (100, 0, 0)))
+    return messages.write_bag(Path("bag"), [static, *sent])
+
+
+def test_it_learns_what_a_predictor_would_and_needs_no_network(run, monkeypatch):
+    predictor = Predictor.load()
+    for observation in read_recording(Path("monday.csv")).observations():
+        predictor.observe(*observation)
+    predictor.save_memory("live.memory")
+    monkeypatch.setattr(ExportedModel, "open", None)
+    printed = run("learn monday.csv --out site.memory")
+    assert Path("site.memory").read_bytes() == Path("live.memory").read_bytes()
+    assert f"{pieces_in('site.memory')} pieces of tracks" in printed
+    assert Path("site.memory.png").is_file()
+
+
+def test_recordings_add_up_whatever_their_clocks(run):
+    for day in ("monday", "tuesday"):
+        run(f"learn {day}.csv --out {day}")
+    run("learn tuesday.csv monday.csv --out both")
+    new, total = pieces_in("tuesday"), pieces_in("monday") + pieces_in("tuesday")
+    assert f"{new} are new" in run("learn tuesday.csv --memory monday --out ./monday")
+    assert pieces_in("both") == pieces_in("monday") == total
+    # Each of the six people is a pass of their own, although ids and track numbers repeat.
+    assert (np.diff(np.sort(read_memory("both").pieces.passes)) >= 12).sum() == 5
+
+
+def test_only_overwrite_loses_a_memory_and_nothing_replaces_another_file(run):
+    write_memory("old", random_memory())
+    write_memory("start", random_memory(1))
+    Path("cut").write_bytes(Path("old").read_bytes()[:-1])
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert "--overwrite" in run("learn monday.csv --out old", 1)
+    assert "--overwrite" in run("learn monday.csv --memory start --out old", 1)
+    assert "cut short" in run("learn monday.csv --out cut --overwrite", 1)
+    assert "not a memory file" in run("learn monday.csv --out tuesday.csv --overwrite", 1)
+    assert "is an input" in run("learn monday.csv --out monday.csv --overwrite", 1)
+    assert "is an input" in run("eval monday.csv --memory old --out old", 1)
+    assert "must end in .png" in run("learn monday.csv --out new --picture old", 1)
+    assert before == {path: path.read_bytes() for path in Path().iterdir()}
+    run("learn monday.csv --out old --overwrite")
+    assert pieces_in("old") < 100
+
+
+@pytest.mark.parametrize("start", ["", "--memory start"])
+def test_nothing_to_learn_is_an_error(run, start):
+    write_memory("start", random_memory(1))
+    table_of(Path("short.csv"), corner_site(1)[np.arange(4)])
+    assert "nothing to learn" in run(f"learn short.csv --out m {start}", 1)
+    assert not list(Path().glob("m")) + list(Path().glob("*.png"))
+
+
+@pytest.mark.parametrize("arguments", ["", "monday.csv", "--out m", "monday.csv --out m --draw m"])
+def test_it_either_learns_or_draws(run, arguments):
+    assert "give TRACKS and --out" in run(f"learn {arguments}", 1)
+
+
+def test_a_bag_is_read_in_the_map_frame_and_then_in_the_files(run):
+    bag_with_a_map_frame(corner_site(1, shift=0))
+    run("learn bag --out m")
+    assert Survey.of(read_memory("m")).points.real.mean() == pytest.approx(100, abs=5)
+    assert "far from" not in run("predict bag --memory m --out out.csv")
+    assert np.loadtxt("out.csv", delimiter=",", skiprows=1)[:, 5].min() > 90
+    assert "but the memory is in 'map'" in run("eval bag --memory m --frame odom", 1)
+    assert "starts anew at each boot" in run("learn bag --frame odom --out in-odom")
+
+
+def test_different_frames_are_refused_until_the_user_names_one(run):
+    for name, seed in (("a.csv", 2), ("b.csv", 3)):
+        site = corner_site(1, seed, shift=0)
+        table_of(Path(name), replace(site, robot_poses=np.zeros((len(site), 3))))
+    assert "different frames" in run("learn monday.csv a.csv --out m", 1)
+    assert "odometry frame of its own" in run("learn a.csv b.csv --out m", 1)
+    run("learn monday.csv a.csv b.csv --out m --frame floor2")
+    assert read_memory("m").frame == "floor2"
+
+
+def test_the_picture_shows_the_way_that_people_walk_and_the_map(run):
+    table_of(Path("east.csv"), recording_of(corridor, 3))
+    write_map()
+    run("learn east.csv --out m")
+    east, west = direction_colours(np.array([1, -1])) * 255
+    assert pixels_like("m.png", east) > 500 and pixels_like("m.png", west) == 0
+    run("learn --draw m --map map.yaml --picture walls.png")
+    wall = np.array(list(bytes.fromhex(COLOUR[1:])))
+    assert pixels_like("walls.png", wall) > pixels_like("m.png", wall) + 2000
+
+
+def test_standing_is_told_from_walking(run):
+    table_of(Path("counter.csv"), recording_of(counter, 2))
+    run("learn counter.csv --out m")
+    survey = Survey.of(read_memory("m"))
+    assert survey.stands.sum() > 10 and np.abs(survey.points[survey.stands]).max() < 1.8
+    assert np.abs(survey.ahead_m[~survey.stands, -1]).mean() > 2
+
+
+def test_eval_scores_a_model_with_and_without_the_file(run):
+    run("learn monday.csv --out m")
+    run("eval tuesday.csv --out plain.json")
+    printed = run("eval tuesday.csv --memory m --model site-memory --model led-single --out m.json")
+    plain, stored = (json.loads(Path(name).read_text()) for name in ("plain.json", "m.json"))
+    models = stored["models"]
+    assert list(models)[:3] == ["site-memory", "site-memory without the file", "led-single"]
+    assert models["site-memory without the file"] == plain["models"]["site-memory"]
+    assert models["site-memory"]["scores"] != plain["models"]["site-memory"]["scores"]
+    assert "warning" not in printed and stored["memory"]["learned_from"] == []
+    assert "none in led-single" in run("eval tuesday.csv --memory m --model led-single", 1)
+    assert "has no memory" in run("predict tuesday.csv --memory m --model led-single --out o", 1)
+
+
+def test_a_memory_of_the_scored_tracks_or_of_elsewhere_is_pointed_out(run):
+    run("learn monday.csv --out m")
+    printed = run("eval monday.csv tuesday.csv --memory m --out m.json")
+    assert "gives the answer away" in printed and "learned from monday." in printed
+    assert json.loads(Path("m.json").read_text())["memory"]["learned_from"] == ["monday"]
+    table_of(Path("far.csv"), corner_site(1))
+    assert "memory is far from every track" in run("predict far.csv --memory m --out out.csv")
+
+
+def test_predict_keeps_paths_out_of_the_maps_walls(run):
+    write_map()
+    walker = recording_of(corridor, 1)
+    table_of(Path("in.csv"), walker[as_points(walker.xy).real < -1])
+    for option, is_beyond in (("", True), ("--map map.yaml", False)):
+        run(f"predict in.csv --model constant-velocity --out out.csv {option}")
+        assert (np.loadtxt("out.csv", delimiter=",", skiprows=1)[:, 5].max() > 1.3) == is_beyond
+
+
+def test_predict_opens_the_model_once(run, monkeypatch):
+    opened, real = [], ExportedModel.open
+    monkeypatch.setattr(ExportedModel, "open", lambda name: opened.append(name) or real(name))
+    run("predict monday.csv --model led-single --out out.csv --radius-probability 0.9")
+    assert opened.count("led-single") == 1
+
+
+def test_drive_takes_the_sites_files(run):
+    assert "need TRACKS" in run("drive --memory m", 1)
+    table_of(Path("crowd.csv"), generated_crowd(3, 12))
+    write_map()
+    run("learn crowd.csv --out m")
+    run("drive crowd.csv --memory m --map map.yaml --drives 1 --out driven")
+    stored = json.loads(Path("driven/drive.json").read_text())
+    assert stored["map"] and stored["memory"]["learned_from"] == ["crowd"]

@@ -32,6 +32,7 @@ def demo(
     ] = None,
     out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("edge-pred-demo"),
     model: options.Model = DEFAULT_MODEL,
+    map_file: options.MapFile = None,
     seconds: Annotated[int, typer.Option(min=1, max=120, help="How long to play.")] = 10,
     start: Annotated[
         float | None,
@@ -70,7 +71,10 @@ def demo(
     if start_stamp is not None and (start is not None or tracks is None):
         raise InputError("--start-stamp needs a recording, and takes the place of --start")
     from_s = None if start_stamp is None else _stamp_s(start_stamp)
-    predictor = runtime.load(model)
+    if map_file and tracks is None:
+        raise InputError("--map needs a recording, since the generated crowd knows no walls")
+    occupancy, reading = options.read_site_map(map_file, reading)
+    predictor = runtime.load(model, map=occupancy)
     if radius_probability is not None:
         check_radius_probability(radius_probability, predictor.manifest)
     elif predictor.manifest.radii:
@@ -105,7 +109,13 @@ def demo(
     labels = short_labels(person for forecast in forecasts for person in forecast.ids)
     ids = "".join(f"{text_cell(label)},{text_cell(person)}\n" for person, label in labels.items())
     scene = Scene(
-        recording, forecasts, predictor.manifest.model, labels, radius_probability, within
+        recording,
+        forecasts,
+        predictor.manifest.model,
+        labels,
+        radius_probability,
+        within,
+        occupancy,
     )
     contents = scene.animation(), f"{table}\n".encode(), f"label,id\n{ids}".encode()
     write_together({out / name: content for name, content in zip(FILES, contents, strict=True)})

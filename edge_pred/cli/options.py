@@ -15,8 +15,10 @@ from edge_pred.core.files import protect
 from edge_pred.data.reading import Reading as Reading
 from edge_pred.data.recording import Recording
 from edge_pred.runtime.predictor import Predictor
+from edge_pred.site.map_file import read_map
+from edge_pred.site.occupancy import OccupancyMap
 from edge_pred.site.venue_file import read_venues
-from edge_pred.site.venues import Venues
+from edge_pred.site.venues import DEFAULT_FRAME, FAR_M, Venues
 
 Tracks = Annotated[list[Path], typer.Argument(help="Recordings, or folders of them.")]
 TrainingTracks = Annotated[
@@ -127,9 +129,17 @@ def read_site(path: Path, reading: Reading) -> tuple[Venues, Reading]:
     return venues, replace(reading, frame=venues.frame)
 
 
-def warn_if_far(venues: Venues | None, recordings: Sequence[Recording]) -> None:
+def read_site_map(path: Path | None, reading: Reading) -> tuple[OccupancyMap | None, Reading]:
+    """A map's file names no frame. Bags are read in `map`, unless another frame is given."""
+    if path is None:
+        return None, reading
+    frame = reading.frame or DEFAULT_FRAME
+    return replace(read_map(path), frame=frame), replace(reading, frame=frame)
+
+
+def warn_if_far(venues: Venues | OccupancyMap | None, recordings: Sequence[Recording]) -> None:
     points = [one.sightings.points for one in recordings]
-    if venues and (warning := venues.far_from(np.concatenate(points))):
+    if venues and (warning := venues.far_from(np.concatenate(points), FAR_M)):
         say(f"warning: {warning}")
 
 

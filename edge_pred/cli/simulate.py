@@ -10,6 +10,7 @@ from edge_pred.cli import options
 from edge_pred.cli.guard import check_folder
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import write_together
+from edge_pred.site.venues import FAR_M
 
 TRACKS, ANIMATION, SERIES, CHART = FILES = ("tracks.csv", "crowd.gif", "flow.csv", "flow.png")
 
@@ -22,6 +23,7 @@ def simulate(
     tracks: Annotated[
         Path | None, typer.Argument(help="A recording whose first people to start with.")
     ] = None,
+    map_file: options.MapFile = None,
     start: Annotated[float, typer.Option(help="How many seconds into the recording.")] = 0.4,
     rate: Annotated[
         list[str] | None,
@@ -52,19 +54,24 @@ def simulate(
         if path.exists() and not overwrite:
             raise InputError(f"{path} exists. Choose another folder, or add --overwrite.")
     venues, reading = options.read_site(venue_file, reading)
+    occupancy, reading = options.read_site_map(map_file, reading)
+    if occupancy and occupancy.far_from(venues.centres, FAR_M):
+        raise InputError(
+            f"{map_file} is far from every venue. Are both in one frame, and in metres?"
+        )
     recording = read_recording(tracks, reading) if tracks else None
     if recording is not None:
         options.warn_if_far(venues, [recording])
     rates_s = options.numbers(rate or [], "--rate")
     scenario = run.Scenario(
-        venues, recording, start, rates_s, duration, limit, seed, not uncorrected
+        venues, recording, start, rates_s, duration, limit, seed, not uncorrected, occupancy
     )
     simulated = run.simulate(runtime.load(model, keep_s=0, repair_ids=False), scenario)
 
     crowd = simulated.tracks
     series = measures.over_time(crowd, venues, STEP_S)
     files = {
-        out / ANIMATION: crowd_animation(crowd, venues, STEP_S, BODY_M),
+        out / ANIMATION: crowd_animation(crowd, venues, STEP_S, BODY_M, occupancy),
         out / SERIES: series.csv(venues),
         out / CHART: series_picture(series, venues),
     }
@@ -76,10 +83,10 @@ def simulate(
         f"{crowd.stamps_s[-1]:g} s. {measures.collision_rate(crowd):.3%} of pair-steps collide, "
         f"and {simulated.wall_crossings:,} steps cross a wall."
     )
-    if len(venues.of_type("bottleneck")) and not venues.walls:
+    if len(venues.of_type("bottleneck")) and not (venues.walls or occupancy):
         options.say(
             "warning: a bottleneck holds nobody back without walls, so these flows are too high. "
-            f"Add its walls to {venue_file}."
+            f"Add its walls to {venue_file}, or give a --map."
         )
     if simulated.inside or simulated.outside:
         options.say(

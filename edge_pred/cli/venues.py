@@ -21,6 +21,7 @@ def venues(
     picture: Annotated[
         Path | None, typer.Option(help="The PNG to write. By default OUT with .png added.")
     ] = None,
+    map_file: options.MapFile = None,
     image: Annotated[Path | None, typer.Option(help="The scene from above, to draw over.")] = None,
     metres_per_pixel: Annotated[
         float | None, typer.Option(help="Of an image whose top left is the origin, with y down.")
@@ -52,6 +53,7 @@ def venues(
     extent_m = options.numbers([image_extent] if image_extent else [], "--image-extent")
     background = read_background(image, metres_per_pixel, extent_m) if image else None
     corrected, reading = options.read_site(out, reading) if redraw else (None, reading)
+    occupancy, reading = options.read_site_map(map_file, reading)
     # Odometry restarts at every boot, so venues in its frame would be wrong tomorrow.
     recording = read_recording(tracks, replace(reading, frame=reading.frame or DEFAULT_FRAME))
     unnamed = DEFAULT_FRAME if recording.robot_poses is None else "odom"
@@ -59,7 +61,8 @@ def venues(
     if corrected is not None:
         found = found._replace(venues=corrected)
         options.warn_if_far(corrected, [recording])
-    files = {picture: survey_picture(found, recording.short_name, background)}
+    options.warn_if_far(occupancy, [recording])
+    files = {picture: survey_picture(found, recording.short_name, background, occupancy)}
     write_together(files if redraw else {out: venue_text(found.venues).encode(), **files})
 
     counts = Counter(one.type for one in found.venues)

@@ -22,6 +22,8 @@ from edge_pred.data.recording import Recording
 from edge_pred.evaluation.playback import degraded_spells, stamp_text
 from edge_pred.plots.files import gif
 from edge_pred.plots.labels import FONT, Placement, drawable
+from edge_pred.plots.occupancy import draw_map
+from edge_pred.site.occupancy import OccupancyMap
 
 PAST, BEST, OTHERS, TRUTH, ROBOT = "#333333", "#0b5cad", "#4fa3e8", "#e07000", "#b01c3a"
 STATUS = {"ok": "#1a7f37", "degraded": "#cf222e"}
@@ -49,6 +51,7 @@ class Scene:
         labels: Mapping[PersonId, str],
         probability: float | None,
         within_m: float | None = None,
+        occupancy: OccupancyMap | None = None,
     ) -> None:
         self._recording, self._model, self._labels = recording, drawable(model), labels
         self._probability, self._first_s = probability, recording.timeline.span_s[0]
@@ -59,7 +62,7 @@ class Scene:
         self._strip = self.figure.add_axes((LEFT, 0.1, WIDTH, 0.014))
         self._lay_out(forecasts, within_m)
         self._lay_out_strip(forecasts)
-        self._add_legend(forecasts[0])
+        self._add_legend(forecasts[0], [draw_map(self._axes, occupancy)] if occupancy else [])
         limits_px = self._axes.bbox.get_points()
         self._placement = Placement(LABEL_PT * DPI / 72, DOT_PT * DPI / 72, limits_px)
 
@@ -114,7 +117,7 @@ class Scene:
         ]
         self._strip.broken_barh(spans_s, (0, 1), color=STATUS["degraded"], linewidth=0)
 
-    def _add_legend(self, forecast: Forecast) -> None:
+    def _add_legend(self, forecast: Forecast, more: list[Line2D]) -> None:
         dot: dict[str, Any] = {"color": PAST, "marker": "o", "markersize": DOT_PT}
         keys = [
             Line2D([], [], **dot, label="tracked"),
@@ -134,7 +137,12 @@ class Scene:
             outline = MarkerStyle(ROBOT_OUTLINE)
             keys.append(Line2D([], [], color=ROBOT, marker=outline, ms=12, ls="", label="robot"))
         self.figure.legend(
-            handles=keys, loc="lower center", ncol=4, frameon=False, columnspacing=1.0, fontsize=9
+            handles=[*keys, *more],
+            loc="lower center",
+            ncol=4,
+            frameon=False,
+            columnspacing=1.0,
+            fontsize=9,
         )
 
     def _draw_heading(self, forecast: Forecast, facts: list[str]) -> None:

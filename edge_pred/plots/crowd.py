@@ -11,16 +11,23 @@ from edge_pred.data.recording import Recording
 from edge_pred.evaluation.crowd_measures import Series
 from edge_pred.plots.files import gif, picture
 from edge_pred.plots.venues import COLOURS, draw_site
+from edge_pred.site.occupancy import OccupancyMap
 from edge_pred.site.venues import TYPES, Venues
 
 MAX_FRAMES = 300  # a longer run plays faster
 MOST_CHARTED = 12
 
 
-def crowd_animation(tracks: Recording, venues: Venues, step_s: float, body_m: float) -> bytes:
+def crowd_animation(
+    tracks: Recording,
+    venues: Venues,
+    step_s: float,
+    body_m: float,
+    occupancy: OccupancyMap | None = None,
+) -> bytes:
     figure = Figure(figsize=(6.4, 6.4), dpi=100)
     axes = figure.add_axes((0.11, 0.14, 0.86, 0.8))
-    keys = draw_site(axes, venues, tracks.sightings.points)
+    keys = draw_site(axes, venues, tracks.sightings.points, occupancy)
     tight = {"frameon": False, "columnspacing": 0.4, "handletextpad": 0}
     figure.legend(handles=keys, loc="lower center", ncol=len(keys), **tight)
     # On a large site a body would be less than a pixel.

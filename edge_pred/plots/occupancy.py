@@ -5,7 +5,7 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
-from matplotlib.patches import Patch
+from matplotlib.lines import Line2D
 from matplotlib.transforms import Affine2D
 
 from edge_pred.site.occupancy import OccupancyMap
@@ -14,9 +14,10 @@ from edge_pred.site.wall_grid import pooled
 COLOUR, MAX_PIXELS = "#4d4d4d", 600
 
 
-def draw_map(axes: Axes, occupancy: OccupancyMap) -> Patch:
+def draw_map(axes: Axes, occupancy: OccupancyMap) -> Line2D:
     """Call it once the axes' limits are set, which it keeps. Returns its key for a legend."""
-    key, limits = Patch(color=COLOUR, label="wall"), (axes.get_xlim(), axes.get_ylim())
+    key = Line2D([], [], color=COLOUR, marker="s", ms=8, ls="", label="wall")
+    limits = axes.get_xlim(), axes.get_ylim()
     view = occupancy.cells_from_frame(np.array([x + 1j * y for x in limits[0] for y in limits[1]]))
     left, low = (max(math.floor(part.min()), 0) for part in (view.real, view.imag))
     right, high = (max(math.ceil(part.max()), 0) for part in (view.real, view.imag))

@@ -19,6 +19,8 @@ from edge_pred.core.types import Points
 from edge_pred.discovery.maps import CELL_M, Maps
 from edge_pred.discovery.venues import Survey
 from edge_pred.plots.files import picture
+from edge_pred.plots.occupancy import draw_map
+from edge_pred.site.occupancy import OccupancyMap
 from edge_pred.site.venues import TYPES, Venues
 
 COLOURS = dict(
@@ -48,7 +50,9 @@ def read_background(path: Path, metres_per_pixel: float | None, extent_m: list[f
     return {"X": image, "extent": tuple(extent_m)}
 
 
-def draw_site(axes: Axes, venues: Venues, points: Points) -> list[Line2D]:
+def draw_site(
+    axes: Axes, venues: Venues, points: Points, occupancy: OccupancyMap | None = None
+) -> list[Line2D]:
     """Venues, numbered as in their file, and walls, framed with `points`. Returns a legend."""
     for number, one in enumerate(venues, 1):
         xy, colour = (one.centre.real, one.centre.imag), COLOURS[one.type]
@@ -64,13 +68,16 @@ def draw_site(axes: Axes, venues: Venues, points: Points) -> list[Line2D]:
     axes.set(xlim=(left_m, right_m), ylim=(low_m, high_m), aspect="equal")
     axes.set(xlabel=f"x in {venues.frame}, m".replace("$", ""), ylabel="y, m")
     shown = [name for name in TYPES if len(venues.of_type(name))]
-    return [
+    keys = [
         Line2D([], [], color=COLOURS[name], marker="o", mfc="none", ms=9, ls="", label=name)
         for name in shown
     ]
+    return [*keys, draw_map(axes, occupancy)] if occupancy else keys
 
 
-def survey_picture(found: Survey, title: str, background: dict | None) -> bytes:
+def survey_picture(
+    found: Survey, title: str, background: dict | None, occupancy: OccupancyMap | None = None
+) -> bytes:
     figure = Figure(figsize=(10, 9), dpi=120, layout="compressed")
     axes, maps, pose = figure.subplots(), found.maps, found.walks.pose
     axes.set_title(title, parse_math=False)
@@ -85,7 +92,7 @@ def survey_picture(found: Survey, title: str, background: dict | None) -> bytes:
     figure.colorbar(axes.add_collection(cells), label="mean density, people/m²", shrink=0.6)
     centres = world_from_robot(maps.centres, pose)
     _draw_flow(axes, maps, centres, np.exp(1j * pose.yaw_rad))
-    keys = draw_site(axes, found.venues, centres)
+    keys = draw_site(axes, found.venues, centres, occupancy)
     keys.append(Line2D([], [], color="#222222", marker="$\u2192$", ms=11, ls="", label="flow"))
     if background and background["extent"][2] > background["extent"][3]:
         axes.invert_yaxis()

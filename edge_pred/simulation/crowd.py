@@ -8,8 +8,10 @@ from edge_pred.core.transforms import as_points, as_xy
 from edge_pred.core.types import Floats, Indices, Points
 from edge_pred.runtime.predictor import Predictor
 from edge_pred.simulation import rules
-from edge_pred.simulation.routes import Routes
+from edge_pred.simulation.map_routes import MapRoutes
+from edge_pred.simulation.routes import CornerRoutes, Routes
 from edge_pred.simulation.rules import STEP_S
+from edge_pred.site.occupancy import OccupancyMap
 from edge_pred.site.venues import Venues
 
 
@@ -24,8 +26,16 @@ class Walkers(NamedTuple):
 class Simulation:
     """`corrected=False` leaves the steered steps as they are: through walls, and other people."""
 
-    def __init__(self, predictor: Predictor, venues: Venues, seed: int = 0, corrected: bool = True):
-        self.venues, self.routes = venues, Routes(venues)
+    def __init__(
+        self,
+        predictor: Predictor,
+        venues: Venues,
+        seed: int = 0,
+        corrected: bool = True,
+        occupancy: OccupancyMap | None = None,
+    ):
+        self.venues = venues
+        self.routes: Routes = MapRoutes(venues, occupancy) if occupancy else CornerRoutes(venues)
         self.rng = np.random.default_rng(seed)
         self.steps = self.appeared = self.wall_crossings = 0
         whole = np.empty(0, np.int64)

@@ -15,6 +15,7 @@ from edge_pred.runtime.predictor import Predictor
 from edge_pred.simulation.crowd import Simulation
 from edge_pred.simulation.rules import STEP_S
 from edge_pred.simulation.sources import Arrivals, add_recorded
+from edge_pred.site.occupancy import OccupancyMap
 from edge_pred.site.venues import Venues
 
 # What one track file can hold, and still be read back.
@@ -32,6 +33,7 @@ class Scenario:
     limit_s: float = 600.0  # after the last arrival
     seed: int = 0
     corrected: bool = True
+    occupancy: OccupancyMap | None = None  # more walls, in the venues' frame
 
     def __post_init__(self) -> None:
         require_positive(self, "arrivals_s", "limit_s")
@@ -50,7 +52,9 @@ class SimulatedCrowd:
 
 
 def simulate(predictor: Predictor, scenario: Scenario) -> SimulatedCrowd:
-    simulation = Simulation(predictor, scenario.venues, scenario.seed, scenario.corrected)
+    simulation = Simulation(
+        predictor, scenario.venues, scenario.seed, scenario.corrected, scenario.occupancy
+    )
     recording = scenario.recording
     ids = [] if recording is None else add_recorded(simulation, recording, scenario.start_s)
     arrivals, end_s = None, scenario.limit_s

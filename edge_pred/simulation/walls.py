@@ -25,7 +25,7 @@ class NearestWalls(NamedTuple):
         return steps_m
 
 
-@dataclass(frozen=True)
+@dataclass
 class Walls:
     starts: Points
     ends: Points

@@ -30,7 +30,7 @@ class MapDocument(BaseModel, allow_inf_nan=False, defer_build=True):
     resolution: float
     origin: Annotated[list[float], Field(min_length=3, max_length=3)]
     negate: bool
-    occupied_thresh: Annotated[float, between(0, 1)]
+    occupied_thresh: Annotated[float, Field(gt=0, le=1)]
     free_thresh: Annotated[float, between(0, 1)]
     mode: Annotated[str, AfterValidator(lambda word: word.lower()), one_of(MODES)] = MODES[0]
 
@@ -40,7 +40,7 @@ class MapDocument(BaseModel, allow_inf_nan=False, defer_build=True):
         if self.mode == "raw":
             return (shades >= OCCUPIED_FROM_PERCENT) & (shades <= 100)
         occupancy = (shades if self.negate else 255 - shades) / 255
-        return (occupancy >= self.occupied_thresh) & (occupancy > self.free_thresh)
+        return occupancy >= self.occupied_thresh
 
 
 def read_map(path: str | Path) -> OccupancyMap:
@@ -67,10 +67,14 @@ def _document(content: bytes) -> MapDocument:
     if values is None:
         raise InputError("line 1: a map's file needs `image:`, `resolution:`, `origin:` and more")
     try:
-        return MapDocument.model_validate(values)
+        stored = MapDocument.model_validate(values)
     except ValidationError as error:
         place, message = explain(error, _describe)
         raise InputError(f"line {lines.get(place, 1)}: {message}") from None
+    if stored.mode != "raw" and stored.occupied_thresh < stored.free_thresh:
+        line = lines["occupied_thresh",]
+        raise InputError(f"line {line}: occupied_thresh must be above free_thresh")
+    return stored
 
 
 def _describe(place: tuple) -> tuple[str, list[str]]:

@@ -7,7 +7,7 @@ import pytest
 from edge_pred_msgs.msg import Forecast
 
 from edge_pred import Predictor
-from edge_pred.core.transforms import as_xy
+from edge_pred.core.transforms import Pose, as_points, as_xy, robot_from_world
 from edge_pred.data.generated import generated_crowd
 from edge_pred.data.read import read_recording
 from edge_pred.data.recording import Recording
@@ -57,15 +57,27 @@ def play(robot, sent):
     return [one for one in forecasts if sent[0][0] < seconds(one.header.stamp) <= now_s]
 
 
-def compare(forecasts, recording, start_s):
+def show(library, observation):
+    """From the robot that `drive` has, since the network reads its pose."""
+    stamp_s, ids, xy, _ = observation
+    at, yaw_rad = messages.robot_pose(stamp_s)
+    pose = Pose(at.real, at.imag, yaw_rad)
+    library.observe(stamp_s, ids, as_xy(robot_from_world(as_points(xy), pose)), pose)
+
+
+def compare(forecasts, recording, start_s, is_second_lap=False):
     """Path 0's distances from the library's, and best-of-20 errors of the node and the library."""
     library, waiting = Predictor.load(), list(recording.observations())
+    if is_second_lap:
+        for observation in waiting:
+            show(library, observation)
+        library.restart_clock()
     off_m, best_m = [], []
     for found in filter(lambda one: one.ids, forecasts):
         now_s = seconds(found.header.stamp) - start_s
         # A message that raced the tick belongs to the next one.
         while waiting and waiting[0].stamp_s <= now_s - min(found.ages_s) + 0.002:
-            library.observe(*waiting.pop(0))
+            show(library, waiting.pop(0))
         wanted = library.predict(now_s)
         assert found.ids == list(map(str, wanted.ids))
         both = np.stack([paths_of(found), wanted.paths])
@@ -90,7 +102,7 @@ def test_a_missing_or_paused_clock_is_reported_and_a_loop_resumes(robot):
     assert not robot.forecast(lambda one: "/clock is paused" in one.reason).ids
     # A looping bag sends its static transforms only once.
     again = play(robot, [(at_s, *rest) for at_s, *rest in early if rest[0] != "/tf_static"])
-    off_m, _ = compare(again, crowd, START_S)
+    off_m, _ = compare(again, crowd, START_S, is_second_lap=True)
     assert len(off_m) > 60 and np.quantile(off_m, 0.99) < 0.01
     assert again[-4].status == Forecast.OK
 

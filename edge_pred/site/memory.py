@@ -9,7 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_pred.core.transforms import Pose, composed, inverse, robot_from_world, world_from_robot
+from edge_pred.core.transforms import (
+    Pose,
+    as_points,
+    as_xy,
+    composed,
+    inverse,
+    robot_from_world,
+    world_from_robot,
+)
 from edge_pred.core.types import Floats, Indices, Mask, Points
 
 # The memory's clock counts rounds, in each of which every track is sampled once.
@@ -134,21 +142,22 @@ class Memory:
             for copy, source in zip(copies, sources, strict=True):
                 copy[changed] = source[changed]
 
-        flat, offsets_m = np.flatnonzero(held), copies[0].reshape(-1, SAMPLES)
-        # Closed up in place, since a second copy of a full memory would take 34 MB.
+        # Closed up in place and in blocks, since a second copy of a full memory would take 45 MB.
+        flat, centres = np.flatnonzero(held), _centres(codes)
+        offsets_m, x, y, born, passes = (one.reshape(-1, *one.shape[2:]) for one in copies)
+        points = np.empty(len(flat), np.complex128)
+        whole = Pieces(points, np.empty_like(points), offsets_m, born, passes)
         for at in range(0, len(flat), PIECES_AT_ONCE):
             block = flat[at : at + PIECES_AT_ONCE]
-            offsets_m[at : at + len(block)] = offsets_m.take(block, axis=0)
-        offsets_m = offsets_m[: len(flat)]
-        points = offsets_m[:, BEFORE].astype(np.complex128)
-        # In 32 bits, a piece at its cell's very edge may have been rounded into the next.
-        points.view(float).clip(-INSIDE_CELL_M, INSIDE_CELL_M, out=points.view(float))
-        points += _centres(codes).repeat(held.sum(axis=1))
-        offsets_m[:, BEFORE] = 0
-        x, y, born, passes = (copy.take(flat) for copy in copies[1:])
-        velocities_m_s = (x + 1j * y).astype(np.complex128)
-        velocities_m_s *= REACH_M_S
-        return grid_in_site, Pieces(points, velocities_m_s, offsets_m, now - born, passes)
+            part = whole.rows(slice(at, at + len(block)))
+            part.offsets_m[:] = offsets_m.take(block, axis=0)
+            # In 32 bits, a piece at its cell's very edge may have been rounded into the next.
+            inside_m = as_xy(part.offsets_m[:, BEFORE]).clip(-INSIDE_CELL_M, INSIDE_CELL_M)
+            part.points[:] = centres[block // SLOTS] + as_points(inside_m)
+            part.offsets_m[:, BEFORE] = 0
+            part.velocities_m_s[:] = (x[block] + 1j * y[block]).astype(np.complex128) * REACH_M_S
+            part.age_rounds[:], part.passes[:] = now - born[block], passes[block]
+        return grid_in_site, whole.rows(slice(len(flat)))
 
     def add(
         self, tracks: Indices, samples_world: Points, velocities_m_s: Points, age: int

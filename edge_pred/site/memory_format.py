@@ -9,7 +9,7 @@ import numpy as np
 
 from edge_pred.core.settings import MAX_COORDINATE_M, Tracking
 from edge_pred.core.transforms import as_points, as_xy
-from edge_pred.core.types import Indices
+from edge_pred.core.types import Indices, Points
 from edge_pred.site.memory import (
     BEFORE,
     CELL_M,
@@ -50,26 +50,17 @@ class UnsoundError(Exception):
 
 def encoded(pieces: Pieces) -> tuple[np.ndarray, Iterator[np.ndarray]]:
     """The cells, and their records in blocks. Both go by place."""
-    if not (np.abs(pieces.points) <= MAX_FROM_GRID_M).all():
-        raise UnsoundError("a piece is at no possible place")
-    indices, in_cell_mm = np.divmod(np.floor(as_xy(pieces.points) * 1000), CELL_MM)
-    indices, in_cell_mm = indices.astype(np.int32), in_cell_mm.astype(np.uint16)
-    _, first, in_cells, counts = np.unique(
-        _codes(indices), return_index=True, return_inverse=True, return_counts=True
-    )
-    places = (in_cells * CELL_MM + in_cell_mm[:, 0]) * CELL_MM + in_cell_mm[:, 1]
+    cells, places = _cells_and_places(pieces.points)
+    check_cells(cells, len(places))
     passes, hours = _renumbered(pieces.passes, places), _whole_hours(pieces.age_rounds)
     order = np.lexsort((passes, places))
-    cells = np.zeros(len(first), CELL)
-    cells["index"], cells["pieces"] = indices[first], counts
-    check_cells(cells, len(order))
 
     def block(rows: Indices) -> np.ndarray:
         records = np.zeros(len(rows), RECORD)
-        records["in_cell_mm"], records["pass"] = in_cell_mm[rows], passes[rows]
+        records["in_cell_mm"] = np.column_stack(np.divmod(places[rows] % CELL_MM**2, CELL_MM))
         records["velocity_mm_s"] = _thousandths(pieces.velocities_m_s[rows])
         records["offsets_mm"] = _thousandths(pieces.offsets_m[rows].take(OTHER_SAMPLES, axis=1))
-        records["age_hours"] = hours[rows]
+        records["pass"], records["age_hours"] = passes[rows], hours[rows]
         check_records(records)
         return records
 
@@ -127,6 +118,23 @@ def check_records(records: np.ndarray) -> None:
         raise UnsoundError("a piece has no age")
 
 
+def _cells_and_places(points: Points) -> tuple[np.ndarray, Indices]:
+    """A place is one number for a piece's cell, and its millimetres of x and y there."""
+    if not (np.abs(points) <= MAX_FROM_GRID_M).all():
+        raise UnsoundError("a piece is at no possible place")
+    indices, places = np.empty((len(points), 2), np.int32), np.empty(len(points), np.int64)
+    for at in range(0, len(points), PIECES_AT_ONCE):
+        rows = slice(at, at + PIECES_AT_ONCE)
+        indices[rows], in_cell_mm = np.divmod(np.floor(as_xy(points[rows]) * 1000), CELL_MM)
+        places[rows] = in_cell_mm[:, 0] * CELL_MM + in_cell_mm[:, 1]
+    codes = _codes(indices)
+    distinct, counts = np.unique(codes, return_counts=True)
+    cells, in_cells = np.zeros(len(distinct), CELL), distinct.searchsorted(codes)
+    cells["index"][in_cells], cells["pieces"] = indices, counts
+    places += in_cells * CELL_MM**2
+    return cells, places
+
+
 def _codes(indices: np.ndarray) -> Indices:
     return indices[:, 0].astype(np.int64) * COLUMN_STRIDE + indices[:, 1]
 
@@ -147,15 +155,15 @@ def _renumbered(passes: Indices, places: Indices) -> Indices:
     if not len(passes):
         return passes
     order = np.lexsort((places, passes))
-    rising = passes[order].astype(np.int64)
-    firsts = np.flatnonzero(np.diff(rising, prepend=-PASS_ROUNDS) >= PASS_ROUNDS)
+    rising = passes[order].astype(np.uint32)
+    firsts = np.flatnonzero(np.append(True, np.diff(rising) >= PASS_ROUNDS))
     counts = np.diff(firsts, append=len(rising))
     by_place = places[order[firsts]].argsort(kind="stable")
     widths = (rising[firsts + counts - 1] - rising[firsts] + PASS_ROUNDS)[by_place]
     starts = np.empty_like(widths)
-    starts[by_place] = 1 + widths.cumsum() - widths
-    renumbered = np.empty(len(passes), np.uint32)
-    renumbered[order] = rising + np.repeat(starts - rising[firsts], counts)
+    starts[by_place] = 1 + widths.cumsum(dtype=np.uint32) - widths
+    renumbered = np.empty_like(rising)
+    renumbered[order] = rising - rising[firsts].repeat(counts) + starts.repeat(counts)
     return renumbered
 
 

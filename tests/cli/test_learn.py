@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edge_pred import Predictor
+from edge_pred import InputError, Predictor
 from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.core.transforms import as_points
 from edge_pred.data.generated import generated_crowd
 from edge_pred.data.read import read_recording
+from edge_pred.driving.trial import Trial
 from edge_pred.plots.memory import direction_colours
 from edge_pred.plots.occupancy import COLOUR
 from edge_pred.site.memory_file import read_memory, write_memory
 from edge_pred.site.memory_survey import Survey
-from tests import messages
+from tests import maps, messages
 from tests.memories import corner_site, random_memory
 from tests.scenes import table_of
 from tests.sites import corridor, counter, recording_of
@@ -51,13 +52,7 @@ def pixels_like(file, colour):
 
 def write_map():
     """A wall across the way on, just past the corner."""
-    cells = np.full((200, 200), 254, np.uint8)
-    cells[:, 112:116] = 0
-    Image.fromarray(cells).save("map.pgm")
-    Path("map.yaml").write_text(
-        "{image: map.pgm, resolution: 0.1, origin: [-10, -10, 0], negate: 0, "
-        "occupied_thresh: 0.65, free_thresh: 0.25}"
-    )
+    maps.saved(Path(), maps.drawn([1.2 - 10j, 1.2 + 10j], thickness_m=0.4))
 
 
 def bag_with_a_map_frame(recording):
@@ -198,11 +193,15 @@ def test_predict_opens_the_model_once(run, monkeypatch):
     assert opened.count("led-single") == 1
 
 
-def test_drive_takes_the_sites_files(run):
+def test_drive_gives_the_sites_files_to_its_predictor(run, monkeypatch):
+    def stop(scenes, arms, robot, predictor, react):
+        assert predictor._walls.apply
+        raise InputError(f"would drive with {len(predictor.remembered().pieces.points)} pieces")
+
+    monkeypatch.setattr(Trial, "run", stop)
     assert "need TRACKS" in run("drive --memory m", 1)
     table_of(Path("crowd.csv"), generated_crowd(3, 12))
     write_map()
     run("learn crowd.csv --out m")
-    run("drive crowd.csv --memory m --map map.yaml --drives 1 --out driven")
-    stored = json.loads(Path("driven/drive.json").read_text())
-    assert stored["map"] and stored["memory"]["learned_from"] == ["crowd"]
+    printed = run("drive crowd.csv --memory m --map map.yaml --drives 1", 1)
+    assert f"with {pieces_in('m')} pieces" in printed and "gives the answer away" in printed

@@ -11,6 +11,9 @@ from bench import report
 from edge_pred import Predictor, read_venues
 from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.data.read import read_recording
+from edge_pred.site.memory import ROUND_S
+from edge_pred.site.memory_file import read_memory
+from edge_pred.site.memory_survey import Survey
 from edge_pred.site.venue_file import venue_text
 from edge_pred.training.checkpoint import Checkpoint
 
@@ -111,3 +114,17 @@ def test_results_are_still_written_under_their_released_names(cli, tmp_path, fil
     new, old = (json.loads((folder / file).read_text()) for folder in (tmp_path, V1))
     # A machine's facts depend on what it has installed.
     assert keys_of(new | {"machine": None}) == keys_of(old | {"machine": None})
+
+
+def test_a_memory_file_keeps_its_pieces_and_is_written_the_same(tmp_path):
+    stored = read_memory(V1 / "site.memory")
+    survey, ages = Survey.of(stored), set(stored.pieces.age_rounds * ROUND_S)
+    assert (stored.frame, len(survey.points), ages) == ("map", 65, {3600})
+    # Its people walk along x to the corner, and then along y, in a frame turned by 0.6 rad.
+    turn = np.exp(-0.6j)
+    points, ahead_m = (survey.points - (412 - 873j)) * turn, survey.ahead_m[:, 1] * turn
+    for leg, way in ((points.real < -2, 1), (points.imag > 2, 1j)):
+        assert leg.sum() > 10 and np.abs((points[leg] / way).imag).max() < 0.45
+        np.testing.assert_allclose(ahead_m[leg] / ROUND_S, 1.25 * way, atol=0.25)
+    Predictor.load(memory=V1 / "site.memory").save_memory(tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == (V1 / "site.memory").read_bytes()

@@ -27,8 +27,8 @@ def far_from(stored: StoredMemory, points: Points) -> str | None:
         return None
     # By the metre, since a search from far away would visit nearly every point of a dense tree.
     known = world_from_robot(stored.pieces.points, stored.grid_in_site)
-    known, seen = (as_xy(np.unique(one.round())) for one in (known, points))
-    if (apart_m := cKDTree(known).query(seen, eps=0.01)[0].min()) <= FAR_M:
+    known_xy, seen_xy = (as_xy(np.unique(one.round())) for one in (known, points))
+    if (apart_m := cKDTree(known_xy).query(seen_xy, eps=0.01)[0].min()) <= FAR_M:
         return None
     return (
         f"The memory is far from every track: its nearest piece is {apart_m:,.0f} m away. "
@@ -58,7 +58,7 @@ def was_learned_from(stored: StoredMemory, recording: Recording) -> bool:
         + pieces.offsets_m[walking[:, None], [BEFORE, BEFORE + LATER_ROUNDS]]
     )
     ends = world_from_robot(ends, stored.grid_in_site)
-    apart_m, nearest = tree.query(ends.view(float), distance_upper_bound=NEAR_M)
+    apart_m, nearest = tree.query(as_xy(ends).reshape(-1, 4), distance_upper_bound=NEAR_M)
     if not len(near := np.sort(apart_m.argsort()[: min(MAX_COMPARED, (apart_m < NEAR_M).sum())])):
         return False
     samples, rows = (

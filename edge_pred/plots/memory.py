@@ -10,7 +10,7 @@ from matplotlib.colors import hsv_to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from edge_pred.core.transforms import as_xy
+from edge_pred.core.transforms import as_points, as_xy
 from edge_pred.core.types import Floats, Indices, Points
 from edge_pred.plots.files import picture
 from edge_pred.plots.occupancy import draw_map
@@ -105,11 +105,12 @@ def _draw_standing(axes: Axes, points: Points, square_m: float) -> None:
     counts = np.bincount(spots)
     # Against the typical spot too, so that standing all over a large site does not hide its routes.
     areas = 110 * counts / max(counts.max(), 10 * np.median(counts), 10)
-    axes.scatter(*as_xy(_means(spots, points)).T, s=areas, **STANDING_STYLE)
+    middles = _means(spots, points)
+    axes.scatter(middles.real, middles.imag, areas, **STANDING_STYLE)
 
 
 def _draw_compass(axes: Axes) -> None:
-    ways = np.exp(2j * np.pi * np.arange(SECTORS) / SECTORS)
+    ways: Points = np.exp(2j * np.pi * np.arange(SECTORS) / SECTORS).astype(np.complex128)
     arrows = (*as_xy(ways * 0.2).T, *as_xy(ways * 0.8).T)
     axes.quiver(*arrows, color=direction_colours(ways), width=0.11, **ARROW_STYLE)
     axes.set(xlim=(-1.05, 1.05), ylim=(-1.05, 1.05), aspect="equal")
@@ -122,5 +123,5 @@ def _squares(points: Points, side_m: float) -> Indices:
 
 
 def _means(groups: Indices, points: Points) -> Points:
-    sums = np.bincount(groups, points.real) + 1j * np.bincount(groups, points.imag)
-    return sums / np.bincount(groups)
+    sums = np.column_stack([np.bincount(groups, part) for part in (points.real, points.imag)])
+    return as_points(sums / np.bincount(groups)[:, None])

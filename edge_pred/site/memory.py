@@ -127,9 +127,10 @@ class Memory:
 
         All is copied without it, and then again, with it, the cells that may have changed.
         """
-        offsets_m = self._offsets_m.reshape(-1, SLOTS, SAMPLES)
-        sources = (offsets_m, self._keys[:, 2], self._keys[:, 3], self._born, self._passes)
-        copies = [np.empty(one.shape, one.dtype) for one in sources]
+        offsets_m: np.ndarray = self._offsets_m.reshape(-1, SLOTS, SAMPLES)
+        sources: list[np.ndarray] = [offsets_m, self._keys[:, 2], self._keys[:, 3]]
+        sources += [self._born, self._passes]
+        copies: list[np.ndarray] = [np.empty(one.shape, one.dtype) for one in sources]
         with lock:
             # A piece grows for AFTER rounds after its cell was written.
             settled_round, rows = self.round - AFTER, len(self._rows)

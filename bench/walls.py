@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 from pathlib import Path
+from time import thread_time
 
 import numpy as np
 from targets import all_met
@@ -54,8 +55,11 @@ def tick_ms(predictors: list[Predictor], scene: Recording) -> np.ndarray:
         predictor.reset()
     for tick in range(TICKS):
         seen = tick / 10, range(PEOPLE), as_xy(table.points[firsts + tick])
-        took_ms.append([predictor.step(*seen).latency_ms for predictor in predictors])
-    return np.median(took_ms[WARM_TICKS:], axis=0)
+        for predictor in predictors:
+            started_s = thread_time()
+            predictor.step(*seen)
+            took_ms.append((thread_time() - started_s) * 1e3)
+    return np.median(np.reshape(took_ms, (TICKS, -1))[WARM_TICKS:], axis=0)
 
 
 def at_a_shut_door(model: str) -> dict[str, bool]:

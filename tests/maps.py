@@ -1,5 +1,7 @@
 """Generated maps, and a check for walls that shares no code with the product."""
 
+from itertools import pairwise
+
 import numpy as np
 import yaml
 from PIL import Image
@@ -14,7 +16,7 @@ def drawn(*walls, resolution_m=0.05, thickness_m=0.0):
     """Polylines, as cells that touch at least at their corners, in a square round the origin."""
     occupied = np.zeros((round(2 * HALF_M / resolution_m),) * 2, bool)
     for wall in walls:
-        for start, end in zip(wall[:-1], wall[1:], strict=True):
+        for start, end in pairwise(wall):
             span = complex(end - start)
             count = int(np.ceil(max(abs(span.real), abs(span.imag)) / resolution_m)) + 1
             across = np.arange(0, thickness_m + 1e-9, resolution_m / 2) * -1j * span / abs(span)

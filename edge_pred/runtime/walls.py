@@ -1,5 +1,6 @@
 """The walls that a predictor runs with: those of its map, less what tracks have crossed."""
 
+import cmath
 import math
 from collections.abc import Collection
 from pathlib import Path
@@ -136,15 +137,16 @@ class Walls:
     def keep_out(self, people: People, positions: Floats, paths: Floats) -> Kept:
         """Changes (people, modes, steps, 2) `paths` in place."""
         assert self._grid and self.site_in_world
-        last_seen = people.points_world[:, -1]
-        self._misfit.judge(self._grid.map, robot_from_world(last_seen, self.site_in_world))
+        grid, last_seen = self._grid, people.points_world[:, -1]
+        self._misfit.judge(grid.map, robot_from_world(last_seen, self.site_in_world))
         points, firsts = as_points(positions).copy(), as_points(paths)[:, 0].copy()
-        histories = np.where(people.seen, self._in_cells(people.points_world), np.nan)
+        histories = self._in_cells(people.points_world)
         # Someone in an occupied cell is misplaced, or the map is wrong there.
-        rows = (~self._grid.occupied(self._in_cells(last_seen))).nonzero()[0]
+        rows = (~grid.occupied(histories[:, -1])).nonzero()[0]
+        histories[:, :-1][~people.seen[:, :-1]] = np.nan
         for first in range(0, len(rows), PEOPLE_AT_ONCE):
             some = rows[first : first + PEOPLE_AT_ONCE]
-            self._deflect(self._grid, some, histories[some], points, as_points(paths))
+            self._deflect(grid, some, histories[some], points, as_points(paths))
         return Kept(as_xy(points), as_points(paths)[:, 0] - firsts)
 
     def _deflect(
@@ -163,8 +165,10 @@ class Walls:
 
     def _in_cells(self, points_world: Points) -> Points:
         assert self._grid and self.site_in_world
-        origin = composed(self.site_in_world, self._grid.map.origin)
-        return robot_from_world(points_world, origin) * self._grid.cells_per_m
+        x_m, y_m, yaw_rad = composed(self.site_in_world, self._grid.map.origin)
+        cells = points_world - complex(x_m, y_m)
+        cells *= cmath.rect(self._grid.cells_per_m, -yaw_rad)
+        return cells
 
     def _in_world(self, cells: Points) -> Points:
         assert self._grid and self.site_in_world

@@ -7,14 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_pred.core.types import Floats, Indices, Mask, Points
-from edge_pred.site.wall_grid import Faces, Hits, WallGrid
+from edge_pred.core.types import Floats, Indices, Points
+from edge_pred.site.wall_grid import Hits, WallGrid
 
-# A path goes this far to the side, over this distance, if the way on is then clear for this far.
-SIDESTEP_M, SIDESTEP_OVER_M, CLEAR_AHEAD_M = 0.4, 1.5, 1.2
-# A sliding path keeps this far from the wall. One that starts closer leaves at this slope.
-STANDOFF_M, LEAVING_SLOPE = 0.2, 0.3
-SLIDES = 2
+# A path looks this far to its right and left for the wall's end, and this many cells deep.
+LOOKS_M, LOOK_DEPTHS = np.array([-0.2j, 0.2j, -0.45j, 0.45j]), np.arange(-2, 3)
+# It passes the end with this to spare, and starts to turn this early. The way on must be this long.
+SPARE_M, SIDESTEP_OVER_M, CLEAR_AHEAD_M = 0.15, 1.5, 1.2
+# A sliding path keeps this far from the wall. One that starts closer leaves at the first slope.
+# The second allows for the error in a wall's direction, as its few cells give it.
+STANDOFF_M, LEAVING_SLOPE, DRIFT_SLOPE = 0.2, 0.3, 0.06
 
 
 class Doors(NamedTuple):
@@ -39,24 +41,27 @@ class Steps(NamedTuple):
 def deflect(grid: WallGrid, lines: Points, doors: Doors) -> Indices:
     """Change (lines, points) in place, so that none meets a wall. Returns the rows that changed."""
     hits = _first_hits(grid, lines, doors)
-    changed = rows = hits.lines
-    for turn in range(SLIDES):
-        if not len(rows):
-            break
-        blocked, own = lines[rows], doors.rows(rows)
-        steps = _blocked_steps(blocked, hits)
-        faces = grid.faces(hits.cells, steps.headings)
-        moved = _slid(blocked, steps, faces, grid.cells_per_m)
-        if not turn and len(ends := faces.is_end.nonzero()[0]):
-            at_ends, middles = Steps(*(column[ends] for column in steps)), faces.middles[ends]
-            asides, is_clear = _ways_round(grid, at_ends, middles, own.rows(ends))
-            shares = _sidestep_shares(blocked[ends], at_ends.starts, grid.cells_per_m)
-            moved[ends[is_clear]] = (blocked[ends] + shares * asides[:, None])[is_clear]
-        lines[rows], hits = moved, _first_hits(grid, moved, own)
-        rows = rows[hits.lines]
-    if len(rows):
-        lines[rows] = _stopped(grid, lines[rows], hits)
-    return changed
+    if not len(rows := hits.lines):
+        return rows
+    blocked, cells_per_m = lines[rows], grid.cells_per_m
+    steps = _blocked_steps(blocked, hits)
+    middles, normals = grid.faces(hits.cells, steps.headings)
+    normals *= np.where(
+        ((steps.starts - steps.headings - middles) * normals.conj()).real < 0, -1, 1
+    )
+    ends, asides = _ways_round(grid, hits.cells, normals, steps.headings)
+    around = _stepped_aside(blocked[ends], steps.starts[ends], asides, cells_per_m)
+    tried = np.concatenate([_slid(blocked, steps, normals, cells_per_m), around])
+    stopped = stop_short(grid, tried, doors.rows(np.append(rows, rows[ends])))
+    slid, around = np.split(tried, [len(rows)])
+    ahead = ((around[:, -1] - steps.hits[ends]) * steps.headings[ends].conj()).real
+    is_past = ahead > CLEAR_AHEAD_M * cells_per_m
+    is_past |= np.bincount(stopped, None, len(tried))[len(rows) :] == 0
+    goals = blocked[ends, -1]
+    is_better = is_past & (np.abs(around[:, -1] - goals) < np.abs(slid[ends, -1] - goals))
+    slid[ends[is_better]] = around[is_better]
+    lines[rows] = slid
+    return rows
 
 
 def stop_short(grid: WallGrid, lines: Points, doors: Doors) -> Indices:
@@ -82,35 +87,35 @@ def _blocked_steps(lines: Points, hits: Hits) -> Steps:
     return Steps(hits.steps, starts, headings, hits.points)
 
 
-def _slid(lines: Points, steps: Steps, faces: Faces, cells_per_m: float) -> Points:
+def _slid(lines: Points, steps: Steps, normals: Points, cells_per_m: float) -> Points:
     """Without the part of their motion that goes into the wall."""
-    is_behind = ((steps.starts - steps.headings - faces.middles) * faces.normals.conj()).real < 0
-    normals = np.where(is_behind, -faces.normals, faces.normals)[:, None]
-    heights = ((lines - steps.hits[:, None]) * normals.conj()).real
+    local = (lines - steps.hits[:, None]) * normals.conj()[:, None]
+    heights, is_after = local.real, np.arange(lines.shape[1]) > steps.numbers[:, None]
     leaving = np.maximum(heights[:, :1], 0) + LEAVING_SLOPE * np.abs(lines - lines[:, :1])
-    lifts = np.maximum(np.minimum(leaving, STANDOFF_M * cells_per_m) - heights, 0)
+    least = np.minimum(leaving, STANDOFF_M * cells_per_m)
+    lifts = np.maximum(least + DRIFT_SLOPE * np.abs(local.imag) * is_after - heights, 0)
     # A path that comes round a corner was behind the wall's line before it met the wall.
-    lifts *= (heights >= 0) | (np.arange(lines.shape[1]) > steps.numbers[:, None])
-    lifts[:, 0] = 0
-    return lines + lifts * normals
+    lifts *= (heights >= 0) | is_after
+    return lines + lifts * normals[:, None]
 
 
-def _ways_round(grid: WallGrid, steps: Steps, middles: Points, doors: Doors) -> tuple[Points, Mask]:
-    """Sidesteps away from the wall's middle, or else to the right, and whether they get past."""
-    metres = steps.headings * grid.cells_per_m
-    is_on_right = ((middles - steps.hits) * metres.conj()).imag < -1e-6
-    asides = np.where(is_on_right, 1j, -1j) * SIDESTEP_M * metres
-    beside = steps.hits + asides
-    probes = np.column_stack([steps.starts, beside, beside + CLEAR_AHEAD_M * metres])
-    return asides, np.bincount(_first_hits(grid, probes, doors).lines, None, len(probes)) == 0
+def _ways_round(
+    grid: WallGrid, cells: Points, normals: Points, headings: Points
+) -> tuple[Indices, Points]:
+    """The rows that hit near a post's edge, a corner or a door's frame, and their sidesteps."""
+    looks = LOOKS_M[:, None] * grid.cells_per_m + LOOK_DEPTHS
+    is_shut = grid.occupied(cells - normals * looks[..., None], as_mapped=False).any(axis=1)
+    rows = (~is_shut.all(axis=0)).nonzero()[0]
+    asides_m = (LOOKS_M * (1 + SPARE_M / np.abs(LOOKS_M)))[is_shut[:, rows].argmin(axis=0)]
+    return rows, asides_m * grid.cells_per_m * headings[rows]
 
 
-def _sidestep_shares(lines: Points, done_at: Points, cells_per_m: float) -> Floats:
-    until = np.abs(done_at - lines[:, 0])[:, None]
+def _stepped_aside(lines: Points, done_at: Points, asides: Points, cells_per_m: float) -> Points:
+    until, asides = np.abs(done_at - lines[:, 0])[:, None], asides[:, None]
     over = np.minimum(until, SIDESTEP_OVER_M * cells_per_m)
     gone = np.maximum.accumulate(np.abs(lines - lines[:, :1]), axis=1) - (until - over)
     # Nobody leaps: someone who is at the wall already goes aside no faster than ahead.
-    return (gone / np.maximum(over, SIDESTEP_M * cells_per_m)).clip(0, 1)
+    return lines + (gone / np.maximum(over, np.abs(asides))).clip(0, 1) * asides
 
 
 def _stopped(grid: WallGrid, lines: Points, hits: Hits) -> Points:

@@ -19,8 +19,6 @@ OPENING_M = 0.36
 BLOCK_M, MAX_CLEARANCE_BLOCKS = 0.1, 6
 # A wall's direction is taken from the cells this near. It has none if they are this round.
 FACE_M, FACE_CELLS, LEAST_ELONGATION = 0.35, (2, 8), 0.3
-# A wall that runs right through that disc has a variance of a third of its squared radius.
-ENDING_VARIANCE = 0.29
 CELLS_AT_ONCE = 2**18
 
 
@@ -46,7 +44,6 @@ class Faces(NamedTuple):
 
     middles: Points
     normals: Points  # unit, of either sign
-    is_end: Mask  # a post, a corner or a door's frame
 
 
 NO_HITS = Hits(np.zeros(0, int), np.zeros(0, int), np.zeros(0, complex), np.zeros(0, complex))
@@ -60,14 +57,13 @@ class WallGrid:
         self._block = max(round(BLOCK_M * self.cells_per_m), 1)
         self._clearances = _clearances(pooled(occupancy.occupied, self._block))
         self._opening = _disc(OPENING_M * self.cells_per_m)
-        self._face_radius = float(np.clip(FACE_M * self.cells_per_m, *FACE_CELLS))
-        self._face = face = _disc(self._face_radius)
+        self._face = face = _disc(float(np.clip(FACE_M * self.cells_per_m, *FACE_CELLS)))
         powers = [np.ones(len(face)), np.abs(face) ** 2, *as_xy(face).T, *as_xy(face**2).T]
         self._face_powers = np.array(powers, np.float32)
 
-    def occupied(self, points: Points) -> Mask:
-        """As mapped, whatever has been opened."""
-        return self._are_walls(self._places(points.real, points.imag), as_mapped=True)
+    def occupied(self, points: Points, as_mapped: bool = True) -> Mask:
+        """`as_mapped` takes no notice of openings."""
+        return self._are_walls(self._places(points.real, points.imag), as_mapped)
 
     def hits(self, lines: Points, as_mapped: bool = False) -> Hits:
         """Every wall cell that (lines, points) polylines touch. Steps with a NaN are left out."""
@@ -93,8 +89,7 @@ class WallGrid:
         doubled, spread = along + 1j * across - middles**2, spread - np.abs(middles) ** 2
         is_long = np.abs(doubled) > LEAST_ELONGATION * spread + 1e-6
         angles = np.where(is_long, (np.angle(doubled) + np.pi) / 2, np.angle(headings))
-        is_end = spread < ENDING_VARIANCE * self._face_radius**2
-        return Faces(cells + middles, np.exp(1j * angles), is_end)
+        return Faces(cells + middles, np.exp(1j * angles))
 
     def open(self, points: Points, times: int = 1) -> None:
         """Open the walls round each point. `times=-1` takes exactly that back."""

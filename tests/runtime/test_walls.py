@@ -146,10 +146,11 @@ def test_people_pass_doors_in_many_ways(walk, noise_m):
     assert is_open(predictor)
 
 
-@pytest.mark.parametrize(("adapt", "beyond_m"), [(True, 4), (True, 0.7), (False, 0.7)])
+@pytest.mark.parametrize(("adapt", "beyond_m"), [(True, 4), (True, 0.7), (False, 0.65)])
 def test_someone_who_turns_back_is_forecast_through_again(adapt, beyond_m):
-    forecast = played(loaded(adapt=adapt), route(-4, beyond_m, 0.2))[-1]
-    assert end(forecast).real < -2
+    points = np.append(route(-4, beyond_m), route(beyond_m, 0.15, speed_m_s=0.7))
+    plain, mapped = (played(loaded(one, adapt=adapt), points)[-1] for one in (None, WALL))
+    assert end(mapped) == end(plain) and end(plain).real < -2
 
 
 def beside(x_m):

@@ -21,7 +21,7 @@ def clipped(occupied, lines):
     return (enters < leaves).any(axis=2)
 
 
-@pytest.mark.parametrize(("seed", "resolution_m"), enumerate([0.01, 0.03, 0.05, 0.1, 1.0]))
+@pytest.mark.parametrize(("seed", "resolution_m"), [*enumerate([0.01, 0.03, 0.05, 0.1, 1.0])])
 def test_hits_are_exact_and_deflected_lines_have_none(seed, resolution_m):
     rng = np.random.default_rng(seed)
     occupied = rng.random((81, 103)) < 0.004

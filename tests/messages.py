@@ -138,6 +138,15 @@ def robot_odometry(stamp_s, pose):
     )
 
 
+def grid(cells, origin_m=(0, 0), frame="map", resolution_m=0.1, yaw_rad=0.0, **more):
+    """A map of (rows, columns) percentages."""
+    fields = {"header": header(0, frame), "data": np.asarray(cells, np.int8).ravel()}
+    fields |= {"info__height": len(cells), "info__width": len(cells[0])}
+    fields |= {"info__resolution": resolution_m, "info__origin__position": point(origin_m)}
+    fields |= {"info__origin__orientation": _rotation(turned(yaw_rad))}
+    return make("nav_msgs/msg/OccupancyGrid", **fields | more)
+
+
 def camera_tf():
     mount_m = (CAMERA_AT_M.real, CAMERA_AT_M.imag, 1.2)
     return tf(0, "base_link", CAMERA, mount_m, (-0.5, 0.5, -0.5, 0.5))

@@ -10,13 +10,16 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
+from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import protect
 from edge_pred.data.reading import Reading as Reading
 from edge_pred.data.recording import Recording
 from edge_pred.runtime.predictor import Predictor
+from edge_pred.site.map_file import read_map
+from edge_pred.site.occupancy import OccupancyMap
 from edge_pred.site.venue_file import read_venues
-from edge_pred.site.venues import Venues
+from edge_pred.site.venues import DEFAULT_FRAME, FAR_M, Venues
 
 Tracks = Annotated[list[Path], typer.Argument(help="Recordings, or folders of them.")]
 TrainingTracks = Annotated[
@@ -35,6 +38,9 @@ Models = Annotated[
 Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads for the network.")]
 VenueFile = Annotated[
     Path | None, typer.Option("--venues", help="The site's venue file, from `edge-pred venues`.")
+]
+MapFile = Annotated[
+    Path | None, typer.Option("--map", help="A Nav2 map's YAML file, in the tracks' frame.")
 ]
 # By field of Reading: its option's type, name and help.
 READING_OPTIONS: dict[str, tuple[Any, str, str]] = {
@@ -65,7 +71,7 @@ class Runtime:
     precision: Annotated[str, typer.Option(help="auto, int8, fp16 or fp32.")] = "auto"
     threads: Threads = None
 
-    def load(self, model: str, **more: Any) -> Predictor:
+    def load(self, model: str | ExportedModel, **more: Any) -> Predictor:
         loaded = Predictor.load(model, **vars(self), **more)
         if loaded.manifest.graph_sha256:
             say(f"{loaded.manifest.model} runs on {loaded.backend} in {loaded.precision}.")
@@ -124,9 +130,17 @@ def read_site(path: Path, reading: Reading) -> tuple[Venues, Reading]:
     return venues, replace(reading, frame=venues.frame)
 
 
-def warn_if_far(venues: Venues | None, recordings: Sequence[Recording]) -> None:
+def read_site_map(path: Path | None, reading: Reading) -> tuple[OccupancyMap | None, Reading]:
+    """A map's file names no frame. Bags are read in `map`, unless another frame is given."""
+    if path is None:
+        return None, reading
+    frame = reading.frame or DEFAULT_FRAME
+    return replace(read_map(path), frame=frame), replace(reading, frame=frame)
+
+
+def warn_if_far(venues: Venues | OccupancyMap | None, recordings: Sequence[Recording]) -> None:
     points = [one.sightings.points for one in recordings]
-    if venues and (warning := venues.far_from(np.concatenate(points))):
+    if venues and (warning := venues.far_from(np.concatenate(points), FAR_M)):
         say(f"warning: {warning}")
 
 

@@ -18,7 +18,7 @@ from edge_pred.core.errors import BackendError, InputError, ModelError
 from edge_pred.core.forecast import STAGES, Forecast
 from edge_pred.core.settings import Tracking
 from edge_pred.core.transforms import Pose
-from edge_pred.core.types import Floats, PersonId
+from edge_pred.core.types import Floats, PersonId, Points
 from edge_pred.features.decoding import decode, present_positions, shifted
 from edge_pred.features.encoding import encode
 from edge_pred.features.inputs import TRACKS
@@ -30,7 +30,9 @@ from edge_pred.runtime.hindsight import Hindsight
 from edge_pred.runtime.recollection import Recollection, require_memory, usable_memory
 from edge_pred.runtime.selection import Request, choose_backends
 from edge_pred.runtime.venues import Site, usable_venues
-from edge_pred.site.memory_file import StoredMemory, write_memory
+from edge_pred.runtime.walls import Walls, prepare, usable_map
+from edge_pred.site.memory_file import Saves, StoredMemory
+from edge_pred.site.occupancy import OccupancyMap, checked_pose
 from edge_pred.site.venues import DEFAULT_FRAME, Venues
 from edge_pred.tracking.cadence import Cadence
 from edge_pred.tracking.continuity import TIME_WENT_BACK
@@ -58,9 +60,11 @@ class Predictor:
         self._failover = failover
         spare_radii = last_resort_radii(self.manifest)
         self._last_resort_radii = spare_radii and by_kind(spare_radii)
+        self._saves = Saves(memory)
         self._times_s = self.manifest.sampling.future_offsets_s
         self._site = Site()
         self._recollection = Recollection(memory, adapt) if self.manifest.sampling.pieces else None
+        self._walls = Walls(adapt)
         self._closed = False
         self._lock = fork_safe_lock()
         self._forget_people()
@@ -74,6 +78,7 @@ class Predictor:
         *,
         venues: Venues | str | Path | None = None,
         memory: StoredMemory | str | Path | None = None,
+        map: OccupancyMap | str | Path | None = None,
         threads: int | None = None,
         cuda: str = Request.cuda,
         gpu_deadline_s: float | None = None,
@@ -89,7 +94,7 @@ class Predictor:
         `auto` takes the fastest backend that passes its check, and falls back if that fails
         later. A backend asked for by name raises instead. With `adapt`, the radii follow the
         errors that the predictor meets, and its memory of the site grows. `memory` is a file to
-        start from, in the forecast's frame.
+        start from, and `map` is a Nav2 map's YAML file. Both are in the forecast's frame.
         """
         if not isinstance(adapt, bool):
             raise InputError(f"adapt must be True or False, not {adapt!r}")
@@ -106,8 +111,10 @@ class Predictor:
             logger.warning("%s is untrained: use it for timing only", exported.source)
         venues = usable_venues(venues, exported.manifest)
         stored = usable_memory(memory, exported.manifest)
+        occupancy = usable_map(map)
         predictor = cls(choose_backends(exported, request), tracking, adapt, stored)
         predictor.set_venues(venues)
+        predictor.set_map(occupancy)
         return predictor
 
     @property
@@ -192,14 +199,34 @@ class Predictor:
         with self._lock:
             self._site.replace(venues)
 
+    def set_map(self, map: OccupancyMap | str | Path | None) -> None:
+        """Keep paths out of this map's walls. It is in the site's frame: see `place_site`.
+
+        Other threads' ticks go on while it is read. What tracks have crossed stays open.
+        """
+        occupancy, recollection = usable_map(map), self._recollection
+        with self._lock:
+            crossings, loaded = self._walls.crossings, recollection.loaded if recollection else None
+        prepared = prepare(occupancy, crossings, loaded) if occupancy else None
+        with self._lock:
+            self._walls.replace(prepared)
+            # While the site's place is unknown, the world's frame is not the site's.
+            if recollection and self._walls.apply:
+                recollection.anchor()
+
     def place_site(self, site_in_world: Pose | None) -> None:
         """Say where the site's frame is in the forecast's, as TF does for `map` in `odom`.
 
-        None says that it is unknown. Until the first call, the two frames are taken to be one.
+        None says that it is unknown, and then no walls apply. Until the first call, the two frames
+        are taken to be one.
         """
+        if site_in_world is not None:
+            site_in_world = checked_pose(site_in_world, "site_in_world")
         with self._lock:
+            robot = self._history.continuity.robot_pose
+            self._walls.place(site_in_world, robot)
             if self._recollection:
-                self._recollection.place(site_in_world, self._history.continuity.robot_pose)
+                self._recollection.place(site_in_world, robot)
 
     def remembered(self, frame: str | None = None) -> StoredMemory:
         """A copy of the site's memory. Its frame is called as in the loaded file, or `map`."""
@@ -207,12 +234,19 @@ class Predictor:
         assert self._recollection
         with self._lock:
             loaded, memory = self._recollection.loaded, self._recollection.memory
-            frame = frame or (loaded.frame if loaded else DEFAULT_FRAME)
-            return StoredMemory(frame, memory.grid_in_site, memory.pieces())
+        frame = frame or (loaded.frame if loaded else DEFAULT_FRAME)
+        return StoredMemory(frame, *memory.snapshot(self._lock))
 
-    def save_memory(self, path: str | Path, frame: str | None = None) -> None:
-        """Write the site's memory, for `load(memory=)`. Other threads' ticks go on meanwhile."""
-        write_memory(path, self.remembered(frame))
+    def save_memory(
+        self, path: str | Path, frame: str | None = None, *, overwrite: bool = False
+    ) -> None:
+        """Write the site's memory, for `load(memory=)`. Other threads' ticks go on meanwhile.
+
+        It replaces a file that this predictor loaded or saved. Another memory needs `overwrite`,
+        and a file that does not read as a memory is never replaced.
+        """
+        with self._saves.turn:
+            self._saves.write(path, self.remembered(frame), overwrite)
 
     def switch(self, failover: Failover) -> None:
         """Answer from other backends of the same model, and keep the histories."""
@@ -225,6 +259,7 @@ class Predictor:
         """Forget every person, the pose, the counts, and all that was learned since the load."""
         with self._lock:
             self._forget_people()
+            self._walls.reset()
             if self._recollection:
                 self._recollection.reset()
 
@@ -258,6 +293,7 @@ class Predictor:
         continuity = history.continuity
         history.add(measurements)
         self._log_warnings()
+        self._walls.observed(history)
         if self._recollection:
             self._recollection.observed(history)
         if not self._hindsight:
@@ -285,6 +321,10 @@ class Predictor:
         age_s = now_s - people.last_seen_s
         age_steps = age_s / sampling.period_s
         paths, probabilities = decode(paths_own, probabilities_own, encoded, age_steps)
+        positions, shifts_m = partial(present_positions, paths_own, encoded, age_steps), None
+        if self._walls.apply:
+            kept_xy, shifts_m = self._walls.keep_out(people, positions(), paths)
+            positions = partial(np.copy, kept_xy)
 
         hindsight, reason = self._hindsight, history.health.reason(now_s)
         self._log_warnings()
@@ -292,7 +332,7 @@ class Predictor:
         if backend.name == CONSTANT_VELOCITY != self.manifest.model:
             radii, reason = self._last_resort_radii, reason or NETWORK_FAILED
         if hindsight and not reason:
-            hindsight.forecast(people, encoded, paths_own, probabilities_own)
+            hindsight.forecast(people, encoded, paths_own, probabilities_own, shifts_m, age_steps)
         tensors = (encoded.inputs[TRACKS], paths_own, probabilities_own, sampling.period_s)
         reported, self._dropped_reported = self._dropped_reported, history.counts.dropped
         observing_s, self._observing_s, ended_s = self._observing_s, 0.0, perf_counter()
@@ -310,8 +350,8 @@ class Predictor:
             stage_ms={name: s * 1e3 for name, s in zip(STAGES, stages_s, strict=True)},
             dropped_samples=self._dropped_reported - reported,
             reason=reason,
-            _radius_m=partial(_radius_m, radii, tensors, age_steps, people.doubts_m),
-            _positions=partial(present_positions, paths_own, encoded, age_steps),
+            _radius_m=partial(_radius_m, radii, tensors, age_steps, people.doubts_m, shifts_m),
+            _positions=positions,
         )
 
     def _log_warnings(self) -> None:
@@ -332,11 +372,17 @@ class Predictor:
 
 
 def _radius_m(
-    radii: Radii | None, tensors: tuple, age_steps: Floats, doubts_m: Floats, probability: float
+    radii: Radii | None,
+    tensors: tuple,
+    age_steps: Floats,
+    doubts_m: Floats,
+    shifts_m: Points | None,
+    probability: float,
 ) -> Floats:
     if radii is None:
         raise ModelError("this model has no radii; `edge-pred train` fits them")
     radii_m, age_steps = Outlook.of(*tensors).radius_m(radii, probability), np.maximum(age_steps, 0)
     if age_steps.any():
         radii_m = shifted(radii_m[:, None], age_steps)[:, 0]
-    return radii_m + doubts_m[:, None]
+    # Maps go stale, so a path that a wall has moved still covers all that it would have covered.
+    return radii_m + doubts_m[:, None] + (0 if shifts_m is None else np.abs(shifts_m))

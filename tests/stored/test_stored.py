@@ -105,7 +105,7 @@ def test_a_latency_result_still_makes_its_page():
 @pytest.mark.parametrize(
     ("file", "command"),
     [
-        ("scores.json", ("eval", V1 / "tracks.csv")),
+        ("scores.json", ("eval", V1 / "tracks.csv", "--model", "spu-bert")),
         ("latency.json", ("bench", "--people", 2, "--ticks", 3)),
     ],
 )

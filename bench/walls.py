@@ -20,6 +20,7 @@ from edge_pred.evaluation.tables import markdown_table
 
 RESOLUTION_M, SAMPLES_A_STEP = 0.05, 48
 PEOPLE, TICKS, WARM_TICKS, MOST_TICKS = 32, 200, 30, 3.0
+BACKEND = "onnxruntime"  # by name, so that a failure raises and no fallback is scored
 SCORES = ("ade_m", "fde_m", "min_ade_m", "min_fde_m")
 
 
@@ -32,7 +33,7 @@ def map_of(points: Points) -> OccupancyMap:
 
 
 def entering(predictor: Predictor, scene: Recording, walls: OccupancyMap) -> tuple[int, int]:
-    """How many paths enter a wall, and of how many. Sampled densely, with none of the product."""
+    """How many paths enter a wall, and of how many. By dense samples, not by the walls' code."""
     entered = paths = 0
     height, width = walls.occupied.shape
     for _, forecast, rows, _ in scored_forecasts(predictor, [scene]):
@@ -65,19 +66,13 @@ def tick_ms(predictors: list[Predictor], scene: Recording) -> np.ndarray:
 def at_a_shut_door(model: str) -> dict[str, bool]:
     """Two people walk through a mapped wall at x = 0, one after the other and 0.5 m apart."""
     wall = map_of(np.add.outer([0.02, 0.07], 1j * np.arange(-6, 6, RESOLUTION_M / 2)).ravel())
-    predictors, rng = (
-        [Predictor.load(model, map=one) for one in (None, wall)],
-        np.random.default_rng(0),
-    )
+    predictors = [Predictor.load(model, BACKEND, map=one) for one in (None, wall)]
+    rng = np.random.default_rng(0)
     x_m, ends_m, misses_m = np.arange(-5, 4, 0.13), [], []
     for person, y_m in enumerate((0, 0.5)):
         for tick, point in enumerate(x_m + 1j * y_m):
-            seen = (
-                10 * person + tick / 10,
-                [person],
-                as_xy(np.array([point])) + rng.normal(0, 0.02, 2),
-            )
-            forecasts = [predictor.step(*seen) for predictor in predictors]
+            xy = rng.normal([[point.real, point.imag]], 0.02)
+            forecasts = [one.step(10 * person + tick / 10, [person], xy) for one in predictors]
             ends = np.array([as_points(one.paths)[0, 0, -1] for one in forecasts])
             ends_m.append(ends.real)
             misses_m.append(abs(point + 1.3 * 4 - ends[1]) - forecasts[1].radius()[0, -1])
@@ -99,41 +94,22 @@ def main() -> bool:
     points = json.loads((folder / "13_occupancy_xy_points.json").read_text())
     walls = map_of(np.array([complex(point["x"], point["y"]) for point in points]))
     (scene,) = read_recordings([folder / "train" / "13_poses"])
-    predictors = [Predictor.load(given.model, map=one, threads=1) for one in (None, walls)]
+    predictors = [Predictor.load(given.model, BACKEND, map=one, threads=1) for one in (None, walls)]
     without, mapped = scores = [score(one, [scene])["all"] for one in predictors]
-    counts, ticks_ms = (
-        [entering(one, scene, walls) for one in predictors],
-        tick_ms(predictors, scene),
-    )
-    rows = [
-        [
-            name,
-            one.one_path_text,
-            one.best_path_text,
-            f"{one.coverage:.1%}",
-            f"{entered:,} of {paths:,}",
-            f"{ms:.2f}",
-        ]
-        for name, one, (entered, paths), ms in zip(
-            ("None", "Scene 13"), scores, counts, ticks_ms, strict=True
-        )
-    ]
+    counts = [entering(one, scene, walls) for one in predictors]
+    ticks_ms, rows = tick_ms(predictors, scene), []
+    for name, one, count, ms in zip(("None", "Scene 13"), scores, counts, ticks_ms, strict=True):
+        errors = [one.one_path_text, one.best_path_text, f"{one.coverage:.1%}"]
+        rows.append([name, *errors, "{:,} of {:,}".format(*count), f"{ms:.2f}"])
     header = ["Map", "ADE / FDE, m", "Best path's, m", "In radius(0.9)", "Paths in a wall"]
     print(markdown_table(rows, [*header, f"Tick for {PEOPLE}, ms"], text_columns=1))
     ratio = ticks_ms[1] / ticks_ms[0]
-    return all_met(
-        {f"{name} is no worse": getattr(mapped, name) <= getattr(without, name) for name in SCORES}
-        | {
-            "some paths enter a wall without the map, and none with it": counts[0][0]
-            > counts[1][0]
-            == 0
-        }
-        | {
-            f"a tick takes {ratio:.2f} times as long, and at most {MOST_TICKS:g}": ratio
-            <= MOST_TICKS
-        }
-        | at_a_shut_door(given.model)
+    targets = {f"{n} is no worse": getattr(mapped, n) <= getattr(without, n) for n in SCORES}
+    targets["paths enter walls without the map, and none with it"] = (
+        counts[0][0] > counts[1][0] == 0
     )
+    targets[f"a tick takes {ratio:.2f} times as long, of {MOST_TICKS:g}"] = ratio <= MOST_TICKS
+    return all_met(targets | at_a_shut_door(given.model))
 
 
 if __name__ == "__main__":

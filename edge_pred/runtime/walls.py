@@ -157,8 +157,9 @@ class Walls:
         unseen = np.column_stack([histories[:, -1], self._in_cells(positions[rows])])
         if len(stopped := stop_short(grid, unseen, doors)):
             positions[rows[stopped]] = self._in_world(unseen[stopped, 1])
+        own = paths if len(rows) == len(paths) else paths[rows]
         lines = np.empty((len(rows), modes, steps + 1), np.complex128)
-        lines[..., 0], lines[..., 1:] = unseen[:, 1:], self._in_cells(paths[rows])
+        lines[..., 0], lines[..., 1:] = unseen[:, 1:], self._in_cells(own)
         lines = lines.reshape(-1, steps + 1)
         moved = deflect(grid, lines, doors.rows(np.arange(len(lines)) // modes))
         paths[rows[moved // modes], moved % modes] = self._in_world(lines[moved, 1:])

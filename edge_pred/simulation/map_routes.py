@@ -70,7 +70,7 @@ class MapRoutes(Routes):
         targets = self._waypoints[ahead]
         sides = direction(targets - points)[..., None] * SHOULDERS_M
         lines = (points[:, None] + sides).ravel(), (targets[..., None] + sides).ravel()
-        is_clear = ~self.walls.crossed(*lines).reshape(sides.shape).any(axis=2)
+        is_clear = self.walls.crossed(*lines).reshape(sides.shape).sum(axis=2) == 0
         is_clear[0] = True
         return ahead[len(HOPS) - 1 - is_clear[::-1].argmax(axis=0), np.arange(len(points))]
 

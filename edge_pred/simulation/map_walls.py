@@ -56,7 +56,7 @@ class MapWalls(Walls):
         room_m[self._grid.occupied(cells)] = 0
         if len(self.starts):
             counts = np.ceil(np.abs(self.ends - self.starts) / (most_m / 8)).astype(int) + 1
-            along = np.concatenate([*map(np.linspace, self.starts, self.ends, counts)])
+            along: Points = np.concatenate([*map(np.linspace, self.starts, self.ends, counts)])
             drawn_m, _ = cKDTree(as_xy(along)).query(as_xy(points), distance_upper_bound=most_m)
             room_m = np.minimum(room_m, drawn_m)
         return np.minimum(room_m, most_m)

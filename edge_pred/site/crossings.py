@@ -67,4 +67,4 @@ def _heights_m(grid: WallGrid, trails: Points, hits: Hits) -> Floats:
 
 
 def _leaps(moves_m: Points, leap_m: float) -> Mask:
-    return (np.abs(np.diff(moves_m)) > leap_m).any(axis=1)
+    return np.fmax.reduce(np.abs(np.diff(moves_m)), axis=1, initial=0) > leap_m

@@ -14,6 +14,7 @@ from edge_pred.site.wall_grid import Hits, WallGrid
 LOOKS_M, LOOK_DEPTHS = np.array([-0.2j, 0.2j, -0.45j, 0.45j]), np.arange(-2, 3)
 # It passes the end with this to spare, and starts to turn this early. The way on must be this long.
 SPARE_M, SIDESTEP_OVER_M, CLEAR_AHEAD_M = 0.15, 1.5, 1.2
+CATCHING_UP_SHARE = 0.75  # of the horizon
 # A sliding path keeps this far from the wall. One that starts closer leaves at the first slope.
 # The second allows for the error in a wall's direction, as its few cells give it.
 STANDOFF_M, LEAVING_SLOPE, DRIFT_SLOPE = 0.2, 0.3, 0.06
@@ -50,7 +51,9 @@ def deflect(grid: WallGrid, lines: Points, doors: Doors) -> Indices:
         ((steps.starts - steps.headings - middles) * normals.conj()).real < 0, -1, 1
     )
     ends, asides = _ways_round(grid, hits.cells, normals, steps.headings)
-    around = _stepped_aside(blocked[ends], steps.starts[ends], asides, cells_per_m)
+    around = _stepped_aside(
+        blocked[ends], Steps._make(one[ends] for one in steps), asides, cells_per_m
+    )
     tried = np.concatenate([_slid(blocked, steps, normals, cells_per_m), around])
     stopped = stop_short(grid, tried, doors.rows(np.append(rows, rows[ends])))
     slid, around = np.split(tried, [len(rows)])
@@ -104,18 +107,23 @@ def _ways_round(
 ) -> tuple[Indices, Points]:
     """The rows that hit near a post's edge, a corner or a door's frame, and their sidesteps."""
     looks = LOOKS_M[:, None] * grid.cells_per_m + LOOK_DEPTHS
-    is_shut = grid.occupied(cells - normals * looks[..., None], as_mapped=False).any(axis=1)
+    is_shut = np.logical_or.reduce(
+        grid.occupied(cells - normals * looks[..., None], as_mapped=False), axis=1
+    )
     rows = (~is_shut.all(axis=0)).nonzero()[0]
     asides_m = (LOOKS_M * (1 + SPARE_M / np.abs(LOOKS_M)))[is_shut[:, rows].argmin(axis=0)]
     return rows, asides_m * grid.cells_per_m * headings[rows]
 
 
-def _stepped_aside(lines: Points, done_at: Points, asides: Points, cells_per_m: float) -> Points:
-    until, asides = np.abs(done_at - lines[:, 0])[:, None], asides[:, None]
-    over = np.minimum(until, SIDESTEP_OVER_M * cells_per_m)
-    gone = np.maximum.accumulate(np.abs(lines - lines[:, :1]), axis=1) - (until - over)
-    # Nobody leaps: someone who is at the wall already goes aside no faster than ahead.
-    return lines + (gone / np.maximum(over, np.abs(asides))).clip(0, 1) * asides
+def _stepped_aside(lines: Points, steps: Steps, asides: Points, cells_per_m: float) -> Points:
+    until, asides = np.abs(steps.starts - lines[:, 0])[:, None], asides[:, None]
+    over, widths = np.minimum(until, SIDESTEP_OVER_M * cells_per_m), np.abs(asides)
+    gone = np.maximum.accumulate(np.abs(lines - lines[:, :1]), axis=1) - until
+    shares = ((gone + over) / np.maximum(over, widths)).clip(0, 1)
+    # Someone who is at the wall already goes along it first, at their own speed, and catches up.
+    behind = np.minimum(gone, widths - over).clip(0)
+    behind *= np.minimum(np.linspace(1 / CATCHING_UP_SHARE, 0, lines.shape[1]), 1)
+    return lines + shares * asides - behind * steps.headings[:, None]
 
 
 def _stopped(grid: WallGrid, lines: Points, hits: Hits) -> Points:

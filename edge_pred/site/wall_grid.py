@@ -31,7 +31,7 @@ class Hits(NamedTuple):
     cells: Points  # the centre of the wall's cell
 
     def rows(self, rows: Indices | Mask) -> "Hits":
-        return Hits(*(column[rows] for column in self))
+        return Hits._make(column[rows] for column in self)
 
     def firsts(self) -> "Hits":
         first = np.ones(len(self.lines), bool)
@@ -77,7 +77,8 @@ class WallGrid:
         rows, side = rows.take(at), met[0].take(at) ^ 1
         centres = x[side, at] + 1j * y[side, at] + (0.5 + 0.5j)
         reached = starts.take(rows) + (ends - starts).take(rows) * shares.take(at)
-        return Hits(*np.divmod(near.take(rows), count), reached, centres)
+        numbers, steps = np.divmod(near.take(rows), count)
+        return Hits(numbers, steps, reached, centres)
 
     def faces(self, cells: Points, headings: Points, as_mapped: bool = False) -> Faces:
         """A post, or the inside of a block, faces whoever comes with that heading."""

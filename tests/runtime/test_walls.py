@@ -128,6 +128,15 @@ def test_a_walker_in_a_shut_door_walks_on_and_opens_it(door, adapt):
     assert not is_open(predictor)
 
 
+@pytest.mark.parametrize("beside_m", [0.3, -0.5, 0.6])
+def test_the_next_walker_is_forecast_on_at_every_tick_beside_the_firsts_line(beside_m):
+    predictor, points = loaded(), route(-3.07, 1) + 1j * beside_m
+    played(predictor, route(-3, 3))
+    for point, forecast in zip(points[5:], played(predictor, points, 10)[5:], strict=True):
+        assert end(forecast).real > point.real + 5
+        assert np.abs(np.diff(as_points(forecast.at(np.arange(21) / 5)))).max() < 0.4
+
+
 WALKS = {
     "slow": route(-2, 2, speed_m_s=0.3),
     "running": route(-8, 8, speed_m_s=4),

@@ -1,10 +1,10 @@
-"""A map's occupied cells, under whatever else a picture shows."""
+"""A map's occupied cells, under the lines that a picture shows."""
 
 import math
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Affine2D
 
@@ -27,17 +27,18 @@ def draw_map(axes: Axes, occupancy: OccupancyMap) -> Line2D:
     # Pooled here, since resampling would drop walls that are thinner than a pixel.
     pool = math.ceil(max(np.ptp(view.real), np.ptp(view.imag)) / MAX_PIXELS)
     shown = pooled(shown, pool)
+    pixels = np.full((*shown.shape, 4), to_rgba(COLOUR))
+    pixels[..., 3] = shown
     x_m, y_m, yaw_rad = occupancy.origin
     placed = Affine2D().scale(occupancy.resolution_m).rotate(yaw_rad).translate(x_m, y_m)
     axes.imshow(
-        np.ma.masked_array(shown, ~shown),
-        ListedColormap([COLOUR]),
+        pixels,
         origin="lower",
         extent=(left, left + shown.shape[1] * pool, low, low + shown.shape[0] * pool),
         transform=placed + axes.transData,
         aspect=axes.get_aspect(),
         interpolation="antialiased",
-        zorder=0.5,
+        zorder=1.6,  # over the axes' grid, and under lines
     )
     axes.set(xlim=limits[0], ylim=limits[1])
     return key

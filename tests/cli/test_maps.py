@@ -25,7 +25,7 @@ def tracks(tmp_path):
 
 def wall_pixels(path):
     pixels = np.asarray(Image.open(path).convert("RGB")).astype(int)
-    return (np.abs(pixels - 0x4D) < 16).all(axis=2).sum()
+    return (np.abs(pixels - 0x4D) < 24).all(axis=2).sum()
 
 
 def test_simulate_walks_round_the_map_and_draws_it(cli, tmp_path):

@@ -11,10 +11,13 @@ import numpy as np
 from memory import MAX_RESIDENT_MB
 
 from edge_pred import Predictor
+from edge_pred.core.settings import ROUND_S
 from edge_pred.core.transforms import Pose
 from edge_pred.device.machine import resident_mb
-from edge_pred.site.memory import BEFORE, CELL_M, MAX_CELLS, ROUND_S, SAMPLES, SLOTS, Memory, Pieces
+from edge_pred.site.cells import CELL_M, MAX_CELLS
+from edge_pred.site.memory import SLOTS, Memory
 from edge_pred.site.memory_file import StoredMemory, read_memory, write_memory
+from edge_pred.site.pieces import BEFORE, SAMPLES, Pieces
 
 CELLS_ACROSS, PEOPLE, REPEATS, MAX_LOCKED_MS = 45, 128, 5, 5.0
 
@@ -37,7 +40,9 @@ def write_full_memory(path: Path) -> None:
     offsets_m = velocities_m_s[:, None] * (np.arange(SAMPLES) - BEFORE) * ROUND_S
     passes = rng.permutation(rows).astype(np.uint32) * 5
     pieces = Pieces((x + 1j * y) * CELL_M, velocities_m_s, offsets_m, rows, passes)
-    write_memory(path, StoredMemory("map", Pose(0.0, 0.0, 0.0), pieces))
+    # Round the origin, where generated crowds are.
+    corner_m = -CELLS_ACROSS * CELL_M / 2
+    write_memory(path, StoredMemory("map", Pose(corner_m, corner_m, 0.0), pieces))
 
 
 def least_ms(call: Callable[[], object]) -> float:
@@ -57,7 +62,7 @@ def main(path: Path) -> bool:
     print(f"file: {path.stat().st_size / 1e6:.1f} MB")
     print(f"read: {least_ms(lambda: read_memory(path)):.0f} ms")
     with Predictor.load(memory=path) as predictor:
-        starts_m = np.random.default_rng(1).uniform(5, 100, (PEOPLE, 2))
+        starts_m = np.random.default_rng(1).uniform(-50, 45, (PEOPLE, 2))
         for tick in range(50):
             predictor.step(tick * 0.1, range(PEOPLE), starts_m + 0.09 * tick)
         print(f"save: {least_ms(lambda: predictor.save_memory(path)):.0f} ms")

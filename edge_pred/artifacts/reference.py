@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_pred.core.settings import Sampling
+from edge_pred.core.settings import ROUND_S, Sampling
 from edge_pred.core.transforms import Pose
 from edge_pred.core.types import Floats32, Points
 from edge_pred.features.encoding import encode
 from edge_pred.features.inputs import Tensors, rows_of
-from edge_pred.site.memory import AFTER, BEFORE, ROUND_S, Memory, Pieces, passes_of
+from edge_pred.site.memory import Memory
+from edge_pred.site.pieces import AFTER, BEFORE, Pieces, passes_of
 from edge_pred.site.venues import TYPES, Venue, Venues
 from edge_pred.tracking.history import People
 
@@ -36,7 +37,7 @@ def probe_inputs(count: int, sampling: Sampling, seed: int = 0) -> Tensors:
     points = points + 0.03 * scattered(*shape)
     robot = 0.5 + 0.8j * sampling.history_offsets_s if seed % 4 != 3 else None
     tracks = np.arange(count)
-    people = People(tracks.tolist(), np.zeros(count), points, seen, np.zeros(1), tracks, robot)
+    people = People(list(range(count)), np.zeros(count), points, seen, np.zeros(1), tracks, robot)
     centres = 2 * count**0.5 * scattered(len(TYPES))
     venues = Venues.of(
         Venue(name, centres[n], 1 + n / 2, n % 2 * np.exp(1j * n)) for n, name in enumerate(TYPES)

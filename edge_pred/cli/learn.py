@@ -12,8 +12,9 @@ from edge_pred.cli.site import SiteFiles, in_frame_of
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import check_writable, protect, write_whole
 from edge_pred.core.settings import Sampling
+from edge_pred.site.cells import MAX_CELLS
 from edge_pred.site.map_file import read_map
-from edge_pred.site.memory import MAX_CELLS, Memory
+from edge_pred.site.memory import Memory
 from edge_pred.site.memory_file import (
     StoredMemory,
     check_replaceable,
@@ -82,12 +83,12 @@ def _learn(
 ) -> None:
     from edge_pred.data.read import read_recordings
     from edge_pred.data.site_learning import (
-        is_odometry,
         learn_from,
         refuse_restarted_odometry,
         shared_frame,
     )
     from edge_pred.data.soundness import require_sound
+    from edge_pred.intake.frames import is_odometry
     from edge_pred.plots.memory import memory_picture
 
     start = read_memory(start_file) if start_file else None

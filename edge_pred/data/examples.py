@@ -106,7 +106,7 @@ def replayed_examples(
     stops_s = stamps_s if wanted is None else stamps_s[wanted(len(stamps_s))]
     for stamp_s in replay(measurements, observe, Schedule(stamps_s, stops_s)):
         people = history.people(stamp_s)
-        encoded = encode(people, sampling, venues, learner and learner.memory)
+        encoded = encode(people, sampling, venues, learner.memory if learner else None)
         tracks = np.array([track_of[person] for person in people.ids], np.int64)
         after = futures.resample(tracks, people.last_seen_s[:, None] + offsets_s, gap_s)
         future = as_xy(np.where(after.valid, encoded.own_from_world(after.points), 0))

@@ -1,15 +1,13 @@
 """A site's memory from recordings, through the robot's own input path and with no network."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 
 from edge_pred.core.errors import InputError
-from edge_pred.core.settings import Sampling, Tracking
+from edge_pred.core.settings import ROUND_S, Sampling, Tracking
 from edge_pred.data.recording import Recording
 from edge_pred.features.learning import MAX_PAUSE_S, Learner
-from edge_pred.intake.frames import ODOMETRY_FRAMES
-from edge_pred.site.memory import ROUND_S, Memory
+from edge_pred.site.memory import Memory
 from edge_pred.site.venues import DEFAULT_FRAME
 from edge_pred.tracking.history import History
 
@@ -40,10 +38,6 @@ def refuse_restarted_odometry(recordings: Sequence[Recording]) -> None:
             f"the robot starts at the origin in both {restarted[0]} and {restarted[1]}, so each "
             f"seems to be in an odometry frame of its own. {ADVICE}"
         )
-
-
-def is_odometry(frame: str) -> bool:
-    return bool(re.fullmatch(ODOMETRY_FRAMES, frame))
 
 
 def learn_from(recordings: Iterable[Recording], memory: Memory, is_anchored: bool) -> None:

@@ -3,12 +3,14 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
+from edge_pred.core.settings import ROUND_S
 from edge_pred.core.transforms import as_xy, world_from_robot
 from edge_pred.core.types import Points
 from edge_pred.data.recording import Recording
-from edge_pred.features.learning import BRIDGED_PERIODS, BRIDGED_S
-from edge_pred.site.memory import BEFORE, CELL_M, ROUND_S, SAMPLES, samples_in_site
+from edge_pred.site.cells import CELL_M
 from edge_pred.site.memory_file import StoredMemory
+from edge_pred.site.pieces import BEFORE, SAMPLES, samples_in_site
+from edge_pred.tracking.rounds import BRIDGED_PERIODS, BRIDGED_S
 
 FAR_M = 2 * CELL_M
 # Only a walk is particular enough: two people may well stand on one spot.

@@ -34,7 +34,7 @@ def decode(
 
 def present_positions(paths_own: Floats32, encoded: Encoded, age_steps: Floats) -> Floats:
     """The last sightings, moved along path 0 by their age."""
-    first = paths_own[:, :1].view(np.complex64)[..., 0]
+    first = paths_own.view(np.complex64)[:, :1, :, 0]
     moved = shifted(first, age_steps - 1)[:, 0, 0] if age_steps.any() else 0
     return as_xy(encoded.origins_world + moved * encoded.headings_world)
 

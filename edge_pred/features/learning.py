@@ -4,22 +4,20 @@ import math
 
 import numpy as np
 
-from edge_pred.core.settings import EPSILON, STAMP_TOLERANCE_S
+from edge_pred.core.settings import EPSILON, ROUND_S
 from edge_pred.core.transforms import Pose, composed, inverse
 from edge_pred.core.types import Indices, Mask, Points
 from edge_pred.features.trust import Trust
-from edge_pred.site.memory import AFTER, BEFORE, ROUND_S, SAMPLES, Memory
-from edge_pred.tracking.continuity import Continuity
+from edge_pred.site.memory import Memory
+from edge_pred.site.pieces import AFTER, BEFORE, SAMPLES
 from edge_pred.tracking.history import History
+from edge_pred.tracking.rounds import MAX_STEP_M, Round, Rounds
 
-# Rounds follow the tracker by this much, so that outliers are judged and missed frames bridged.
-LAG_S = 0.2 - STAMP_TOLERANCE_S
-BRIDGED_S, BRIDGED_PERIODS = 0.9, 1.25
 # A moment is kept once this many rounds have followed it, which most ghosts do not live to see.
 FOLLOWED_ROUNDS = 2
 VELOCITY_ROUNDS = 2
-# A track that does more than this has leapt to someone else, or is nobody.
-MAX_STEP_M, MAX_STEP_CHANGE_M = 6.0 * ROUND_S + EPSILON, 3.0 * ROUND_S + EPSILON
+# A track whose step changes by more than this has leapt to someone else, or is nobody.
+MAX_STEP_CHANGE_M = 3.0 * ROUND_S + EPSILON
 # Someone who stays within this distance gives a piece only now and then.
 MOVED_M, STANDING_EVERY_ROUNDS = 0.15 + EPSILON, 5
 # A pause ages the memory by this much at most. What was learned this shortly before a
@@ -28,45 +26,37 @@ MAX_PAUSE_S, MISPLACED_S = 60.0, 60.0
 
 
 class Learner:
-    """It works in rounds of the tracker's time, so forecasts and their timing change nothing.
+    """`is_anchored` says that the world's frame is the site's by the caller's word, as with a file.
 
-    `is_anchored` says that the world's frame is the site's by the caller's word, as with a file or
-    a map. A jump of the robot's pose then corrects it. Otherwise it moves the frame.
+    A jump of the robot's pose then corrects that pose. Otherwise it moves the frame.
     """
 
     def __init__(self, memory: Memory, is_anchored: bool = False) -> None:
         self.memory, self.is_anchored = memory, is_anchored
         self.changes = 0  # grows whenever the memory learns or forgets
-        self._continuity: Continuity | None = None
         self._pose: Pose | None = None
         self._pose_jumps, self._last_s, self._learned_round = 0, math.nan, -1
         self._placed_round, self._trust = memory.round, Trust(memory)
-        self._interrupt()
+        self._rounds = Rounds()
+        # Each live track's samples, newest first, and the places of the pieces that they began.
+        self._trails = np.zeros((0, AFTER + 1), np.complex128)
+        self._places = np.zeros((0, AFTER + 1), np.int64)
 
     def observed(self, history: History) -> None:
         """After each observation."""
-        continuity, pose = history.continuity, history.continuity.robot_pose
+        pose = history.continuity.robot_pose
         if history.counts.resets_by_pose > self._pose_jumps:
             if self.is_anchored:
                 self.relocalised()
             elif pose and self._pose:
                 self.memory.move(composed(self._pose, inverse(pose)))
         self._pose, self._pose_jumps = pose, history.counts.resets_by_pose
-        newest_s = continuity.newest_stamp_s
-        # After a reset, a fault or a silence, what comes is not what followed.
-        is_broken = continuity is not self._continuity or newest_s - self._due_s > history.kept_s
-        self._continuity = continuity
-        if (is_faulty := bool(history.health.reason(newest_s))) or is_broken:
-            self._interrupt()
-        if is_faulty:
-            return
-        if math.isnan(self._due_s):
-            if (paused_s := newest_s - self._last_s) > ROUND_S:
-                self.memory.round += round(min(paused_s, MAX_PAUSE_S) / ROUND_S) - 1
-            self._due_s = newest_s
-        while self._due_s <= newest_s - LAG_S:
-            self._round(history, self._due_s)
-            self._last_s, self._due_s = self._due_s, self._due_s + ROUND_S
+        for sampled in self._rounds.due(history):
+            paused_s, self._last_s = sampled.stamp_s - self._last_s, sampled.stamp_s
+            self.memory.round += (
+                round(min(paused_s, MAX_PAUSE_S) / ROUND_S) if paused_s > ROUND_S else 1
+            )
+            self._learn(sampled)
 
     def relocalised(self) -> None:
         """The site was not where it was thought to be."""
@@ -79,18 +69,15 @@ class Learner:
     def resume(self) -> None:
         """Start anew from here. No later jump is held against what has been learned so far."""
         self._placed_round = self.memory.round
-        self._interrupt()
+        self._rounds.interrupt()
 
-    def _interrupt(self) -> None:
-        self._due_s = math.nan
-        # Each live track's samples, newest first, and the places of the pieces that they began.
-        self._tracks: Indices = np.zeros(0, np.int64)
-        self._trails = np.zeros((0, AFTER + 1), np.complex128)
-        self._places = np.zeros((0, AFTER + 1), np.int64)
-
-    def _round(self, history: History, stamp_s: float) -> None:
-        self.memory.round += 1
-        tracks, trails, places = self._advanced(history, stamp_s)
+    def _learn(self, sampled: Round) -> None:
+        tracks = sampled.tracks
+        trails = np.roll(sampled.carried(self._trails, np.nan), 1, axis=1)
+        places = np.roll(sampled.carried(self._places, 0), 1, axis=1)
+        trails[:, 0], places[:, 0] = sampled.points_world, 0
+        leaps = _leaps(trails)
+        trails[leaps, 1:], places[leaps] = np.nan, 0
         self._trust.judge(tracks, trails)
         moved_m = trails[:, :1] - trails
         rows, ages = ((places > 0) & np.isfinite(moved_m)).nonzero()
@@ -104,25 +91,7 @@ class Learner:
             found = tracks[rows], samples, _velocities_m_s(samples)
             places[rows, FOLLOWED_ROUNDS] = self.memory.add(*found, FOLLOWED_ROUNDS)
             self.changes, self._learned_round = self.changes + 1, self.memory.round
-        self._tracks, self._trails, self._places = tracks, trails, places
-
-    def _advanced(self, history: History, stamp_s: float) -> tuple[Indices, Points, Indices]:
-        table = history.sightings
-        tracks = table.tracks[table.last_rows()]
-        trails = np.full((len(tracks), AFTER + 1), np.nan, np.complex128)
-        places = np.zeros(trails.shape, np.int64)
-        if not len(tracks):
-            return tracks, trails, places
-        gap_s = max(BRIDGED_S, BRIDGED_PERIODS * history.health.cadence.period_s)
-        points, valid, _ = table.resample(tracks, np.full((len(tracks), 1), stamp_s), gap_s)
-        trails[:, :1] = np.where(valid, points, np.nan)
-        rows = tracks.searchsorted(self._tracks).clip(max=len(tracks) - 1)
-        stays = tracks[rows] == self._tracks
-        trails[rows[stays], 1:] = self._trails[stays, :-1]
-        places[rows[stays], 1:] = self._places[stays, :-1]
-        leaps = _leaps(trails)
-        trails[leaps, 1:], places[leaps] = np.nan, 0
-        return tracks, trails, places
+        self._trails, self._places = trails, places
 
 
 def _leaps(trails: Points) -> Mask:
@@ -147,4 +116,4 @@ def _velocities_m_s(samples: Points) -> Points:
     now, span_s = samples[:, BEFORE], VELOCITY_ROUNDS * ROUND_S
     behind_m = now - samples[:, BEFORE - VELOCITY_ROUNDS]
     ahead_m = samples[:, BEFORE + VELOCITY_ROUNDS] - now
-    return np.where(np.isfinite(behind_m), behind_m, ahead_m) / span_s
+    return np.where(np.isfinite(behind_m), behind_m / span_s, ahead_m / span_s)

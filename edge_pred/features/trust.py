@@ -7,8 +7,10 @@ ones, so the network is told how far to doubt them, until the people here have b
 import numpy as np
 from scipy.special import expit
 
+from edge_pred.core.settings import ROUND_S
 from edge_pred.core.types import Floats, Indices, Points
-from edge_pred.site.memory import BEFORE, FIRST_DOUBT, ROUND_S, Memory
+from edge_pred.site.memory import FIRST_DOUBT, Memory
+from edge_pred.site.pieces import BEFORE
 
 # A moment is judged by its course over the rounds before it, and where it led after these.
 COURSE_ROUNDS, JUDGED_ROUNDS = 2, 7

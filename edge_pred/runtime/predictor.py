@@ -20,17 +20,17 @@ from edge_pred.core.settings import Tracking
 from edge_pred.core.transforms import Pose
 from edge_pred.core.types import Floats, PersonId, Points
 from edge_pred.features.decoding import decode, present_positions, shifted
-from edge_pred.features.encoding import encode
 from edge_pred.features.inputs import TRACKS
 from edge_pred.features.runners import straighten
 from edge_pred.runtime.constant_velocity import last_resort_radii
 from edge_pred.runtime.failover import Failover
 from edge_pred.runtime.forks import fork_safe_lock
 from edge_pred.runtime.hindsight import Hindsight
-from edge_pred.runtime.recollection import Recollection, require_memory, usable_memory
+from edge_pred.runtime.recollection import require_memory, usable_memory
 from edge_pred.runtime.selection import Request, choose_backends
-from edge_pred.runtime.venues import Site, usable_venues
-from edge_pred.runtime.walls import Walls, prepare, usable_map
+from edge_pred.runtime.surroundings import Surroundings
+from edge_pred.runtime.venues import usable_venues
+from edge_pred.runtime.walls import prepare, usable_map
 from edge_pred.site.memory_file import Saves, StoredMemory
 from edge_pred.site.occupancy import OccupancyMap, checked_pose
 from edge_pred.site.venues import DEFAULT_FRAME, Venues
@@ -62,9 +62,7 @@ class Predictor:
         self._last_resort_radii = spare_radii and by_kind(spare_radii)
         self._saves = Saves(memory)
         self._times_s = self.manifest.sampling.future_offsets_s
-        self._site = Site()
-        self._recollection = Recollection(memory, adapt) if self.manifest.sampling.pieces else None
-        self._walls = Walls(adapt)
+        self._surroundings = Surroundings(self.manifest.sampling, memory, adapt)
         self._closed = False
         self._lock = fork_safe_lock()
         self._forget_people()
@@ -151,6 +149,19 @@ class Predictor:
         with self._lock:
             return self._hindsight.coverage if self._hindsight else {}
 
+    @property
+    def memory_pieces(self) -> int:
+        """How many pieces of tracks the forecasts can recall now."""
+        with self._lock:
+            recollection = self._surroundings.recollection
+            return len(recollection.usable) if recollection else 0
+
+    @property
+    def memory_changes(self) -> int:
+        """It grows whenever the site's memory learns or forgets, and so is worth saving again."""
+        recollection = self._surroundings.recollection
+        return recollection.changes if recollection else 0
+
     def step(
         self,
         stamp_s: float,
@@ -197,22 +208,19 @@ class Predictor:
         """Use these venues from the next forecast on. They must be in the forecast's frame."""
         venues = usable_venues(venues, self.manifest)
         with self._lock:
-            self._site.replace(venues)
+            self._surroundings.set_venues(venues)
 
     def set_map(self, map: OccupancyMap | str | Path | None) -> None:
         """Keep paths out of this map's walls. It is in the site's frame: see `place_site`.
 
         Other threads' ticks go on while it is read. What tracks have crossed stays open.
         """
-        occupancy, recollection = usable_map(map), self._recollection
+        occupancy, surroundings = usable_map(map), self._surroundings
         with self._lock:
-            crossings, loaded = self._walls.crossings, recollection.loaded if recollection else None
-        prepared = prepare(occupancy, crossings, loaded) if occupancy else None
+            crossings = surroundings.walls.crossings
+        prepared = prepare(occupancy, crossings, surroundings.loaded) if occupancy else None
         with self._lock:
-            self._walls.replace(prepared)
-            # While the site's place is unknown, the world's frame is not the site's.
-            if recollection and self._walls.apply:
-                recollection.anchor()
+            surroundings.set_walls(prepared)
 
     def place_site(self, site_in_world: Pose | None) -> None:
         """Say where the site's frame is in the forecast's, as TF does for `map` in `odom`.
@@ -223,19 +231,20 @@ class Predictor:
         if site_in_world is not None:
             site_in_world = checked_pose(site_in_world, "site_in_world")
         with self._lock:
-            robot = self._history.continuity.robot_pose
-            self._walls.place(site_in_world, robot)
-            if self._recollection:
-                self._recollection.place(site_in_world, robot)
+            self._surroundings.place(site_in_world, self._history.continuity.robot_pose)
+
+    def relocalised(self) -> None:
+        """Forget what the last minute taught of the site, since the robot's pose was wrong."""
+        with self._lock:
+            self._surroundings.relocalised()
 
     def remembered(self, frame: str | None = None) -> StoredMemory:
         """A copy of the site's memory. Its frame is called as in the loaded file, or `map`."""
         require_memory(self.manifest)
-        assert self._recollection
-        with self._lock:
-            loaded, memory = self._recollection.loaded, self._recollection.memory
+        recollection, loaded = self._surroundings.recollection, self._surroundings.loaded
+        assert recollection
         frame = frame or (loaded.frame if loaded else DEFAULT_FRAME)
-        return StoredMemory(frame, *memory.snapshot(self._lock))
+        return StoredMemory(frame, *recollection.memory.snapshot(self._lock))
 
     def save_memory(
         self, path: str | Path, frame: str | None = None, *, overwrite: bool = False
@@ -259,9 +268,7 @@ class Predictor:
         """Forget every person, the pose, the counts, and all that was learned since the load."""
         with self._lock:
             self._forget_people()
-            self._walls.reset()
-            if self._recollection:
-                self._recollection.reset()
+            self._surroundings.reset()
 
     def restart_clock(self) -> None:
         """Forget every person, since the caller's clock has gone back. The counts go on."""
@@ -293,9 +300,7 @@ class Predictor:
         continuity = history.continuity
         history.add(measurements)
         self._log_warnings()
-        self._walls.observed(history)
-        if self._recollection:
-            self._recollection.observed(history)
+        self._surroundings.observed(history)
         if not self._hindsight:
             return
         # A reset starts another continuity. The reason misses one whose pose came very late.
@@ -310,9 +315,7 @@ class Predictor:
         observed_s, sampling, history = perf_counter(), self.manifest.sampling, self._history
         now_s = self._resolved(now_s)
         people = history.people(now_s)
-        memory = self._recollection.usable if self._recollection else None
-        encoded = encode(people, sampling, self._site.venues, memory)
-        self._site.judge(encoded.origins_world)
+        encoded = self._surroundings.encoded(people)
         encoded_s = perf_counter()
         paths_own, probabilities_own, backend = self._failover.run(encoded.inputs)
         ran_s = perf_counter()
@@ -322,8 +325,8 @@ class Predictor:
         age_steps = age_s / sampling.period_s
         paths, probabilities = decode(paths_own, probabilities_own, encoded, age_steps)
         positions, shifts_m = partial(present_positions, paths_own, encoded, age_steps), None
-        if self._walls.apply:
-            kept_xy, shifts_m = self._walls.keep_out(people, positions(), paths)
+        if (walls := self._surroundings.walls).apply:
+            kept_xy, shifts_m = walls.keep_out(people, positions(), paths)
             positions = partial(np.copy, kept_xy)
 
         hindsight, reason = self._hindsight, history.health.reason(now_s)

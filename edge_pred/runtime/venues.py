@@ -41,19 +41,3 @@ class Misfit:
             logger.warning(warning)
         if warning or not known.far_from(people, FAR_M):
             self._ticks_left = 0
-
-
-class Site:
-    def __init__(self) -> None:
-        self.venues: Venues | None = None
-        self._misfit = Misfit()
-
-    def replace(self, venues: Venues | None) -> None:
-        # Moved venues share their radii, so a robot that moves them every tick is warned once.
-        old, self.venues = self.venues, venues
-        if old is None or venues is None or old.radii_m is not venues.radii_m:
-            self._misfit = Misfit()
-
-    def judge(self, people_world: Points) -> None:
-        if self.venues:
-            self._misfit.judge(self.venues, people_world)

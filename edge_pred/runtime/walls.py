@@ -1,7 +1,6 @@
 """The walls that a predictor runs with: those of its map, less what tracks have crossed."""
 
 import cmath
-import math
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
@@ -9,29 +8,30 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_pred.core.errors import InputError
+from edge_pred.core.settings import ROUND_S
 from edge_pred.core.transforms import (
     Pose,
     as_points,
     as_xy,
     composed,
-    inverse,
     robot_from_world,
     world_from_robot,
 )
 from edge_pred.core.types import Floats, Indices, Points
 from edge_pred.features.learning import MISPLACED_S
-from edge_pred.runtime.recollection import NOWHERE, RELOCALISED_M, RELOCALISED_RAD
-from edge_pred.runtime.trails import ROUND_S, Trails
+from edge_pred.runtime.recollection import NOWHERE, is_relocalisation
+from edge_pred.runtime.trails import Trails
 from edge_pred.runtime.venues import Misfit
 from edge_pred.site.crossings import crossed_points, own_doors
 from edge_pred.site.deflection import deflect, stop_short
 from edge_pred.site.map_file import read_map
-from edge_pred.site.memory import samples_in_site
 from edge_pred.site.memory_file import StoredMemory
 from edge_pred.site.occupancy import OccupancyMap
+from edge_pred.site.pieces import samples_in_site
 from edge_pred.site.venues import FAR_M
 from edge_pred.site.wall_grid import WallGrid
 from edge_pred.tracking.history import History, People
+from edge_pred.tracking.rounds import Rounds
 
 # A door takes ten or twenty. The oldest go first.
 MAX_CROSSINGS = 8192
@@ -95,7 +95,8 @@ class Walls:
 
     def reset(self) -> None:
         self._close(self.crossings)
-        self._trails, self._round, self._trusted_round, self._pose_jumps = Trails(), 0, 0, 0
+        self._rounds, self._trails = Rounds(), Trails()
+        self._round, self._trusted_round, self._pose_jumps = 0, 0, 0
 
     def replace(self, prepared: Prepared | None) -> None:
         old, self._grid = self._grid, prepared.grid if prepared else None
@@ -112,21 +113,18 @@ class Walls:
         self.site_in_world = site_in_world
         if site_in_world is None:
             return
-        if self._grid or self._crossings:
-            poses = (self._last_placed, site_in_world)
-            old, new = (composed(inverse(one), robot or NOWHERE) for one in poses)
-            turned_rad = abs(math.remainder(new.yaw_rad - old.yaw_rad, math.tau))
-            if math.dist(old[:2], new[:2]) > RELOCALISED_M or turned_rad > RELOCALISED_RAD:
-                self._relocalised()
+        has_any = self._grid or self._crossings
+        if has_any and is_relocalisation(self._last_placed, site_in_world, robot or NOWHERE):
+            self.relocalised()
         self._last_placed = site_in_world
 
     def observed(self, history: History) -> None:
         if history.counts.resets_by_pose > self._pose_jumps:
             self._pose_jumps = history.counts.resets_by_pose
-            self._relocalised()
+            self.relocalised()
         if not (self._learns and self._grid and self.site_in_world):
             return
-        for trails in self._trails.observed(history):
+        for trails in map(self._trails.grown, self._rounds.due(history)):
             self._round += 1
             crossed = crossed_points(self._grid, self._in_cells(trails)).tolist()
             if new := [point for point in crossed if point not in self._crossings]:
@@ -175,12 +173,12 @@ class Walls:
         assert self._grid and self.site_in_world
         return world_from_robot(self._grid.map.frame_from_cells(cells), self.site_in_world)
 
-    def _relocalised(self) -> None:
+    def relocalised(self) -> None:
         """The tracks of the last while were misplaced, and so were the walls that they crossed."""
         first = max(self._round - MISPLACED_S / ROUND_S, self._trusted_round)
         self._close([point for point, made in self._crossings.items() if made > first])
         self._trusted_round = self._round
-        self._trails.interrupt()
+        self._rounds.interrupt()
 
     def _close(self, crossings: Collection[complex]) -> None:
         for point in crossings:

@@ -29,7 +29,7 @@ class ServedSite:
         self, parameters: Parameters, predictor: Predictor, intake: Intake, files: SiteFiles
     ) -> None:
         self._parameters, self._predictor, self._intake = parameters, predictor, intake
-        self._files, self._recollection = files, predictor._recollection
+        self._files = files
         self.frame = SiteFrame(parameters.site_frame, intake, predictor.tracking)
         self._unplaced, self._has_been_placed = "nothing has arrived yet", False
         predictor.place_site(None)
@@ -45,8 +45,8 @@ class ServedSite:
 
     def place(self, now_s: float, observed_s: float) -> None:
         """Before each observation and each forecast, since odometry drifts."""
-        if self.frame.follow(now_s) and self._recollection:
-            self._recollection.relocalised()
+        if self.frame.follow(now_s):
+            self._predictor.relocalised()
         try:
             self._predictor.place_site(self.frame.pose(now_s, observed_s))
             self._unplaced, self._has_been_placed = "", True
@@ -59,25 +59,25 @@ class ServedSite:
         return self._place_venues() or self._unplaced_files()
 
     def ticked(self, now_s: float) -> None:
-        if self.saves and self._recollection:
-            self.saves.ticked(now_s, self._recollection.changes, not self._unplaced)
+        if self.saves:
+            self.saves.ticked(now_s, self._predictor.memory_changes, not self._unplaced)
         self.maps.ticked()
 
     def close(self) -> None:
-        if self.saves and self._recollection:
+        if self.saves:
             # Once it has been placed, the memory takes in nothing while TF does not give its frame.
-            self.saves.close(self._recollection.changes if self._has_been_placed else 0)
+            self.saves.close(self._predictor.memory_changes if self._has_been_placed else 0)
         self.maps.close()
 
     def values(self) -> dict[str, object]:
         """For the diagnostics."""
-        name, recollection = self.frame.name, self._recollection
+        name = self.frame.name
         values: dict[str, object] = {
             "site_frame": f"{name} is not placed: {self._unplaced}" if self._unplaced else name,
             "map": self._map_state(),
         }
-        if recollection:
-            values["memory_pieces"] = len(recollection.usable)
+        if self._predictor.manifest.sampling.pieces:
+            values["memory_pieces"] = self._predictor.memory_pieces
             values["memory_frame"] = self._intake.fixed_frame if self._unplaced else name
             values["memory_saved"] = self._saved()
         return values

@@ -17,7 +17,7 @@ import numpy as np
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import replacing
 from edge_pred.core.transforms import Pose
-from edge_pred.site.memory import MAX_CELLS, PIECES_AT_ONCE, Pieces
+from edge_pred.site.cells import MAX_CELLS
 from edge_pred.site.memory_format import (
     CELL,
     MAX_FROM_GRID_M,
@@ -29,6 +29,7 @@ from edge_pred.site.memory_format import (
     decoded,
     encoded,
 )
+from edge_pred.site.pieces import PIECES_AT_ONCE, Pieces
 
 FORMAT_VERSION = 1
 MAGIC, MAX_FRAME_BYTES, DIGEST_BYTES, BYTES_AT_ONCE = b"edge-pred memory", 255, 32, 2**20

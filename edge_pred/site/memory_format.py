@@ -7,21 +7,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edge_pred.core.settings import MAX_COORDINATE_M, Tracking
+from edge_pred.core.settings import MAX_COORDINATE_M, ROUND_S, Tracking
 from edge_pred.core.transforms import as_points, as_xy
 from edge_pred.core.types import Indices, Points
-from edge_pred.site.memory import (
-    BEFORE,
-    CELL_M,
-    COLUMN_STRIDE,
-    MAX_CELLS,
-    PASS_ROUNDS,
-    PIECES_AT_ONCE,
-    ROUND_S,
-    SAMPLES,
-    SLOTS,
-    Pieces,
-)
+from edge_pred.site.cells import CELL_M, COLUMN_STRIDE, MAX_CELLS
+from edge_pred.site.memory import SLOTS
+from edge_pred.site.pieces import BEFORE, PASS_ROUNDS, PIECES_AT_ONCE, SAMPLES, Pieces
 
 CELL = np.dtype([("index", "<i4", 2), ("pieces", "<u4")])
 RECORD = np.dtype(

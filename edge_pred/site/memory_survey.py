@@ -6,8 +6,9 @@ import numpy as np
 
 from edge_pred.core.transforms import Pose, as_xy, world_from_robot
 from edge_pred.core.types import Mask, Points
-from edge_pred.site.memory import BEFORE, CELL_M
+from edge_pred.site.cells import CELL_M
 from edge_pred.site.memory_file import StoredMemory
+from edge_pred.site.pieces import BEFORE
 
 # Up to 2 s after a piece's moment, which is short enough to have one direction.
 AHEAD_ROUNDS, STANDS_M_ROUND = 5, 0.12

@@ -4,7 +4,7 @@ import numpy as np
 
 from edge_pred.core.types import Floats32
 from edge_pred.features.inputs import DOUBT, OWN, PRESENT, RECENCY, ROBOT, TRACKS, Tensors
-from edge_pred.site.memory import SAMPLES
+from edge_pred.site.pieces import SAMPLES
 
 BORROWED_ROBOT_SHARE = 0.1
 LOADED_SHARE = 0.25

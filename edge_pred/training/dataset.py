@@ -62,7 +62,10 @@ class Dataset:
                     "check the frame rate too."
                 )
         wanted = min(settings.steps * settings.batch_size, EXAMPLES_PER_SOURCE)
-        rng, extra_rng = map(np.random.default_rng, (settings.seed, [settings.seed, 1]))
+        rng, extra_rng = (
+            np.random.default_rng(settings.seed),
+            np.random.default_rng([settings.seed, 1]),
+        )
         copies = _corrupted(main, NOISY_SHARE, sampling, wanted, rng)
         others = _corrupted(extra, EXTRA_NOISY_SHARE, sampling, wanted, extra_rng)
         main_examples = Examples.joined([as_recorded, *copies], sampling)

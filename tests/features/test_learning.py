@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from edge_pred import Predictor
+from edge_pred.core.settings import ROUND_S
 from edge_pred.core.transforms import Pose, as_points, as_xy, composed, robot_from_world
 from edge_pred.features.encoding import encode
 from edge_pred.features.inputs import DOUBT, PRESENT
-from edge_pred.site.memory import ROUND_S, samples_in_site
+from edge_pred.site.pieces import samples_in_site
 
 CORNER = 412.0 - 873.0j
 ALONG = np.exp(0.7j)
@@ -104,8 +105,10 @@ def test_ghosts_leave_nothing():
     for tick, (stamp_s, ids, points) in enumerate(corner(40.0)):
         flicker = CORNER + ALONG * (3 + 5 * (tick // 7 % 4) - 3j + 0.1 * (tick % 7))
         leaper = CORNER + ALONG * (9 - 9j + 4 * (tick // 6 % 2) + 0.02 * rng.normal())
-        ghosts = [f"flicker {tick // 7}", "leaper"]
-        predictor.observe(stamp_s, ids + ghosts, as_xy(np.append(points, [flicker, leaper])))
+        ghosts = {f"flicker {tick // 7}": flicker} | (
+            {"leaper": leaper} if 10 < stamp_s < 20 else {}
+        )
+        predictor.observe(stamp_s, [*ids, *ghosts], as_xy(np.append(points, [*ghosts.values()])))
     assert len(samples(predictor)) > 50 and off_route_m(samples(predictor)) < 0.3
 
 
@@ -152,7 +155,7 @@ def test_a_loaded_memory_is_doubted_until_people_bear_it_out(corner_file, turn, 
     predictor = Predictor.load(memory=corner_file)
 
     def doubts():
-        history, memory = predictor._history, predictor._recollection.memory
+        history, memory = predictor._history, predictor._surroundings.recollection.memory
         people = history.people(history.continuity.newest_stamp_s)
         pieces = encode(people, predictor.manifest.sampling, None, memory).inputs["pieces"]
         return pieces[pieces[..., PRESENT] > 0][:, DOUBT]

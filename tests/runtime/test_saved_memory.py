@@ -9,9 +9,10 @@ from edge_pred import InputError, Predictor
 from edge_pred.core.settings import Sampling, Tracking
 from edge_pred.core.transforms import Pose, as_points, world_from_robot
 from edge_pred.features.learning import Learner
-from edge_pred.site.memory import BEFORE, Memory
+from edge_pred.site.memory import Memory
 from edge_pred.site.memory_file import read_memory, write_memory
 from edge_pred.site.memory_format import HOUR_ROUNDS
+from edge_pred.site.pieces import BEFORE
 from edge_pred.tracking.history import History
 from tests.memories import corner_site, random_memory
 

@@ -193,7 +193,7 @@ FAULTS = {
 def test_a_trackers_faults_open_no_wall(fault, noise_m, repair_ids):
     predictor = loaded(repair_ids=repair_ids)
     played(predictor, FAULTS[fault], noise_m=noise_m)
-    assert not predictor._walls.crossings and not is_open(predictor)
+    assert not predictor._surroundings.walls.crossings and not is_open(predictor)
 
 
 def test_jitter_across_a_wall_does_not_open_it_for_that_walker_either():
@@ -221,7 +221,7 @@ def test_a_drifting_site_sweeps_no_wall_over_someone_who_stands():
     for tick in range(60):
         predictor.place_site(Pose(0.05 * tick, 0, 0))
         predictor.step(tick / 10, [1], [[1.5, 0]])
-    assert not predictor._walls.crossings
+    assert not predictor._surroundings.walls.crossings
 
 
 def test_someone_in_an_occupied_cell_is_forecast_as_without_the_map():

@@ -7,7 +7,7 @@ from edge_pred.intake.adapters import Detection, Detections
 from edge_pred.serving.diagnostics import TickTimes, diagnostics
 from edge_pred.serving.parameters import Parameters
 from edge_pred.serving.start import start
-from edge_pred.site.memory import samples_in_site
+from edge_pred.site.pieces import samples_in_site
 from tests.messages import tf, turned
 
 CORNER, LEG_M, SPEED_M_S, EVERY_S, STEP_S = 106 + 50j, 6.0, 1.2, 4.0, 0.2

@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 
+from edge_pred.core.settings import ROUND_S
 from edge_pred.core.transforms import Pose
+from edge_pred.site import cells
 from edge_pred.site import memory as site
-from edge_pred.site.memory import AFTER, BEFORE, ROUND_S, SLOTS, Memory
+from edge_pred.site.memory import SLOTS, Memory
+from edge_pred.site.pieces import AFTER, BEFORE
 
 SPOT = 412.3 - 873.1j
 TIMES_S = np.arange(-BEFORE, AFTER + 1) * ROUND_S
@@ -74,7 +77,7 @@ def test_a_new_habit_comes_first_and_an_old_one_fades():
 
 
 def test_when_it_is_full_the_place_visited_longest_ago_goes(monkeypatch):
-    monkeypatch.setattr(site, "MAX_CELLS", 4)
+    monkeypatch.setattr(cells, "MAX_CELLS", 4)
     memory = Memory()
     for track, place in enumerate([0, 1, 2, 3, 0, 4, 5]):
         passing(memory, track, at=SPOT + 10 * place)
@@ -83,7 +86,7 @@ def test_when_it_is_full_the_place_visited_longest_ago_goes(monkeypatch):
 
 @pytest.mark.parametrize("apart_m", [0.001, 10])
 def test_more_at_once_than_there_is_room_for(monkeypatch, apart_m):
-    monkeypatch.setattr(site, "MAX_CELLS", 4)
+    monkeypatch.setattr(cells, "MAX_CELLS", 4)
     memory, count = Memory(), 300
     samples = SPOT + apart_m * np.arange(count)[:, None] + TIMES_S
     places = memory.add(np.arange(count), samples, np.ones(count, complex), AFTER)

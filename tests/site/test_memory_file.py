@@ -16,7 +16,8 @@ import pytest
 from edge_pred import InputError
 from edge_pred.core.transforms import Pose
 from edge_pred.site import memory_file
-from edge_pred.site.memory import CELL_M, MAX_CELLS, PASS_ROUNDS, SLOTS, Memory, passes_of
+from edge_pred.site.cells import CELL_M, MAX_CELLS
+from edge_pred.site.memory import SLOTS, Memory
 from edge_pred.site.memory_file import (
     HEADER,
     MAGIC,
@@ -26,6 +27,7 @@ from edge_pred.site.memory_file import (
     write_memory,
 )
 from edge_pred.site.memory_format import CELL, HOUR_ROUNDS, RECORD, UNSEEN
+from edge_pred.site.pieces import PASS_ROUNDS, passes_of
 from tests.memories import by_place, random_memory
 
 STORED = random_memory()

@@ -10,8 +10,8 @@ import pytest
 from bench import report
 from edge_pred import Predictor, read_venues
 from edge_pred.artifacts.manifest import ExportedModel
+from edge_pred.core.settings import ROUND_S
 from edge_pred.data.read import read_recording
-from edge_pred.site.memory import ROUND_S
 from edge_pred.site.memory_file import read_memory
 from edge_pred.site.memory_survey import Survey
 from edge_pred.site.venue_file import venue_text

@@ -77,4 +77,5 @@ class SiteMemory(Network):
     def loss(
         self, tracks: Tensor, robot: Tensor, pieces: Tensor, future: Tensor, known: Tensor
     ) -> Tensor:
-        return anchored_loss(*self(tracks, robot, pieces), future, known).mean()
+        paths, probabilities = self(tracks, robot, pieces)
+        return anchored_loss(paths, probabilities, future, known).mean()

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from edge_pred.core.settings import Sampling
+from edge_pred.core.settings import ROUND_S, Sampling
 from edge_pred.features.inputs import COLUMNS, DOUBT, PIECES, PRESENT
 from edge_pred.models.track_features import POSITION_SCALE_M, feature_count
 from edge_pred.models.transformer import MASKED_LOGIT
-from edge_pred.site.memory import AFTER, BEFORE, ROUND_S, SAMPLES
+from edge_pred.site.pieces import AFTER, BEFORE, SAMPLES
 
 STEP_SCALE_M, BESIDE_SCALE_M = 0.5, 0.7
 # At first the network trusts itself more than any piece, and a doubted piece least.

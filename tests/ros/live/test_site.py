@@ -4,8 +4,8 @@ import numpy as np
 from edge_pred_msgs.msg import Forecast
 
 from edge_pred.serving.grid_message import GRID_TYPE
-from edge_pred.site.memory import samples_in_site
 from edge_pred.site.memory_file import read_memory
+from edge_pred.site.pieces import samples_in_site
 from tests.messages import VISION, encoded, grid, tf, tracks
 from tests.ros.harness import LATCHED, PATIENCE_S, paths_of
 

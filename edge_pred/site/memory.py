@@ -3,6 +3,7 @@
 Each cell holds a fixed number, and a search reads nine cells. So it never takes long.
 """
 
+import cmath
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from edge_pred.core.transforms import (
     inverse,
     robot_from_world,
 )
-from edge_pred.core.types import Floats, Indices, Mask, Points
+from edge_pred.core.types import Floats, Floats32, Indices, Mask, Points
 from edge_pred.site.cells import CELL_M, CODES_AROUND, STEPS_AROUND, Cells, centres_of, codes_of
 from edge_pred.site.pieces import (
     AFTER,
@@ -38,9 +39,9 @@ SECTORS, STAYS_M = 8, 0.6
 # The chance that loaded pieces are not of this site, until it is known. Full doubt adds this to
 # their cost, so that they do not crowd out what has been seen here.
 FIRST_DOUBT, DOUBT_COST = 0.95, 0.15
-# A piece's key is its position and velocity over their reaches, and then these: the part of its
-# cost that no person changes, and whether it was loaded. A product with a person's gives the cost.
-FIXED_COST, IS_LOADED, KEY_SIZE = 4, 5, 6
+# A piece's key is its position and velocity over their reaches, and then the part of its cost that
+# no person changes. One product with a person's gives the cost, but for the person's own part.
+FIXED_COST, KEY_SIZE = 4, 5
 UNREACHABLE = np.float32(1e6)
 SEARCHED_AT_ONCE = 64
 INSIDE_CELL_M = CELL_M / 2 - 1e-6
@@ -72,7 +73,6 @@ class Memory:
         self._offsets_m = np.empty((rows * SLOTS, SAMPLES), np.complex64)
         self._born, self._passes = np.empty((rows, SLOTS), np.int64), np.empty((rows, SLOTS), "u4")
         self._routes = np.empty((rows, SLOTS), np.uint8)
-        self._slots_in_use = 0  # of the fullest cell
         self._clear(np.zeros(1, np.int64))
 
     def __len__(self) -> int:
@@ -189,40 +189,44 @@ class Memory:
                 self.recall(points[b], velocities_m_s[b], tracks[b], count, doubt) for b in blocks
             ]
             return Recalled(*map(np.concatenate, zip(*parts, strict=True)))
-        grid, people, slots = self.grid_in_world, len(points), max(self._slots_in_use, 1)
+        grid = self.grid_in_world
         points = robot_from_world(points, grid)
+        velocities_m_s = velocities_m_s * cmath.rect(1, -grid.yaw_rad)
         codes = codes_of(points)
+        from_centres_m = (points - centres_of(codes))[:, None] - STEPS_AROUND * CELL_M
         rows = self._cells.find(codes[:, None] + CODES_AROUND)
-        from_centres = ((points - centres_of(codes)) / CELL_M)[:, None] - STEPS_AROUND
-        queries = np.ones((people, len(STEPS_AROUND), 1, KEY_SIZE), np.float32)
-        pairs = queries.view(np.complex64)[:, :, 0]
-        pairs[..., 0] = -2 * from_centres
-        pairs[..., 1] = (velocities_m_s * (-2 / REACH_M_S * np.exp(-1j * grid.yaw_rad)))[:, None]
-        queries[..., IS_LOADED] = DOUBT_COST * doubt
-        costs = queries @ self._keys[rows, :, :slots]
-        costs += (queries[..., :4] ** 2).sum(axis=-1, keepdims=True) / 4
-        costs = costs.reshape(people, len(STEPS_AROUND) * slots)
-        passes = self._passes[rows, :slots].reshape(costs.shape)
-
+        cells, places, costs = self._in_reach(rows, from_centres_m, velocities_m_s)
+        if self.has_loaded:
+            costs += (self._born.take(places) < 0) * np.float32(DOUBT_COST * doubt)
+        people, passes = cells // len(STEPS_AROUND), self._passes.take(places)
         # A person's own last seconds are their history, and say nothing of what follows.
-        own_now = passes_of(tracks, self.round)[:, None]
-        np.putmask(costs, own_now - passes < OWN_FROM_ROUNDS, UNREACHABLE)
-        starts, limit = np.arange(people) * costs.shape[1], 1 - self.round / REACH_AGE_ROUNDS
-        chosen, found = np.zeros((count, people), np.int64), np.zeros((count, people), bool)
-        for rank in range(count):
-            best = costs.argmin(axis=1, out=chosen[rank]) + starts
-            if not np.less(costs.take(best), limit, out=found[rank]).any():
-                break
-            first = passes.take(best) - np.uint32(PASS_ROUNDS - 1)
-            np.putmask(costs, passes - first[:, None] < 2 * PASS_ROUNDS - 1, UNREACHABLE)
+        own_now = passes_of(tracks, self.round)
+        costs[own_now.take(people) - passes < OWN_FROM_ROUNDS] = UNREACHABLE
+        best = _best_passes(people, passes, costs, len(points), count)
 
-        cells, chosen = np.divmod(chosen.T, slots)
-        cells += np.arange(people)[:, None] * len(STEPS_AROUND)
-        places = (rows.take(cells) * SLOTS + chosen) * found.T
+        places, cells = np.append(places, 0).take(best), np.append(cells, 0).take(best)
         offsets_m, ages = self._offsets_m.take(places, axis=0), self.round - self._born.take(places)
-        offsets_m[..., BEFORE] -= from_centres.take(cells) * CELL_M
-        is_own = own_now - self._passes.take(places) == ages
-        return Recalled(found.T, offsets_m, ages, is_own, ages > self.round)
+        offsets_m[..., BEFORE] -= from_centres_m.take(cells)
+        is_own = own_now[:, None] - self._passes.take(places) == ages
+        return Recalled(best >= 0, offsets_m, ages, is_own, ages > self.round)
+
+    def _in_reach(
+        self, rows: Indices, from_centres_m: Points, velocities_m_s: Points
+    ) -> tuple[Indices, Indices, Floats32]:
+        """For each piece that costs under 1: which of `rows` it is in, its place, and that cost."""
+        queries = np.ones((*rows.shape, 3), np.complex64)
+        queries[..., 0] = from_centres_m * (-2 / CELL_M)
+        queries[..., 1] = velocities_m_s[:, None] * (-2 / REACH_M_S)
+        cells = np.flatnonzero(rows)
+        rows, own = rows.take(cells), queries.view(np.float32).reshape(-1, 1, 6).take(cells, axis=0)
+        costs = (own[..., :KEY_SIZE] @ self._keys.take(rows, axis=0))[:, 0]
+        rest = (
+            np.einsum("cak,cak->c", own[..., :4], own[..., :4]) / 4 + self.round / REACH_AGE_ROUNDS
+        )
+        near = np.flatnonzero(costs < 1 - rest[:, None])
+        within = near // SLOTS
+        places = near + ((rows - np.arange(len(rows))) * SLOTS).take(within)
+        return cells.take(within), places, costs.take(near) + rest.take(within)
 
     def _held(self) -> Mask:
         return self._keys[: self._cells.rows_in_use, FIXED_COST] < UNREACHABLE / 2
@@ -256,10 +260,9 @@ class Memory:
         born, missing = self.round - ages, (~seen).sum(axis=1)
         fixed = (keys**2).sum(axis=1) + missing / REACH_MISSING_ROUNDS - born / REACH_AGE_ROUNDS
         self._keys[rows, :4, slots], self._keys[rows, FIXED_COST, slots] = keys, fixed
-        self._offsets_m[flat], self._keys[rows, IS_LOADED, slots] = offsets_m, born < 0
+        self._offsets_m[flat] = offsets_m
         self.has_loaded |= bool((born < 0).any())
         self._born[rows, slots], self._passes[rows, slots] = born, passes
-        self._slots_in_use = max(self._slots_in_use, int(slots.max(initial=0)) + 1)
         return places
 
     def _most_spare_first(self, rows: Indices) -> Indices:
@@ -277,6 +280,24 @@ class Memory:
         alike = np.bincount(routes.ravel(), held.ravel())[routes]
         spare = np.where(held, (self._born[rows] - self.round) * alike, -np.inf)
         return spare.argsort(axis=1, kind="stable")
+
+
+def _best_passes(
+    people: Indices, passes: Indices, costs: Floats32, crowd: int, count: int
+) -> Indices:
+    """(crowd, count) rows of the cheapest pieces of different passes, or -1. `people` is sorted."""
+    firsts = people.searchsorted(np.arange(crowd + 1))
+    width = int(np.diff(firsts).max(initial=0)) + 1
+    # A table with a row a person. Its first column is chosen when nothing else is left.
+    starts = np.arange(crowd) * width
+    at = np.arange(len(people)) + (starts + 1 - firsts[:-1]).take(people)
+    table, owners = np.ones((crowd, width), np.float32), np.zeros((crowd, width), np.uint32)
+    table.ravel()[at], owners.ravel()[at] = np.minimum(costs, 1), passes
+    shifted, chosen = owners + np.uint32(PASS_ROUNDS - 1), np.zeros((count, crowd), np.int64)
+    for columns in chosen[: width - 1]:
+        best = owners.take(table.argmin(axis=1, out=columns) + starts)
+        np.putmask(table, shifted - best[:, None] < 2 * PASS_ROUNDS - 1, 1)
+    return np.where(chosen, chosen + (firsts[:-1] - 1), -1).T
 
 
 def _routes(moved_m: Points) -> Indices:

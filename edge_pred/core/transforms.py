@@ -17,6 +17,9 @@ class Pose(NamedTuple):
     yaw_rad: float
 
 
+NOWHERE = Pose(0.0, 0.0, 0.0)  # of one frame in another that is the same
+
+
 def as_points(xy: Floats) -> Points:
     """(..., 2) coordinates as (...) complex points; a view where the layout allows."""
     return np.ascontiguousarray(xy, dtype=np.float64).view(np.complex128)[..., 0]

@@ -73,8 +73,8 @@ class Learner:
 
     def _learn(self, sampled: Round) -> None:
         tracks = sampled.tracks
-        trails = np.roll(sampled.carried(self._trails, np.nan), 1, axis=1)
-        places = np.roll(sampled.carried(self._places, 0), 1, axis=1)
+        trails, places = sampled.carried(self._trails, np.nan), sampled.carried(self._places, 0)
+        trails[:, 1:], places[:, 1:] = trails[:, :-1], places[:, :-1]
         trails[:, 0], places[:, 0] = sampled.points_world, 0
         leaps = _leaps(trails)
         trails[leaps, 1:], places[leaps] = np.nan, 0

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from edge_pred.artifacts.manifest import SITE_MEMORY, Manifest
 from edge_pred.core.errors import InputError
-from edge_pred.core.transforms import Pose, composed, inverse
+from edge_pred.core.transforms import NOWHERE, Pose, composed, inverse
 from edge_pred.features.learning import Learner
 from edge_pred.site.memory import Memory
 from edge_pred.site.memory_file import StoredMemory, read_memory
@@ -16,7 +16,6 @@ from edge_pred.tracking.history import History
 RELOCALISED_M, RELOCALISED_RAD = 0.7, 0.2
 # What was learned in the world's frame over a longer drive is smeared by odometry's drift.
 UNSMEARED_M, MILESTONE_M = 20.0, 0.5
-NOWHERE = Pose(0.0, 0.0, 0.0)
 
 
 def usable_memory(

@@ -10,6 +10,7 @@ import numpy as np
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import ROUND_S
 from edge_pred.core.transforms import (
+    NOWHERE,
     Pose,
     as_points,
     as_xy,
@@ -19,7 +20,7 @@ from edge_pred.core.transforms import (
 )
 from edge_pred.core.types import Floats, Indices, Points
 from edge_pred.features.learning import MISPLACED_S
-from edge_pred.runtime.recollection import NOWHERE, is_relocalisation
+from edge_pred.runtime.recollection import is_relocalisation
 from edge_pred.runtime.trails import Trails
 from edge_pred.runtime.venues import Misfit
 from edge_pred.site.crossings import crossed_points, own_doors

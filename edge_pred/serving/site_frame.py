@@ -5,11 +5,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from edge_pred.core.settings import STAMP_TOLERANCE_S, Tracking
-from edge_pred.core.transforms import Pose, composed, inverse
+from edge_pred.core.transforms import NOWHERE, Pose, composed, inverse
 from edge_pred.intake.adapters import frame_name
 from edge_pred.intake.frames import MAX_GAP_S, NoTransformError, is_odometry
 from edge_pred.intake.placement import Intake
-from edge_pred.runtime.recollection import NOWHERE, is_relocalisation
+from edge_pred.runtime.recollection import is_relocalisation
 
 # Localisers publish several times a second. Without one, the site would drift with odometry.
 SILENT_S = 5.0

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from edge_pred.core.transforms import as_xy
 from edge_pred.core.types import Indices, Points
 
 CELL_M, MAX_CELLS = 2.5, 2048
@@ -11,7 +12,7 @@ CODES_AROUND = (STEPS_AROUND.real * COLUMN_STRIDE + STEPS_AROUND.imag).astype(np
 
 
 def codes_of(points: Points) -> Indices:
-    x, y = (np.floor(part / CELL_M).astype(np.int64) for part in (points.real, points.imag))
+    x, y = np.floor(as_xy(points) / CELL_M).astype(np.int64).T
     return x * COLUMN_STRIDE + y
 
 

@@ -5,12 +5,14 @@ Each cell holds a fixed number, and a search reads nine cells. So it never takes
 
 import cmath
 from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from edge_pred.core.settings import ROUND_S
 from edge_pred.core.transforms import (
+    NOWHERE,
     Pose,
     as_points,
     as_xy,
@@ -49,6 +51,9 @@ INSIDE_CELL_M = CELL_M / 2 - 1e-6
 FIRST_OFFSET_M = 1.2345 + 1.1357j
 
 
+_composed = lru_cache(8)(composed)
+
+
 class Recalled(NamedTuple):
     """(people, count) pieces, best first. Where none was `found`, the rest means nothing."""
 
@@ -65,7 +70,7 @@ class Memory:
     def __init__(self) -> None:
         self.round, self.has_loaded, self.doubt = 0, False, FIRST_DOUBT
         self.grid_in_site: Pose | None = None  # laid round the first pieces
-        self.site_in_world = Pose(0.0, 0.0, 0.0)
+        self.site_in_world = NOWHERE
         # Rows are first touched when they are needed, so that an empty memory takes no room.
         self._cells = Cells()
         rows = len(self._cells.codes)
@@ -80,7 +85,7 @@ class Memory:
 
     @property
     def grid_in_world(self) -> Pose:
-        return composed(self.site_in_world, self.grid_in_site or Pose(0.0, 0.0, 0.0))
+        return _composed(self.site_in_world, self.grid_in_site or NOWHERE)
 
     @classmethod
     def of(cls, pieces: Pieces, grid_in_site: Pose | None) -> "Memory":
@@ -204,29 +209,32 @@ class Memory:
         costs[own_now.take(people) - passes < OWN_FROM_ROUNDS] = UNREACHABLE
         best = _best_passes(people, passes, costs, len(points), count)
 
-        places, cells = np.append(places, 0).take(best), np.append(cells, 0).take(best)
+        found = best >= 0
+        places, cells = (
+            (places.take(best) * found, cells.take(best)) if len(places) else (best * 0,) * 2
+        )
         offsets_m, ages = self._offsets_m.take(places, axis=0), self.round - self._born.take(places)
         offsets_m[..., BEFORE] -= from_centres_m.take(cells)
         is_own = own_now[:, None] - self._passes.take(places) == ages
-        return Recalled(best >= 0, offsets_m, ages, is_own, ages > self.round)
+        return Recalled(found, offsets_m, ages, is_own, ages > self.round)
 
     def _in_reach(
         self, rows: Indices, from_centres_m: Points, velocities_m_s: Points
     ) -> tuple[Indices, Indices, Floats32]:
         """For each piece that costs under 1: which of `rows` it is in, its place, and that cost."""
-        queries = np.ones((*rows.shape, 3), np.complex64)
-        queries[..., 0] = from_centres_m * (-2 / CELL_M)
-        queries[..., 1] = velocities_m_s[:, None] * (-2 / REACH_M_S)
-        cells = np.flatnonzero(rows)
-        rows, own = rows.take(cells), queries.view(np.float32).reshape(-1, 1, 6).take(cells, axis=0)
-        costs = (own[..., :KEY_SIZE] @ self._keys.take(rows, axis=0))[:, 0]
-        rest = (
-            np.einsum("cak,cak->c", own[..., :4], own[..., :4]) / 4 + self.round / REACH_AGE_ROUNDS
-        )
-        near = np.flatnonzero(costs < 1 - rest[:, None])
+        # A corner cell is often out of reach altogether.
+        cells = (rows * (np.abs(from_centres_m) < CELL_M * (1 + 0.5**0.5))).ravel().nonzero()[0]
+        own_m, own_m_s = from_centres_m.take(cells), velocities_m_s.take(cells // rows.shape[1])
+        own_m, own_m_s, rows = own_m / CELL_M, own_m_s / REACH_M_S, rows.take(cells)
+        queries = np.empty((len(cells), 3), np.complex64)
+        queries[:, 0], queries[:, 1], queries[:, 2] = -2 * own_m, -2 * own_m_s, 1
+        costs = (queries.view(np.float32)[:, None, :KEY_SIZE] @ self._keys.take(rows, axis=0))[:, 0]
+        rest = np.abs(own_m) ** 2 + np.abs(own_m_s) ** 2 + self.round / REACH_AGE_ROUNDS
+        costs += rest.astype(np.float32)[:, None]
+        near = (costs.ravel() < 1).nonzero()[0]
         within = near // SLOTS
         places = near + ((rows - np.arange(len(rows))) * SLOTS).take(within)
-        return cells.take(within), places, costs.take(near) + rest.take(within)
+        return cells.take(within), places, costs.take(near)
 
     def _held(self) -> Mask:
         return self._keys[: self._cells.rows_in_use, FIXED_COST] < UNREACHABLE / 2
@@ -287,7 +295,7 @@ def _best_passes(
 ) -> Indices:
     """(crowd, count) rows of the cheapest pieces of different passes, or -1. `people` is sorted."""
     firsts = people.searchsorted(np.arange(crowd + 1))
-    width = int(np.diff(firsts).max(initial=0)) + 1
+    width = max((firsts[1:] - firsts[:-1]).tolist(), default=0) + 1
     # A table with a row a person. Its first column is chosen when nothing else is left.
     starts = np.arange(crowd) * width
     at = np.arange(len(people)) + (starts + 1 - firsts[:-1]).take(people)

@@ -35,5 +35,6 @@ class RobotTrail:
         """Like a person's history, ending at the newest pose, and NaN before the first."""
         stamps_s, points = zip(*self._samples, strict=True)
         wanted_s = self.newest_s + self._offsets_s
-        known = wanted_s >= stamps_s[0] - STAMP_TOLERANCE_S
-        return np.where(known, np.interp(wanted_s, stamps_s, points), np.nan)
+        resampled = np.interp(wanted_s, np.array(stamps_s), np.array(points))
+        resampled[: wanted_s.searchsorted(stamps_s[0] - STAMP_TOLERANCE_S)] = np.nan
+        return resampled

@@ -2,9 +2,11 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from old_grid import OLD_GRID
 from sites import REPORTED, TUNING
 from targets import all_met
@@ -14,12 +16,15 @@ from edge_pred import Predictor
 from edge_pred.artifacts.manifest import DEFAULT_MODEL
 from edge_pred.driving.comparison import compare
 from edge_pred.driving.costs import ARMS, GRID, KALMAN, RISK
+from edge_pred.driving.experience import experienced_scenes
 from edge_pred.driving.robot import Robot
+from edge_pred.driving.scene import Scene
 from edge_pred.driving.trial import EQUAL_WITHIN_S, Trial
 from edge_pred.evaluation.tables import markdown_table
 from edge_pred.plots.driving import trade_off_picture
 
 OLD = "old grid"
+EVERY_ARM = {OLD: OLD_GRID} | ARMS
 
 
 def targets(trial: Trial) -> dict[str, bool]:
@@ -52,18 +57,51 @@ def main() -> bool:
     parser.add_argument("--share", type=float, default=1.0, help="of the drives")
     parser.add_argument("--tuning", action="store_true", help="on the recordings for tuning")
     parser.add_argument("--plot", type=Path, help="a PNG to write")
+    parser.add_argument("--empty-memory", action="store_true", help="at each drive's warm-up")
+    parser.add_argument("--save", type=Path, help="an .npz of the outcomes to write")
+    parser.add_argument("--arms", nargs="+", choices=EVERY_ARM, default=list(EVERY_ARM))
+    parser.add_argument("--reuse", type=Path, help="saved outcomes, for the arms not in --arms")
     arguments = parser.parse_args()
     sites = TUNING if arguments.tuning else REPORTED
-    scenes = {name: site.scenes(arguments.data, arguments.share) for name, site in sites.items()}
-    every = tqdm([one for own in scenes.values() for one in own], disable=None)
+    crossings = {
+        name: one.crossings(arguments.data, arguments.share) for name, one in sites.items()
+    }
+    # What saved outcomes must share with these.
+    drives = np.array([(one.seed, arguments.react) for own in crossings.values() for one in own])
+    stored = dict(np.load(arguments.reuse)) if arguments.reuse else {"drives": drives}
+    if not np.array_equal(stored["drives"], drives):
+        parser.error(f"{arguments.reuse} is of other drives: check --react, --share and --tuning")
+    arms = {name: arm for name, arm in EVERY_ARM.items() if name in arguments.arms}
+    if reused := [name for name in EVERY_ARM if name not in arms]:
+        if not arguments.reuse:
+            parser.error(f"--arms needs --reuse, for: {', '.join(reused)}")
+        print(f"As saved in {arguments.reuse}, with its model: {', '.join(reused)}.\n")
     predictor = Predictor.load(arguments.model, threads=1)
-    trial = Trial.run(every, {OLD: OLD_GRID} | ARMS, Robot(), predictor, arguments.react)
+
+    def scenes() -> Iterator[tuple[int, Scene]]:
+        first = 0
+        for name, own in crossings.items():
+            noise_m = sites[name].noise_m
+            for index, scene in (
+                enumerate(Scene.of(one, noise_m) for one in own)
+                if arguments.empty_memory
+                else experienced_scenes(own, noise_m, predictor)
+            ):
+                yield first + index, scene
+            first += len(own)
+
+    every = tqdm(scenes(), total=len(drives), disable=None)
+    trial = Trial.run(every, arms, Robot(), predictor, arguments.react)
+    stored |= trial.outcomes
+    trial = replace(trial, arms=EVERY_ARM, outcomes={name: stored[name] for name in EVERY_ARM})
+    if arguments.save:
+        np.savez(arguments.save, **stored)
     print(trial.report(), end="\n\n")
     if arguments.plot:
         arguments.plot.write_bytes(trade_off_picture(trial))
 
     rows, start = [], 0
-    for name, own in scenes.items():
+    for name, own in crossings.items():
         part, start = slice(start, start + len(own)), start + len(own)
         outcomes = {arm: found[part] for arm, found in trial.outcomes.items()}
         site = replace(trial, crossings=trial.crossings[part], outcomes=outcomes)

@@ -17,17 +17,18 @@ from bench.targets import all_met
 from edge_pred.data.generated import generated_crowd
 from edge_pred.data.read import read_recordings
 from edge_pred.driving import robot as task
-from edge_pred.driving.crossings import hard_crossings, true_places
+from edge_pred.driving.crossings import WARM_UP_S, hard_crossings, true_places
+from edge_pred.driving.scene import come_near
 from edge_pred.evaluation.tables import markdown_table
 from tests.nav2.robot import Drive, Robot
 from tests.nav2.stack import CONTROLLERS, Parameters
 from tests.nav2.world import Cast
 
 ALLOWED_COLLISION_RATIO, ALLOWED_TIME_RATIO = 0.5, 1.15
-# The predictor forgets the last crowd, and then watches the next.
-EMPTY_S, WARM_UP_S = 1.1, 2.0
+# The predictor forgets the last crowd before it watches the next.
+EMPTY_S = 1.1
 TIMES_S = np.arange(-WARM_UP_S, task.TIMEOUT_S + 1, 0.1)
-LENGTH_M, NEAR_M = task.LENGTH_S * task.Robot().speed_m_s, 10.0
+LENGTH_M, MARGIN_M = task.LENGTH_S * task.Robot().speed_m_s, 6.0
 STANDING_M_S = 0.1
 MISSED = "Control loop missed"
 
@@ -40,7 +41,7 @@ def crowds(paths: list[Path], drives: int, seed: int) -> list[np.ndarray]:
         for one in hard_crossings(site, -(-drives // len(sites)), task.Robot(), seed):
             _, places = true_places(one.recording, one.start_s + TIMES_S)
             places = (places - one.start_m) / (one.goal_m - one.start_m) * LENGTH_M
-            found.append(places[(np.abs(places - LENGTH_M / 2) < NEAR_M).any(axis=1)])
+            found.append(places[come_near(places, 0, LENGTH_M, MARGIN_M)])
     return found
 
 

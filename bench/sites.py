@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from edge_pred.data.read import read_recordings
 from edge_pred.data.recording import Recording
-from edge_pred.driving.crossings import hard_crossings
+from edge_pred.driving.crossings import Crossing, hard_crossings
 from edge_pred.driving.robot import Robot
-from edge_pred.driving.scene import Scene
 
 # What a tracker would add to motion capture and to labels.
 NOISE_M = 0.03
@@ -22,9 +21,8 @@ class Site(NamedTuple):
         found = [sorted(data.glob(pattern)) or [data / pattern] for pattern in self.patterns]
         return read_recordings([path for paths in found for path in paths])
 
-    def scenes(self, data: Path, share: float = 1.0) -> list[Scene]:
-        crossings = hard_crossings(self.recordings(data), round(share * self.drives), Robot())
-        return [Scene.of(one, self.noise_m) for one in crossings]
+    def crossings(self, data: Path, share: float = 1.0) -> list[Crossing]:
+        return hard_crossings(self.recordings(data), round(share * self.drives), Robot())
 
 
 TUNING = {

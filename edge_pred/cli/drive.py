@@ -49,9 +49,9 @@ def drive(
     from edge_pred.data.soundness import require_sound
     from edge_pred.driving.costs import ARMS, PRESENT, RISK
     from edge_pred.driving.crossings import hard_crossings
+    from edge_pred.driving.experience import experienced_scenes
     from edge_pred.driving.film import film, telling_drive
     from edge_pred.driving.planner import TIMES_S
-    from edge_pred.driving.scene import Scene
     from edge_pred.driving.trial import Trial
     from edge_pred.plots.driving import side_by_side, trade_off_picture
 
@@ -85,11 +85,12 @@ def drive(
     if show and show > len(crossings):
         raise InputError(f"--show is {show}, but there are {len(crossings)} drives")
 
-    scenes = (Scene.of(one, noise) for one in tqdm(crossings, "Driving", disable=None, leave=False))
-    trial = Trial.run(scenes, ARMS, robot, predictor, react)
+    scenes = experienced_scenes(crossings, noise, predictor, site.memory)
+    shown = tqdm(scenes, "Driving", len(crossings), disable=None, leave=False)
+    trial = Trial.run(shown, ARMS, robot, predictor, react)
     typer.echo(report := trial.report())
     number = show or telling_drive(trial) + 1
-    scene = Scene.of(crossings[number - 1], noise)
+    _, scene = next(experienced_scenes([crossings[number - 1]], noise, predictor, site.memory))
     titles = {"Without forecasts": PRESENT, "With edge-pred": RISK}
     films = {title: film(trial, scene, name, predictor) for title, name in titles.items()}
     stored = trial.as_json() | {"model": predictor.manifest.model, "noise_m": noise, "seed": seed}

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_pred.core.settings import TICK_S
+from edge_pred.core.transforms import Pose
 from edge_pred.core.types import Floats, Indices, Points
-from edge_pred.driving.costs import Cost, Question
+from edge_pred.driving.costs import ARMS, KALMAN, PRESENT, Cost, Question
 from edge_pred.driving.perception import Perception
 from edge_pred.driving.planner import Robots
 from edge_pred.driving.robot import GOAL_WITHIN_M, NEAR_MISS_M, Robot
@@ -26,6 +27,10 @@ class Run(NamedTuple):
     cost: Cost
     weight: float
 
+    @property
+    def reads_forecast(self) -> bool:
+        return self.cost not in (ARMS[PRESENT].cost, ARMS[KALMAN].cost)
+
 
 class Outcome(NamedTuple):
     time_s: float
@@ -42,11 +47,16 @@ class Outcome(NamedTuple):
 def outcomes(
     scene: Scene, runs: Sequence[Run], robot: Robot, predictor: Predictor, reacting: bool
 ) -> Floats:
-    """(runs, fields of Outcome). Replayed people are the same for all, so those runs share."""
-    groups = [[run] for run in runs] if reacting else [runs]
-    return np.array(
-        [one for runs in groups for one in drive(scene, runs, robot, predictor, reacting)]
-    )
+    """(runs, fields of Outcome). Runs share a drive unless people or forecasts heed the robot."""
+    reads_robot = bool(predictor.manifest.sampling.robots)
+    alone = [
+        row for row, run in enumerate(runs) if reacting or (reads_robot and run.reads_forecast)
+    ]
+    shared = [row for row in range(len(runs)) if row not in alone]
+    found = np.empty((len(runs), len(Outcome._fields)))
+    for rows in filter(None, [shared, *([row] for row in alone)]):
+        found[rows] = drive(scene, [runs[row] for row in rows], robot, predictor, reacting)
+    return found
 
 
 def drive(
@@ -57,20 +67,29 @@ def drive(
     reacting: bool = False,
     watch: Watcher | None = None,
 ) -> list[Outcome]:
-    """People who react do so to the first run's robot. A collision does not end a drive."""
+    """A collision does not end a drive.
+
+    People react to the first run's robot, and the predictor rides on the first that reads it.
+    """
     crowd = Replayed(scene)
     if reacting:
         # Its library is an extra.
         from edge_pred.driving.reacting import Reacting
 
         crowd = Reacting(scene, robot.contact_m)
-    robots, perception = Robots(scene.crossing, robot, len(runs)), Perception(predictor)
+    robots = Robots(scene.crossing, robot, len(runs))
+    perception = Perception(predictor, scene.memory)
+    rider = next((row for row, run in enumerate(runs) if run.reads_forecast), 0)
     for tick in range(WARM_UP_TICKS):
-        perception.advance((tick - WARM_UP_TICKS) * TICK_S, crowd.messages(tick))
+        perception.advance(
+            (tick - WARM_UP_TICKS) * TICK_S, crowd.messages(tick), _pose(robots, rider)
+        )
     driving, ticks = np.arange(len(runs)), np.zeros(len(runs), np.int64)
     places_m, people_m = [robots.places_m.copy()], [crowd.places_m(WARM_UP_TICKS)]
     for tick in range(WARM_UP_TICKS, WARM_UP_TICKS + DRIVE_TICKS):
-        perception.advance((tick - WARM_UP_TICKS) * TICK_S, crowd.messages(tick))
+        perception.advance(
+            (tick - WARM_UP_TICKS) * TICK_S, crowd.messages(tick), _pose(robots, rider)
+        )
         if watch:
             watch(robots, crowd, perception, tick)
         crowd.react(tick, complex(robots.places_m[0]), complex(robots.velocities_m_s[0]))
@@ -88,6 +107,11 @@ def drive(
         judged(scene, robot, paths_m[row, : end + 1], people[:, : end + 1])
         for row, end in enumerate(ticks)
     ]
+
+
+def _pose(robots: Robots, row: int) -> Pose:
+    place_m = complex(robots.places_m[row])
+    return Pose(place_m.real, place_m.imag, float(robots.yaws_rad[row]))
 
 
 def _costs(

@@ -42,14 +42,19 @@ class Trial:
     @classmethod
     def run(
         cls,
-        scenes: Iterable[Scene],
+        scenes: Iterable[tuple[int, Scene]],
         arms: Mapping[str, Arm],
         robot: Robot,
         predictor: Predictor,
         reacting: bool = False,
     ) -> "Trial":
+        """The scenes come in any order, each with its place among the drives."""
         runs = [Run(arm.cost, weight) for arm in arms.values() for weight in arm.weights]
-        done = [(one.crossing, outcomes(one, runs, robot, predictor, reacting)) for one in scenes]
+        by_index = {
+            index: (one.crossing, outcomes(one, runs, robot, predictor, reacting))
+            for index, one in scenes
+        }
+        done = [by_index[index] for index in sorted(by_index)]
         ends = np.cumsum([len(arm.weights) for arm in arms.values()])
         by_arm = np.split(np.array([found for _, found in done]), ends[:-1], axis=1)
         crossings = [crossing for crossing, _ in done]

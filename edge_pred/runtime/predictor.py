@@ -31,6 +31,7 @@ from edge_pred.runtime.selection import Request, choose_backends
 from edge_pred.runtime.surroundings import Surroundings
 from edge_pred.runtime.venues import usable_venues
 from edge_pred.runtime.walls import prepare, usable_map
+from edge_pred.site.memory import Memory
 from edge_pred.site.memory_file import Saves, StoredMemory
 from edge_pred.site.occupancy import OccupancyMap, checked_pose
 from edge_pred.site.venues import DEFAULT_FRAME, Venues
@@ -266,9 +267,7 @@ class Predictor:
 
     def reset(self) -> None:
         """Forget every person, the pose, the counts, and all that was learned since the load."""
-        with self._lock:
-            self._forget_people()
-            self._surroundings.reset()
+        reset_to(self, None)
 
     def restart_clock(self) -> None:
         """Forget every person, since the caller's clock has gone back. The counts go on."""
@@ -372,6 +371,13 @@ class Predictor:
                 "observation. Are now_s and stamp_s on the same clock?"
             )
         return now_s
+
+
+def reset_to(predictor: Predictor, memory: Memory | None) -> None:
+    """`reset`, for simulations: it takes over `memory`, if given, in place of the loaded one."""
+    with predictor._lock:
+        predictor._forget_people()
+        predictor._surroundings.reset(memory)
 
 
 def _radius_m(

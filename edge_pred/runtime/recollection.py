@@ -61,9 +61,12 @@ class Recollection:
         """It grows whenever `memory` learns or forgets."""
         return self._learner.changes
 
-    def reset(self) -> None:
-        loaded = self.loaded
-        self.memory = Memory.of(loaded.pieces, loaded.grid_in_site) if loaded else Memory()
+    def reset(self, memory: Memory | None = None) -> None:
+        """Go on from `memory`, or else from what was loaded."""
+        if memory is None:
+            loaded = self.loaded
+            memory = Memory.of(loaded.pieces, loaded.grid_in_site) if loaded else Memory()
+        self.memory = memory
         self.memory.site_in_world = self._site_in_world
         self._learner = Learner(self.memory, self._is_anchored)
         self._interim: Learner | None = None

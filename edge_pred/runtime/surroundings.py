@@ -6,6 +6,7 @@ from edge_pred.features.encoding import Encoded, encode
 from edge_pred.runtime.recollection import Recollection
 from edge_pred.runtime.venues import Misfit
 from edge_pred.runtime.walls import Prepared, Walls
+from edge_pred.site.memory import Memory
 from edge_pred.site.memory_file import StoredMemory
 from edge_pred.site.venues import Venues
 from edge_pred.tracking.history import History, People
@@ -45,9 +46,10 @@ class Surroundings:
         for part in self._parts:
             part.observed(history)
 
-    def reset(self) -> None:
-        for part in self._parts:
-            part.reset()
+    def reset(self, memory: Memory | None = None) -> None:
+        self.walls.reset()
+        if self.recollection:
+            self.recollection.reset(memory)
 
     def encoded(self, people: People) -> Encoded:
         memory = self.recollection.usable if self.recollection else None

@@ -28,6 +28,7 @@ from edge_pred.site.pieces import (
     PASS_ROUNDS,
     PIECES_AT_ONCE,
     SAMPLES,
+    TRACK_SPACING,
     Pieces,
     passes_of,
 )
@@ -49,6 +50,8 @@ SEARCHED_AT_ONCE = 64
 INSIDE_CELL_M = CELL_M / 2 - 1e-6
 # Keeps the cells' edges off the round coordinates at which generated people walk.
 FIRST_OFFSET_M = 1.2345 + 1.1357j
+# Renumbers a part's tracks, far beyond any that its next tracker will reach.
+RENUMBERED = np.uint32(2**24 * TRACK_SPACING % 2**32)
 
 
 _composed = lru_cache(8)(composed)
@@ -101,6 +104,26 @@ class Memory:
         born = np.where(memory._held(), memory._born[:rows], np.iinfo(np.int64).min)
         memory._cells.written_rounds[1:rows] = born[1:].max(axis=1)
         return memory
+
+    def part(self, points_world: Points | None = None) -> "Memory":
+        """A copy of the cells within two of these points', or of all, for another tracker.
+
+        Its pieces keep their ages, but none is the own of a track that is numbered afresh.
+        """
+        part, rows = Memory(), np.arange(1, self._cells.rows_in_use)
+        part.round, part.has_loaded = self.round, self.has_loaded
+        part.grid_in_site, part.site_in_world = self.grid_in_site, self.site_in_world
+        if points_world is not None:
+            codes = np.unique(codes_of(robot_from_world(points_world, self.grid_in_world)))
+            codes = codes[:, None, None] + CODES_AROUND[:, None] + CODES_AROUND
+            rows = rows[np.isin(self._cells.codes[rows], codes)]
+        new, _ = part._cells.claim(self._cells.codes[rows], self.round)
+        part._cells.written_rounds[new] = self._cells.written_rounds[rows]
+        part._keys[new], part._routes[new] = self._keys[rows], self._routes[rows]
+        part._born[new], part._passes[new] = self._born[rows], self._passes[rows] + RENUMBERED
+        ours, theirs = (one._offsets_m.reshape(-1, SLOTS, SAMPLES) for one in (self, part))
+        theirs[new] = ours[rows]
+        return part
 
     def pieces(self) -> Pieces:
         """A copy of all that it holds."""

@@ -30,7 +30,7 @@ EVERY_ARM = {OLD: OLD_GRID} | ARMS
 def targets(trial: Trial) -> dict[str, bool]:
     means, found = {name: one.mean for name, one in trial.compared.items()}, {}
     for ours, theirs, most in ((RISK, KALMAN, 0.65), (RISK, OLD, 0.45), (GRID, OLD, 0.8)):
-        ratio = means[ours].collision / means[theirs].collision
+        ratio = means[ours].collision / (means[theirs].collision or np.nan)
         found[f"{ours} has {ratio:.2f} of the {theirs}'s collisions; at most {most}"] = (
             ratio <= most
         )

@@ -1,3 +1,5 @@
+from itertools import starmap
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ from edge_pred.data.generated import generated_crowd
 from edge_pred.data.recording import Recording
 from edge_pred.driving.costs import ARMS, GRID, KALMAN, PRESENT, RISK
 from edge_pred.driving.crossings import Crossing, hard_crossings
-from edge_pred.driving.drive import Run, drive, judged
+from edge_pred.driving.drive import Outcome, Run, drive, judged, outcomes
 from edge_pred.driving.perception import Perception
 from edge_pred.driving.robot import Robot
 from edge_pred.driving.scene import WARM_UP_TICKS, Replayed, Scene
@@ -39,7 +41,7 @@ def crosser(times_s):
 
 def test_forecasts_avoid_a_walker_whom_a_blind_robot_hits(predictor):
     runs = [BLIND, *map(tuned, (GRID, KALMAN, RISK))]
-    blind, *seeing = drive(scene_of(crosser), runs, Robot(), predictor)
+    blind, *seeing = starmap(Outcome, outcomes(scene_of(crosser), runs, Robot(), predictor, False))
     assert blind.collision and blind.foreseeable_collision and 8 < blind.time_s < 8.7
     for outcome in seeing:
         assert not outcome.collision and not outcome.timeout and outcome.time_s < 14

@@ -73,6 +73,6 @@ def _messages(recording: Recording, noise_m: float | None) -> Iterator[Measureme
             yield Measurements(at_s, tracks[rows].tolist(), points)
         from_s += TICKS_AT_ONCE * TICK_S
         # A long pause ages the memory no more than a short one, so it is skipped.
-        next_s = float(stamps_s[min(stamps_s.searchsorted(from_s), len(stamps_s) - 1)])
+        next_s = float(stamps_s[min(int(stamps_s.searchsorted(from_s)), len(stamps_s) - 1)])
         if next_s - from_s > MAX_PAUSE_S:
             from_s = next_s

@@ -33,7 +33,7 @@ from edge_pred.site.pieces import (
     passes_of,
 )
 
-SLOTS = 128
+SLOTS, STAYING_SLOTS = 128, 32
 # Each of these alone puts a piece out of reach. A cell's side does too, so a search misses nothing.
 REACH_M_S, REACH_MISSING_ROUNDS, REACH_AGE_ROUNDS = 1.6, 32, 200 * 3600 / ROUND_S
 OWN_FROM_ROUNDS = 20
@@ -309,6 +309,9 @@ class Memory:
         routes = (np.arange(len(rows))[:, None] * 16 + quarters) * (SECTORS + 1)
         routes += self._routes[rows]
         alike = np.bincount(routes.ravel(), held.ravel())[routes]
+        # A ghost or a seated person gives pieces all day, and must not count as traffic.
+        stays = held & (self._routes[rows] == SECTORS)
+        alike[stays & (stays.sum(axis=1, keepdims=True) > STAYING_SLOTS)] = REACH_AGE_ROUNDS * SLOTS
         spare = np.where(held, (self._born[rows] - self.round) * alike, -np.inf)
         return spare.argsort(axis=1, kind="stable")
 

@@ -91,3 +91,14 @@ def test_more_at_once_than_there_is_room_for(monkeypatch, apart_m):
     samples = SPOT + apart_m * np.arange(count)[:, None] + TIMES_S
     places = memory.add(np.arange(count), samples, np.ones(count, complex), AFTER)
     assert len(set(places[places > 0])) == len(memory) == (SLOTS if apart_m < 1 else 4)
+
+
+def test_a_ghost_that_stands_all_day_leaves_the_routes_alone():
+    memory, rng = Memory(), np.random.default_rng(0)
+    for track in range(SLOTS):
+        passing(memory, track, then=1j)
+    for _ in range(12 * SLOTS):
+        jitter_m = 0.03 * (rng.normal(size=len(TIMES_S)) + 1j * rng.normal(size=len(TIMES_S)))
+        memory.round += 5
+        memory.add(STRANGER, SPOT + jitter_m[None], jitter_m[:1], AFTER)
+    assert ends_m(memory, SLOTS).count(4j) >= SLOTS - site.STAYING_SLOTS - 1

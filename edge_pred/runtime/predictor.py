@@ -27,6 +27,7 @@ from edge_pred.runtime.failover import Failover
 from edge_pred.runtime.forks import fork_safe_lock
 from edge_pred.runtime.hindsight import Hindsight
 from edge_pred.runtime.recollection import require_memory, usable_memory
+from edge_pred.runtime.reweighting import Reweighting
 from edge_pred.runtime.selection import Request, choose_backends
 from edge_pred.runtime.surroundings import Surroundings
 from edge_pred.runtime.venues import usable_venues
@@ -273,8 +274,8 @@ class Predictor:
         """Forget every person, since the caller's clock has gone back. The counts go on."""
         with self._lock:
             self._history.restart(TIME_WENT_BACK)
-            if self._hindsight:
-                self._hindsight.interrupt()
+            for judge in filter(None, (self._hindsight, self._reweighting)):
+                judge.interrupt()
 
     def close(self) -> None:
         """Free the backend now, instead of when the predictor is collected."""
@@ -292,6 +293,8 @@ class Predictor:
         self._history = History(self.manifest.sampling, self.tracking)
         radii, sampling = self.manifest.radii, self.manifest.sampling
         self._hindsight = Hindsight(radii, sampling, self.adapt) if radii else None
+        learns = self.adapt and sampling.pieces
+        self._reweighting = Reweighting(sampling, self.manifest.paths) if learns else None
         self._dropped_reported, self._observing_s = 0, 0.0
 
     def _add(self, measurements: Measurements) -> None:
@@ -300,13 +303,13 @@ class Predictor:
         history.add(measurements)
         self._log_warnings()
         self._surroundings.observed(history)
-        if not self._hindsight:
-            return
         # A reset starts another continuity. The reason misses one whose pose came very late.
-        if history.continuity is not continuity or health.reason(continuity.newest_stamp_s):
-            self._hindsight.interrupt()
-        else:
-            self._hindsight.observed(history)
+        is_broken = history.continuity is not continuity or health.reason(continuity.newest_stamp_s)
+        for judge in filter(None, (self._hindsight, self._reweighting)):
+            if is_broken:
+                judge.interrupt()
+            else:
+                judge.observed(history)
 
     def _forecast(self, now_s: float | None, started_s: float) -> Forecast:
         if self._closed:
@@ -318,11 +321,14 @@ class Predictor:
         encoded_s = perf_counter()
         paths_own, probabilities_own, backend = self._failover.run(encoded.inputs)
         ran_s = perf_counter()
+        weights = probabilities_own
         if backend.name != CONSTANT_VELOCITY:
             straighten(paths_own, encoded.inputs[TRACKS], sampling.period_s)
+            if self._reweighting:
+                weights = self._reweighting.applied(people, encoded, paths_own, probabilities_own)
         age_s = now_s - people.last_seen_s
         age_steps = age_s / sampling.period_s
-        paths, probabilities = decode(paths_own, probabilities_own, encoded, age_steps)
+        paths, probabilities = decode(paths_own, weights, encoded, age_steps)
         positions, shifts_m = partial(present_positions, paths_own, encoded, age_steps), None
         if (walls := self._surroundings.walls).apply:
             kept_xy, shifts_m = walls.keep_out(people, positions(), paths)

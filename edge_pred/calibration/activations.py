@@ -10,7 +10,7 @@ import onnx
 from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.compiler.int8 import weighted_products
 from edge_pred.core.types import Floats32
-from edge_pred.features.inputs import TRACKS, Tensors, rows_of
+from edge_pred.features.inputs import PIECES, PRESENT, ROBOT, TRACKS, Tensors, rows_of
 from edge_pred.runtime.onnxruntime_backend import OnnxRuntimeBackend
 
 HISTOGRAM_METHODS = ("percentile", "entropy")
@@ -54,7 +54,7 @@ def measure(
             batch, real = rows_of(inputs, slice(start, start + size)), {}
             for name, values in zip(sources, session.run(sources, batch), strict=True):
                 sizes[name] += values.size
-                if (used := _without_padding(values, batch[TRACKS])).any():
+                if (used := _without_padding(values, batch)).any():
                     real[name], largest[name] = (
                         [used],
                         max(largest[name], float(np.abs(used).max())),
@@ -77,10 +77,16 @@ def measure(
     return list(layers.values()), limits
 
 
-def _without_padding(values: Floats32, tracks: Floats32) -> Floats32:
-    """Where a tensor has a row for each agent or neighbour, drop those of the empty slots."""
-    present = tracks[:, :, -1, 2] > 0
-    for slots in (present, present[:, 1:]):
+def _without_padding(values: Floats32, inputs: Tensors) -> Floats32:
+    """Where a tensor has a row for each agent, neighbour or piece, drop the empty slots' rows."""
+    present = inputs[TRACKS][:, :, -1, 2] > 0
+    layouts = [present, present[:, 1:]]
+    if ROBOT in inputs:
+        layouts.append(np.hstack([present, inputs[ROBOT][:, :, -1, 2] > 0]))
+    if PIECES in inputs:
+        layouts.append(inputs[PIECES][..., PRESENT] > 0)
+    for slots in layouts:
         if values.size == slots.size * values.shape[-1] and len(values) in (len(slots), slots.size):
             return values.reshape(slots.size, -1)[slots.ravel()]
-    return values
+    # The robot has a row for each person, as much else has, so only zeros show its absence.
+    return values[values.any(axis=-1)] if ROBOT in inputs else values

@@ -14,7 +14,8 @@ from edge_pred.data.recording import Recording
 from edge_pred.data.table import text_cell
 from edge_pred.discovery.venues import venues_to_learn
 from edge_pred.evaluation.metrics import MOTION_CLASSES
-from edge_pred.features.inputs import TRACKS, Tensors, concatenated, rows_of
+from edge_pred.features.inputs import PIECES, ROBOT, TRACKS, Tensors, concatenated, rows_of
+from edge_pred.site.pieces import BEFORE, SAMPLES
 
 MIN_SAMPLES, MIN_MOVING = 200, 50
 CROWD_BOUNDS = (4, 8, 16, 32)
@@ -39,14 +40,15 @@ class CalibrationSet(NamedTuple):
     def widened(self, sampling: Sampling, seed: int) -> Tensors:
         """With generated people and runners, since a range clips whoever its samples lack.
 
-        A corridor has nobody who stands, a queue nobody alone, and few sites have runners.
+        A corridor has nobody who stands, a queue nobody alone, and few sites have runners. The
+        generated people also have a robot and doubted pieces, which most recordings lack.
         """
         rounds = len(self.origins) // (SAMPLES_PER_GENERATED * sum(GENERATED_CROWDS)) + 1
         seeds = np.random.default_rng(seed).integers(1, 2**32, (rounds, len(GENERATED_CROWDS)))
         crowds = zip(GENERATED_CROWDS * rounds, seeds.ravel().tolist(), strict=True)
         inputs = concatenated([self.inputs, *(probe_inputs(n, sampling, at) for n, at in crowds)])
         runners = rows_of(inputs, np.arange(0, len(inputs[TRACKS]), RUNNER_EVERY))
-        runners[TRACKS][:, 0, :, :2] *= RUNNER_SCALE
+        _speed_up(runners)
         return concatenated([inputs, runners])
 
     def as_csv(self) -> bytes:
@@ -55,6 +57,17 @@ class CalibrationSet(NamedTuple):
             for name, stamp_s, person, motion, crowd in self.origins
         ]
         return "".join([",".join(Origin._fields) + "\n", *rows]).encode()
+
+
+def _speed_up(inputs: Tensors) -> None:
+    """Each person, the robot and the pieces, since a runner recalls runners. None moves away."""
+    inputs[TRACKS][:, 0, :, :2] *= RUNNER_SCALE
+    if ROBOT in inputs:
+        xy_m, seen = inputs[ROBOT][..., :2], inputs[ROBOT][..., 2:]
+        xy_m += (RUNNER_SCALE - 1) * (xy_m - xy_m[:, :, -1:]) * seen
+    if PIECES in inputs:
+        scales = np.where(np.arange(SAMPLES) == BEFORE, 1, RUNNER_SCALE)
+        inputs[PIECES][..., : 2 * SAMPLES] *= scales.repeat(2)
 
 
 def balanced_samples(

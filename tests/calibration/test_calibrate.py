@@ -13,14 +13,16 @@ from edge_pred.artifacts.reference import probe_inputs
 from edge_pred.calibration import activations
 from edge_pred.calibration.activations import measure
 from edge_pred.calibration.report import int8_cost, scores_by_precision
-from edge_pred.calibration.samples import balanced_samples
+from edge_pred.calibration.samples import RUNNER_EVERY, RUNNER_SCALE, balanced_samples
 from edge_pred.core.settings import Sampling
 from edge_pred.core.transforms import as_xy
 from edge_pred.data.generated import generated_crowd
 from edge_pred.data.read import read_recordings
 from edge_pred.data.recording import Recording
 from edge_pred.evaluation.protocol import score
+from edge_pred.features.inputs import DOUBT, PRESENT, concatenated
 from edge_pred.runtime.selection import has_shipped_weights
+from edge_pred.site.pieces import BEFORE, SAMPLES
 from tests.scenes import NETWORKS, crowd, forecast_for, table_of
 
 
@@ -41,6 +43,46 @@ def test_empty_neighbour_slots_do_not_set_a_range(monkeypatch):
     junk[:, 3:, :, :2] = 1e3
     first, second = (measure(model, {"tracks": one})[1] for one in (junk, tracks))
     assert first == second
+
+
+def test_empty_piece_and_robot_slots_do_not_set_a_range(monkeypatch):
+    monkeypatch.setattr(activations, "HISTOGRAM_METHODS", ["percentile"])
+    monkeypatch.setattr(activations, "PERCENTILE", 90)
+    model = ExportedModel.open("site-memory")
+    inputs = probe_inputs(40, model.manifest.sampling)
+    inputs["tracks"][:, 3:] = inputs["pieces"][:, 5:] = 0
+    junk = {name: values.copy() for name, values in inputs.items()}
+    junk["tracks"][:, 3:, :, :2] = junk["pieces"][:, 5:, : 2 * SAMPLES] = 30
+    limits = measure(model, inputs)[1]
+    for method, found in measure(model, junk)[1].items():
+        assert found == pytest.approx(limits[method], rel=1e-4)
+
+    # However many people have no robot and no pieces, those layers' ranges stay.
+    bare = inputs | {name: 0 * inputs[name] for name in ("robot", "pieces")}
+    diluted = measure(model, concatenated([inputs, *[bare] * 9]))[1]["percentile"]
+    layers = [name for name in diluted if ".robot." in name or ".piece." in name]
+    assert len(layers) == 2
+    assert [diluted[name] for name in layers] == [limits["percentile"][name] for name in layers]
+
+
+def test_samples_gain_a_robot_doubted_pieces_and_runners_who_recall_runners():
+    sampling = ExportedModel.open("site-memory").manifest.sampling
+    samples = balanced_samples([generated_crowd(10, 20.0).in_fixed_frame()], sampling, 200, "test")
+    assert not samples.inputs["robot"].any() and not samples.inputs["pieces"][..., DOUBT].any()
+    inputs = samples.widened(sampling, 0)
+    robot, pieces = inputs["robot"][:, 0], inputs["pieces"]
+    assert 9 < np.linalg.norm(robot[:, -1, :2], axis=-1).max() < 10.01
+    assert pieces[..., DOUBT].max() > 0.5
+
+    count = -(-len(robot) // (RUNNER_EVERY + 1))
+    usual, fast = np.arange(count) * RUNNER_EVERY, np.arange(-count, 0)
+    moved_m = (robot[..., :2] - robot[:, -1:, :2]) * robot[..., 2:]
+    offsets_m = pieces[..., : 2 * SAMPLES].reshape(len(pieces), -1, SAMPLES, 2)
+    for values in (moved_m, np.delete(offsets_m, BEFORE, axis=2)):
+        assert values[usual].any()
+        np.testing.assert_allclose(values[fast], RUNNER_SCALE * values[usual], atol=1e-4)
+    for values in (robot[:, -1], offsets_m[:, :, BEFORE], pieces[..., PRESENT]):
+        np.testing.assert_array_equal(values[fast], values[usual])
 
 
 def test_a_users_recording_gives_a_model_folder_that_runs_in_int8(cli, tmp_path):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_pred.core.settings import STAMP_TOLERANCE_S
+from edge_pred.core.transforms import Pose
 from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.data.recording import Recording
 from edge_pred.data.replay import Schedule, replay
@@ -27,6 +28,7 @@ class Feed:
     stamps_s: Floats
     arrivals_s: Floats
     robot: Points
+    yaws_rad: Floats | None  # None if the recording has no poses
     # At each frame, the odometry frame's idea of a true point p is p * turn + shift.
     turn: Points
     shift: Points
@@ -36,11 +38,21 @@ class Feed:
         table = recording.sightings
         table = table[table.stamps_s.argsort(kind="stable")]
         true_s, frames = np.unique(table.stamps_s, return_inverse=True)
-        robot = np.full(len(true_s), table.points.mean())
+        robot, yaws_rad = np.full(len(true_s), table.points.mean()), None
         if recording.robot_poses is not None:
-            robot = recording.robot_poses[recording.stamps_s.searchsorted(true_s), :2] @ [1, 1j]
+            poses = recording.robot_poses[recording.stamps_s.searchsorted(true_s)]
+            robot, yaws_rad = poses[:, :2] @ [1, 1j], poses[:, 2]
         tracks, turn, shift = table.tracks, np.ones_like(robot), np.zeros_like(robot)
-        return cls(frames, tracks, tracks, table.points, true_s, true_s, true_s, robot, turn, shift)
+        times_s = true_s, true_s, true_s
+        return cls(frames, tracks, tracks, table.points, *times_s, robot, yaws_rad, turn, shift)
+
+    def robot_pose(self, frame: int) -> Pose | None:
+        """As the odometry has it."""
+        if self.yaws_rad is None:
+            return None
+        point = self.robot[frame] * self.turn[frame] + self.shift[frame]
+        yaw_rad = self.yaws_rad[frame] + np.angle(self.turn[frame])
+        return Pose(float(point.real), float(point.imag), float(yaw_rad))
 
     def rows(self, kept: Mask) -> "Feed":
         names = ("frames", "people", "ids", "points")
@@ -52,14 +64,15 @@ class Feed:
         return np.split(np.arange(len(self.frames)), starts)
 
     def replayed(
-        self, observe: Callable[[float, Indices, Points], None], schedule: Schedule
+        self, observe: Callable[[float, Indices, Points, Pose | None], None], schedule: Schedule
     ) -> Iterator[tuple[float, Indices]]:
         """Frames are observed as they arrive. Yields each stop's time, and its new rows."""
         rows, arrived = self.by_frame(), list[int]()
         for now_s in replay(self.arrivals_s.argsort(kind="stable"), arrived.append, schedule):
             new = [rows[frame] for frame in arrived]
-            for stamp_s, own in zip(self.stamps_s[arrived].tolist(), new, strict=True):
-                observe(stamp_s, self.ids[own], self.points[own])
+            for frame, own in zip(arrived, new, strict=True):
+                stamp_s = float(self.stamps_s[frame])
+                observe(stamp_s, self.ids[own], self.points[own], self.robot_pose(frame))
             yield now_s, np.concatenate([np.empty(0, np.int64), *new])
             arrived.clear()
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from edge_pred.core.settings import STAMP_TOLERANCE_S, TICK_S, Sampling, Tracking
-from edge_pred.core.transforms import as_points, as_xy
+from edge_pred.core.transforms import Pose, as_points, as_xy, robot_from_world
 from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.data.recording import Recording
 from edge_pred.data.replay import Schedule
@@ -29,8 +29,11 @@ class PredictorAdapter:
         predictor.reset()
         self._predictor = predictor
 
-    def observe(self, stamp_s: float, ids: Indices, points: Points) -> None:
-        self._predictor.observe(stamp_s, ids, as_xy(points))
+    def observe(
+        self, stamp_s: float, ids: Indices, points: Points, robot_pose: Pose | None = None
+    ) -> None:
+        seen = robot_from_world(points, robot_pose) if robot_pose else points
+        self._predictor.observe(stamp_s, ids, as_xy(seen), robot_pose)
 
     def paths(self, now_s: float, ids: Indices) -> tuple[Mask, Points]:
         forecast = self._predictor.predict(now_s)
@@ -47,7 +50,10 @@ class RepairedKalman:
         times_s = sampling.future_offsets_s if times_s is None else times_s
         self._filter = KalmanFilter(times_s, tuning)
 
-    def observe(self, stamp_s: float, ids: Indices, points: Points) -> None:
+    def observe(
+        self, stamp_s: float, ids: Indices, points: Points, robot_pose: Pose | None = None
+    ) -> None:
+        """The points are in the fixed frame, and the filter has no use for the robot."""
         self._history.add(Measurements(stamp_s, ids.tolist(), points))
         self._filter.observe(stamp_s, self._tracks(ids), points)
 

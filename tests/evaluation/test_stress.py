@@ -5,10 +5,11 @@ import pytest
 
 from edge_pred import Predictor
 from edge_pred.core.settings import Sampling
+from edge_pred.core.transforms import as_points, robot_from_world
 from edge_pred.data.generated import generated_crowd
 from edge_pred.data.recording import Recording
 from edge_pred.evaluation.crowd_measures import diversity
-from edge_pred.evaluation.faults import FAULTS, Feed, broken, dropped, swapped
+from edge_pred.evaluation.faults import FAULTS, Feed, broken, drifting, dropped, swapped
 from edge_pred.evaluation.kalman import KalmanFilter, Tuning
 from edge_pred.evaluation.metrics import scores_by_class, window_errors
 from edge_pred.evaluation.protocol import baseline_for, score
@@ -45,6 +46,21 @@ def test_without_a_fault_the_errors_are_the_protocols():
     assert (found["ade_m"], found["min_fde_m"]) == pytest.approx(
         (expected.ade_m, expected.min_fde_m)
     )
+
+
+def test_a_run_learns_nothing_from_the_runs_before_it():
+    predictor, stress = Predictor.load("site-memory"), StressTest([CROWD], Sampling())
+    first = stress.run(lambda: PredictorAdapter(predictor))
+    assert predictor.memory_pieces and stress.run(lambda: PredictorAdapter(predictor)) == first
+
+
+def test_drifting_odometry_moves_the_robot_with_the_people():
+    clean = Feed.of(CROWD)
+    feed = drifting(clean, 0.1, np.random.default_rng(0))
+    assert feed.robot_pose(-1) != pytest.approx(clean.robot_pose(-1), abs=0.1)
+    seen = robot_from_world(feed.points[feed.by_frame()[-1]], feed.robot_pose(-1))
+    np.testing.assert_allclose(seen, as_points([*CROWD.observations()][-1].xy), atol=1e-9)
+    assert Feed.of(CROWD.in_fixed_frame()).robot_pose(0) is None
 
 
 @pytest.mark.parametrize("fault", FAULTS)

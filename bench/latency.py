@@ -108,18 +108,22 @@ def contended(ticks: int, threads: int) -> list[Latency]:
 
 
 def baselines(model: str, threads: int) -> tuple[list[Latency], list[dict[str, Any]]]:
-    """Both presets in eager PyTorch, and the paper preset compiled, with random weights."""
+    """Each preset in eager PyTorch, and the paper preset, if any, compiled with random weights."""
     import torch
     from eager import eager_predictor
 
+    from edge_pred.models.registry import PRESETS
     from edge_pred.training.checkpoint import Checkpoint
     from edge_pred.training.export import export
 
     torch.set_num_threads(threads)
     device, rows, graphs = "cuda" if torch.cuda.is_available() else "cpu", [], []
     with tempfile.TemporaryDirectory() as folder:
-        export(Checkpoint.untrained(model, "paper"), Path(folder))
-        for exported in (ExportedModel.open(model), ExportedModel.open(folder)):
+        sources = [model]
+        if "paper" in PRESETS[model]:
+            export(Checkpoint.untrained(model, "paper"), Path(folder))
+            sources.append(folder)
+        for exported in map(ExportedModel.open, sources):
             manifest, network = exported.manifest, Checkpoint.open(exported.folder).network
             weights = sum(weight.numel() for weight in network.parameters())
             graphs.append({"model": model, "preset": manifest.preset, "weights": weights})
@@ -175,7 +179,9 @@ def measure_device(
     rows += attempt("beside a second process", [], contended, ticks or MOST_TICKS, threads)
     if all(importlib.util.find_spec(package) for package in ("torch", "onnxscript")):
         for model in announced(sorted(set(models) - {CONSTANT_VELOCITY})):
-            more_rows, more_graphs = attempt(f"{model} paper", ([], []), baselines, model, threads)
+            more_rows, more_graphs = attempt(
+                f"{model} baselines", ([], []), baselines, model, threads
+            )
             rows += more_rows
             graphs += more_graphs
     else:
@@ -195,9 +201,10 @@ def loss_from_replacing(path: Path, rows: list[Latency]) -> str:
     """What the file holds and the rows do not. Empty if they are as full."""
 
     def key(row: dict[str, Any]) -> tuple[object, ...]:
-        # A contended row takes the fastest precision, which can differ between runs.
-        kind = "contended" if "contended" in row["more"] else row["precision"]
-        return row["model"], row["preset"], row["backend"], kind, row["people"]
+        # A contended row takes the default model's fastest precision, and both can change.
+        if "contended" in row["more"]:
+            return "contended", row["backend"], row["people"]
+        return row["model"], row["preset"], row["backend"], row["precision"], row["people"]
 
     def scored_on_tracks(table: list[dict[str, Any]]) -> bool:
         return any(row["more"].get("scored_on", GENERATED) != GENERATED for row in table)

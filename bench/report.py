@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+from collections import Counter
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -154,11 +155,14 @@ def gains(result: Row) -> list[str]:
             ] = row
     rows: list[list[object]] = []
     for key, cells in sorted(found.items()):
-        if len(cells) == 4:
-            four = [cells[preset, eager] for preset in ("paper", "edge") for eager in (True, False)]
-            paper, _, edge, compiled = (row["p50_ms"] for row in four)
-            ratios = [f"{paper / edge:,.0f}", f"{edge / compiled:.1f}", f"{paper / compiled:,.0f}"]
-            rows.append([*key, *map(figure_of, four), *ratios])
+        if ("edge", True) in cells and ("edge", False) in cells:
+            # A model that follows no paper has only the compiler's gain.
+            four = [cells.get((one, eager)) for one in ("paper", "edge") for eager in (True, False)]
+            edge, compiled = (cells["edge", eager]["p50_ms"] for eager in (True, False))
+            own, both = (
+                f"{four[0]['p50_ms'] / ms:,.0f}" if four[0] else "" for ms in (edge, compiled)
+            )
+            rows.append([*key, *map(figure_of, four), own, f"{edge / compiled:.1f}", both])
     times = ["paper, eager", "paper, compiled", "edge, eager", "edge, compiled"]
     headers = ["model", "people", *times, "model's gain", "compiler's gain", "both"]
     return (
@@ -219,11 +223,14 @@ def page(results: list[Row]) -> str:
 def plot(results: list[Row], path: Path) -> None:
     figure = Figure(figsize=(8, 5.4), layout="constrained")
     axes = figure.subplots()
+    # Results need not hold the default model. Then the one with the most rows is drawn.
+    counts = Counter(row["model"] for result in results for row in result["latency"])
+    model = DEFAULT_MODEL if DEFAULT_MODEL in counts else counts.most_common(1)[0][0]
     for result in results:
         lines: dict[str, list[Row]] = {}
         for row in result["latency"]:
             busy = ", beside a busy process" if row["more"].get("contended") else ""
-            if row["model"] == DEFAULT_MODEL:
+            if row["model"] == model:
                 lines.setdefault(f"{row['preset']}, {engine(row)}{busy}", []).append(row)
         for name, rows in lines.items():
             label = name if len(results) == 1 else f"{result['device']}: {name}"
@@ -237,9 +244,7 @@ def plot(results: list[Row], path: Path) -> None:
         DEADLINE_MS, color="black", linestyle="--", label=f"one tick, {DEADLINE_MS:.0f} ms"
     )
     where = f" on {results[0]['device']}" if len(results) == 1 else ""
-    axes.set(
-        yscale="log", xlabel="people", ylabel="median tick, ms", title=f"{DEFAULT_MODEL}{where}"
-    )
+    axes.set(yscale="log", xlabel="people", ylabel="median tick, ms", title=f"{model}{where}")
     axes.set_xscale("log", base=2)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter("{x:g}")

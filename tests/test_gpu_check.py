@@ -14,6 +14,7 @@ import pytest
 
 from edge_pred import BackendError, Predictor
 from edge_pred.evaluation.timing import time_crowd
+from edge_pred.features.inputs import PRESENT
 
 ROOT = Path(__file__).parents[1]
 MODEL = "spu-bert-single"
@@ -131,3 +132,30 @@ def test_a_stand_ins_figures_never_join_the_real_ones(rows, fake_tensorrt, tmp_p
     with pytest.raises(SystemExit, match="for real hardware"):
         latency.save([replace(rows[0], backend="tensorrt")], 1, tmp_path, None)
     assert not list(tmp_path.iterdir())
+
+
+def test_contended_rows_of_another_default_model_are_replaced(rows, tmp_path):
+    rows = [replace(row, more={"contended": True}) for row in rows]
+    latency.save(rows, 1, tmp_path, tmp_path / "old.json")
+    newer = [replace(row, model="site-memory") for row in rows]
+    assert not latency.loss_from_replacing(tmp_path / "old.json", newer)
+
+
+def test_a_model_with_no_paper_preset_is_timed_in_eager_pytorch(monkeypatch):
+    torch = pytest.importorskip("torch")
+    monkeypatch.setattr(latency, "time_crowd", lambda one, size, _: time_crowd(one, size, 1))
+    rows, (graph,) = latency.baselines("site-memory", torch.get_num_threads())
+    assert [(row.preset, row.people) for row in rows] == [("edge", 10), ("edge", 32)]
+    assert all("pytorch" in row.backend for row in rows) and graph["preset"] == "edge"
+
+
+def test_a_memory_is_timed_with_pieces_to_recall(monkeypatch):
+    predictor, shares = Predictor.load("site-memory"), []
+
+    def run(inputs, inner=predictor._failover.run):
+        shares.append(inputs["pieces"][..., PRESENT].any(axis=1).mean())
+        return inner(inputs)
+
+    monkeypatch.setattr(predictor._failover, "run", run)
+    time_crowd(predictor, 32, ticks=1)
+    assert shares[-1] > 0.5 and not predictor.memory_pieces

@@ -22,6 +22,8 @@ RESULT_FORMAT_VERSION = 1
 DEADLINE_MS = TICK_S * 1e3
 CROWD_SIZES = (1, 8, 10, 16, 32, 64, 128, 256)
 HISTORY_TICKS = 30
+# An empty memory is quicker to search, so one learns for a minute, or from this many sightings.
+LEARNING_TICKS, LEARNING_SIGHTINGS = 600, 200_000
 
 
 @dataclass(frozen=True)
@@ -85,18 +87,22 @@ def time_ticks(predictor: Predictor, forecasts: Iterator[Forecast], ticks: Itera
 def time_crowd(predictor: Predictor, people: int, ticks: int) -> Latency:
     """From `observe` to world-frame paths, for exactly `people` with full histories.
 
-    A model that takes venues is given sixteen, and has none afterwards.
+    A model that takes venues is given sixteen, and has none afterwards. A model with a memory
+    has first learned from the crowd.
     """
-    crowd = list(generated_crowd(people, (HISTORY_TICKS + ticks - 1) * TICK_S).observations())
+    untimed = HISTORY_TICKS
+    if predictor.manifest.sampling.pieces:
+        untimed = max(untimed, min(LEARNING_TICKS, LEARNING_SIGHTINGS // people))
+    crowd = list(generated_crowd(people, (untimed + ticks - 1) * TICK_S).observations())
     # People who have just left would stay in the forecast, and make the crowd larger.
     usual, predictor.tracking = predictor.tracking, Tracking(keep_s=0.0)
     predictor.reset()
     if predictor.manifest.sampling.venues:
         predictor.set_venues(generated_venues(people))
-    for observation in crowd[:HISTORY_TICKS]:
+    for observation in crowd[:untimed]:
         predictor.observe(*observation)
     predictor.predict()
-    timed = crowd[HISTORY_TICKS:]
+    timed = crowd[untimed:]
     latency = time_ticks(predictor, starmap(predictor.step, timed), timed)
     predictor.tracking = usual
     predictor.set_venues(None)

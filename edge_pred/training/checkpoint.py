@@ -25,6 +25,7 @@ from edge_pred.models.registry import (
 )
 
 FORMAT_VERSION = 2
+SINCE_FORMAT_2 = ("pieces", "robots")  # among the fields of a sampling
 METADATA_KEY = "edge-pred"
 # What the files call some of the networks' parts and settings.
 STORED_NAMES = {
@@ -66,15 +67,22 @@ class Checkpoint:
         return Manifest(self.model, self.preset, *shapes, self.radii, network.continuous)
 
     def to_bytes(self) -> bytes:
+        """In the oldest format that holds it, since a run knows its starting weights by these."""
+        sampling, version = asdict(self.network.sampling), FORMAT_VERSION
+        if not any(sampling[name] for name in SINCE_FORMAT_2):
+            sampling, version = (
+                {n: one for n, one in sampling.items() if n not in SINCE_FORMAT_2},
+                1,
+            )
         described = {
             "model": self.model,
             "preset": self.preset,
             "architecture": _renamed(asdict(self.network.architecture), STORED_NAMES),
-            "sampling": asdict(self.network.sampling),
+            "sampling": sampling,
             "radii": self.radii and self.radii.as_json(),
             "training": self.training,
         }
-        return sealed(self.network.state_dict(), described, FORMAT_VERSION)
+        return sealed(self.network.state_dict(), described, version)
 
     @classmethod
     def open(cls, source: str | Path) -> "Checkpoint":

@@ -53,6 +53,12 @@ class Progress:
             tensors, stored = read_sealed(path, FORMAT_VERSION)
         except ModelError as error:
             raise ModelError(f"{error} Add --restart to start afresh.") from None
+        # Its command may have named no model, and meant the default of its day.
+        if (model := stored["run"].get("model")) != run["model"]:
+            raise InputError(
+                f"{folder} holds an unfinished run of {model}. Repeat its command with "
+                f"--model {model} to resume it, or add --restart to throw it away."
+            )
         if changed := [name for name in run if stored["run"].get(name) != run[name]]:
             raise InputError(
                 f"{folder} holds an unfinished run with other {', '.join(changed)}. Repeat its "

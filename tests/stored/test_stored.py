@@ -18,6 +18,7 @@ from edge_pred.site.venue_file import venue_text
 from edge_pred.training.checkpoint import Checkpoint
 
 V1 = Path(__file__).parent / "v1"
+V2 = V1.with_name("v2")
 ANSWERS = json.loads((V1 / "answers.json").read_text())
 ADDED_KEYS = {"coverage_at_s"}
 NETWORKS = [name for name in ANSWERS if name != "constant-velocity"]
@@ -43,6 +44,14 @@ def keys_of(stored):
 @pytest.mark.parametrize("name", ANSWERS)
 def test_a_model_folder_gives_its_forecasts_and_radii(name):
     assert_answers_as_released(name, V1 / name)
+
+
+@pytest.mark.parametrize("name", ["constant-velocity", "spu-bert", "venue-graph"])
+def test_a_manifest_of_format_2_gives_the_same(tmp_path, name):
+    folder = shutil.copytree(V1 / name, tmp_path / name)
+    shutil.copy(V2 / name / "manifest.json", folder)
+    assert json.loads((folder / "manifest.json").read_text())["format_version"] == 2
+    assert_answers_as_released(name, folder)
 
 
 @pytest.mark.parametrize("name", NETWORKS)
@@ -74,7 +83,7 @@ def test_a_packed_graph_calibrates_in_place_and_exports_with_the_new_radii(cli, 
     folder = shutil.copytree(V1 / "venue-graph", tmp_path / "model")
     status, printed = cli("calibrate", V1 / "tracks.csv", "--model", folder, "--out", folder)
     assert status == 0, printed
-    assert json.loads((folder / "manifest.json").read_text())["format_version"] == 2
+    assert json.loads((folder / "manifest.json").read_text())["format_version"] == 3
     assert (folder / "model.onnx").read_bytes() == (V1 / "venue-graph/model.onnx").read_bytes()
     calibrated = Predictor.load(folder, precision="int8").manifest.radii.as_json()
     assert calibrated != ExportedModel.open(V1 / "venue-graph").manifest.radii.as_json()
@@ -89,6 +98,14 @@ def test_a_killed_run_resumes(cli, tmp_path):
     options = ("--from", V1 / "venue-graph", "--steps", 60, "--batch-size", 8, "--threads", 1)
     status, printed = cli("train", V1 / "tracks.csv", *options, "--out", tmp_path / "run")
     assert status == 0 and "Resuming after step 50" in printed, printed
+
+
+def test_a_killed_run_of_another_model_than_the_default_is_told_how_to_resume(cli, tmp_path):
+    work = shutil.copytree(V1 / "killed-run", tmp_path / "run") / "unfinished"
+    status, printed = cli("train", V1 / "tracks.csv", "--out", tmp_path / "run")
+    assert status == 1 and "with --model venue-graph to resume" in printed, printed
+    for file in (V1 / "killed-run/unfinished").iterdir():
+        assert (work / file.name).read_bytes() == file.read_bytes()
 
 
 def test_a_venue_file_keeps_its_venues_and_walls():

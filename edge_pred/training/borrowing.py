@@ -39,8 +39,9 @@ def with_doubtful_pieces(pieces: Floats32, tracks: Floats32, rng: np.random.Gene
     order, lenders = np.hypot(x_m, y_m).argsort(), np.empty(count, np.int64)
     lenders[order] = np.roll(order, 1)
     wrong, courses_rad = pieces[lenders], np.arctan2(y_m, x_m)
-    offsets_m = wrong[..., : 2 * SAMPLES].view(np.complex64)
+    offsets_m = wrong[..., : 2 * SAMPLES].copy().view(np.complex64)
     offsets_m *= np.exp(1j * (courses_rad - courses_rad[lenders]))[:, None, None]
+    wrong[..., : 2 * SAMPLES] = offsets_m.view(np.float32)
 
     doubts = np.minimum(rng.random((count, 1)) / (1 - FULL_DOUBT_SHARE), 1)
     loaded = rng.random((count, slots)) < rng.random((count, 1)) / (1 - EVERY_SLOT_SHARE)

@@ -47,7 +47,9 @@ def test_a_copy_with_windows_line_ends_still_opens(folder):
 
 
 def test_an_unknown_name_lists_the_known_ones():
-    with pytest.raises(ModelError, match="constant-velocity, led, led-single, spu-bert"):
+    with pytest.raises(
+        ModelError, match="constant-velocity, led, led-single, site-memory, spu-bert"
+    ):
         Predictor.load("spubert")
 
 

@@ -30,6 +30,7 @@ needs_rtx = pytest.mark.skipif(
 @pytest.mark.parametrize(
     ("model", "options"),
     [
+        ("site-memory", ONE),
         ("spu-bert", ONE),
         ("spu-bert", ("--precision", "fp32", "--batch-size", 128, "--target", "sm120")),
         ("spu-bert-single", (*ONE, "--target", "sm86")),
@@ -151,7 +152,7 @@ def test_real_int8_engines_have_int8_matrix_products(cli, engine_cache, caplog, 
 
 def test_another_copy_of_the_model_finds_the_engines(cli, fake_tensorrt, engine_cache, tmp_path):
     cli("build", *ONE)
-    copy = shutil.copytree(SHIPPED_FOLDER / "spu-bert", tmp_path / "installed")
+    copy = shutil.copytree(SHIPPED_FOLDER / DEFAULT_MODEL, tmp_path / "installed")
     assert Predictor.load(copy).backend == "tensorrt"
 
 

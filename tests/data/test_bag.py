@@ -10,6 +10,7 @@ from edge_pred import InputError, Predictor
 from edge_pred.core.transforms import as_points
 from edge_pred.data.read import read_recording, read_recordings
 from edge_pred.data.reading import Reading
+from edge_pred.data.recording import seen_from_robot
 from edge_pred.data.replay import Schedule
 from edge_pred.evaluation.protocol import replayed_forecasts, score
 from tests import messages
@@ -214,6 +215,11 @@ def test_the_verbs_take_a_bag_and_do_not_write_over_it(tmp_path, cli):
 def test_a_real_sequence_through_a_bag_gives_the_librarys_forecasts(real_data, tmp_path):
     direct = read_recording(real_data / "jrdb-tracks" / "test" / "nvidia-aud-2019-04-18_1.txt")
     bagged = read_recording(write_bag(tmp_path / "run", drive(direct.observations())))
+    # The bag has a robot, which the model reads, so the library gets the same one.
+    poses = np.array(
+        [(p.real, p.imag, yaw) for p, yaw in map(messages.robot_pose, direct.stamps_s)]
+    )
+    direct = seen_from_robot(direct, direct.stamps_s, poses)
     ours, theirs, off_m = Predictor.load(), Predictor.load(), []
     both = [
         replayed_forecasts(p, r.observations(), Schedule.ticks(r.stamps_s, 1.0))

@@ -10,6 +10,7 @@ from edge_pred.device import doctor as diagnosis
 from edge_pred.device import machine
 from edge_pred.evaluation.timing import time_crowd
 from edge_pred.runtime import onnxruntime_import
+from tests.scenes import NETWORKS
 
 RAILS = "sys/bus/i2c/drivers/ina3221/1-0040/hwmon/hwmon1"
 
@@ -49,23 +50,24 @@ def test_a_machine_without_a_gpu_has_no_problem(cli, monkeypatch, tmp_path):
     monkeypatch.setattr(diagnosis, "driver_cuda_version", lambda: None)
     monkeypatch.setattr(machine, "ROOT", tmp_path)
     status, printed = cli("doctor")
-    assert status == 0 and "run on the CPU" in printed and printed.count("reference answers") == 5
+    assert status == 0 and "run on the CPU" in printed
+    assert printed.count("reference answers") == len(NETWORKS)
 
 
 def test_on_a_jetson_each_problem_comes_with_its_command(cli, jetson, fake_tensorrt, engine_cache):
     cli("build", "--precision", "fp16", "--precision", "fp32", "--batch-size", 8)
     next(engine_cache.glob("*fp32*.engine")).write_bytes(b"cut")
-    status, printed = cli("doctor", "--model", "spu-bert")
+    status, printed = cli("doctor", "--model", "site-memory")
     lines = {line[8:].split(":")[0]: line for line in printed.splitlines()}
     assert status == 1 and "Orin Nano" in lines["board"] and "6.2 (L4T 36.4.3)" in lines["JetPack"]
     assert "15W" in lines["power mode"] and "sudo jetson_clocks" in lines["clocks"]
     assert "12.6 on Stand-in GPU (sm87)" in lines["CUDA"] and "10.3.0" in lines["TensorRT"]
-    assert "8 people pass" in lines["spu-bert, fp16"]
+    assert "8 people pass" in lines["site-memory, fp16"]
     assert (
-        "damaged" in lines["spu-bert, fp32"]
-        and "edge-pred build spu-bert" in lines["spu-bert, fp32"]
+        "damaged" in lines["site-memory, fp32"]
+        and "edge-pred build site-memory" in lines["site-memory, fp32"]
     )
-    assert "holds no int8 engines" in lines["spu-bert, int8"]
+    assert "holds no int8 engines" in lines["site-memory, int8"]
 
 
 def test_bindings_newer_than_the_driver_and_numpy_2_are_problems(cli, jetson, monkeypatch):

@@ -7,8 +7,8 @@ from edge_pred.training.checkpoint import Checkpoint
 from edge_pred.training.stages import FORECASTING, Stage, objective
 from tests.scenes import NETWORKS
 
-# The venue graph takes another input, and has these tests in a file of its own.
-TRACKS_ONLY = [model for model in NETWORKS if model != "venue-graph"]
+# The others take more inputs, and have these tests in files of their own.
+TRACKS_ONLY = [model for model in NETWORKS if model not in ("site-memory", "venue-graph")]
 EVERY = [(model, preset) for model in TRACKS_ONLY for preset in ("edge", "paper")]
 STEPS = {"spu-bert": 200, "spu-bert-single": 200, "led": 80, "led-single": 150}
 RATES = {"edge": 2e-3, "paper": 5e-4}

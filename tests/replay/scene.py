@@ -1,6 +1,6 @@
-"""Nine seconds of a crowd, as a faulty tracker on a turning robot reports it.
+"""Nine seconds of a crowd from a faulty tracker on a turning robot, and forty at a corner.
 
-It uses nothing of the product, so that only the product can change its forecasts.
+They use nothing of the product, so that only the product can change their forecasts.
 """
 
 import numpy as np
@@ -52,3 +52,19 @@ def _spoil(frame, ids, seen, shown):
     seen[7] += 9 * (frame == 22) + 30j * (frame >= 56)  # An outlier; then the id is reused.
     seen[5] += 0.5j * (frame in (30, 63))  # A glitch that is not impossible.
     seen[8] *= np.nan if frame in (12, 60) else 1
+
+
+def corner_observations():
+    """People follow each other round a corner, past a robot that drives to and fro."""
+    rng, sent = np.random.RandomState(1), []
+    starts_s, speeds_m_s = 2.0 * np.arange(20) - 4, rng.uniform(1.1, 1.4, 20)
+    lanes_m = rng.uniform(-0.3, 0.3, (20, 2)) @ [1, 1j]
+    for time_s in 0.1 * np.arange(400):
+        along_m = speeds_m_s * (time_s - starts_s) - 8
+        points = lanes_m + along_m * np.where(along_m < 0, 1, 1j)
+        points = points + rng.normal(0, 0.02, (20, 2)) @ [1, 1j]
+        shown, robot = np.abs(along_m) < 8, 3 * np.sin(0.2 * time_s) - 2 - 1.5j
+        own, at = (points - robot)[shown], ORIGIN_M + robot * np.exp(0.6j)
+        xy, pose = np.column_stack([own.real, own.imag]).round(2), (at.real, at.imag, 0.6)
+        sent.append((START_S + time_s, np.flatnonzero(shown).tolist(), xy, pose))
+    return sent

@@ -44,7 +44,7 @@ def test_true_half_precision_moves_paths_by_centimetres_at_most(model):
     assert off_m.isfinite().all() and 0 < off_m.mean() < 0.002 and off_m[1:].max() < 0.05
 
 
-@pytest.mark.parametrize("model", NETWORKS)
+@pytest.mark.parametrize("model", [model for model in NETWORKS if model != "site-memory"])
 def test_the_paper_preset_exports_runs_and_builds(cli, tmp_path, caplog, model):
     assert cli("export", model, "--untrained", "paper", "--out", tmp_path)[0] == 0
     exported = ExportedModel.open(tmp_path)
@@ -67,6 +67,11 @@ def test_the_paper_preset_exports_runs_and_builds(cli, tmp_path, caplog, model):
         assert next(tmp_path.glob("*.engine")).stat().st_size > (
             8e5 if model == "venue-graph" else 5e6
         )
+
+
+def test_a_preset_that_a_model_lacks_is_refused_by_name(cli, tmp_path):
+    status, printed = cli("export", "site-memory", "--untrained", "paper", "--out", tmp_path)
+    assert status == 1 and "no preset called 'paper'; choose edge" in printed
 
 
 def test_export_repairs_a_damaged_folder_but_replaces_no_other_model(cli, tmp_path):

@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import re
 import socket
@@ -41,6 +42,36 @@ def test_a_short_run_learns_to_predict_another_crowd(cli, tracks, tmp_path, mode
     # Standing still would be off by about 2.4 m.
     assert moving.ade_m < 0.8 and moving.coverage > 0.6
     assert "--overwrite" in cli("train", tracks, "--out", out)[1]
+
+
+def test_the_default_model_trains_calibrates_exports_and_builds(cli, tracks, tmp_path):
+    out, calibrated, again = (tmp_path / name for name in ("model", "calibrated", "again"))
+    for command in (
+        ("train", tracks, "--out", out, "--steps", 150, "--batch-size", 32),
+        ("calibrate", tracks, "--model", out, "--samples", 200, "--out", calibrated),
+        ("export", calibrated, "--out", again),
+    ):
+        status, printed = cli(*command)
+        assert status == 0, printed
+    for folder, precision in ((again, "fp32"), (again, "fp16"), (calibrated, "int8")):
+        predictor = Predictor.load(folder, precision=precision)
+        moving = score(predictor, [generated_crowd(12, 15.0, seed=1)])["moving"]
+        assert predictor.manifest.model == "site-memory" and predictor.memory_pieces
+        assert moving.ade_m < 0.8 and moving.coverage > 0.6
+    if importlib.util.find_spec("tensorrt_rtx"):
+        one = ("--precision", "int8", "--batch-size", 8, "--target", "sm120")
+        status, printed = cli("build", calibrated, *one, "--out", tmp_path)
+        assert status == 0 and list(tmp_path.glob("*.engine")), printed
+
+
+def test_the_paper_preset_without_a_model_is_spu_berts(cli, tracks, tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(run, "train", lambda settings, *_: asked.append(settings))
+    command = ("train", tracks, "--preset", "paper", "--out", tmp_path / "model")
+    assert cli(*command)[0] == 0
+    assert asked == [resolve_settings({"model": "spu-bert", "preset": "paper"})]
+    assert "no preset called 'paper'" in cli(*command, "--model", "site-memory")[1]
+    assert "cannot change" in cli(*command, "--from", "site-memory")[1]
 
 
 def test_the_baselines_radii_can_be_refitted(cli, tracks, tmp_path):
@@ -93,11 +124,14 @@ def failing_at(monkeypatch, stage, step, fault):
     monkeypatch.setattr(Trainer, "_batch", faulty)
 
 
-@pytest.mark.parametrize(("model", "stage"), [("spu-bert-single", 0), ("led-single", 1)])
+@pytest.mark.parametrize(
+    ("model", "stage"), [("site-memory", 0), ("spu-bert-single", 0), ("led-single", 1)]
+)
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(
     cli, tracks, tmp_path, quick, model, stage
 ):
-    command = ("train", tracks, "--model", model, "--steps", 60, "--pretraining-steps", 60, *quick)
+    first = () if model == "site-memory" else ("--pretraining-steps", 60)
+    command = ("train", tracks, "--model", model, "--steps", 60, *first, *quick)
     assert cli(*command, "--out", tmp_path / "whole")[0] == 0
     with pytest.MonkeyPatch.context() as patch:
         failing_at(patch, stage, 57, lambda _: sys.exit(137))
@@ -136,7 +170,10 @@ def test_forecasts_that_turn_nan_stop_the_run_too(cli, tracks, tmp_path, quick, 
     assert status == 1 and "stopped being finite at step 2" in printed
 
 
-def test_fine_tuning_reports_before_and_after_and_learns_a_new_site(cli, tmp_path, quick):
+@pytest.mark.parametrize(("model", "steps"), [("site-memory", 400), ("spu-bert-single", 100)])
+def test_fine_tuning_reports_before_and_after_and_learns_a_new_site(
+    cli, tmp_path, quick, model, steps
+):
     # Everyone here walks in circles, as nobody in the shipped weights' data does.
     stamps_s = np.repeat(np.arange(600) * 0.1, 4)
     ids = np.tile(np.arange(4), 600)
@@ -145,7 +182,7 @@ def test_fine_tuning_reports_before_and_after_and_learns_a_new_site(cli, tmp_pat
         tmp_path / "in.csv", Recording.from_rows("", stamps_s, ids.tolist(), as_xy(points))
     )
     status, printed = cli(
-        "train", "--from", "spu-bert-single", circles, "--steps", 100, *quick, "--out", tmp_path
+        "train", "--from", model, circles, "--steps", steps, *quick, "--out", tmp_path
     )
     before, after = (
         float(re.search(rf"{when}: ADE / FDE (\S+)", printed)[1]) for when in ("before", "after")
@@ -158,6 +195,17 @@ def test_worse_weights_never_replace_better_ones(cli, tracks, tmp_path, quick):
     status, printed = cli(*command, "--out", tmp_path)
     assert status == 0 and "No step beat the starting weights" in printed
     torch.testing.assert_close(weights_in(tmp_path), weights_in("led"), atol=0, rtol=0)
+
+
+def test_the_default_model_trains_at_another_sampling(cli, tracks, tmp_path):
+    settings, out = tmp_path / "mine.toml", tmp_path / "model"
+    settings.write_text("period_s = 0.4\nhistory_steps = 8\nfuture_steps = 12\nsteps = 4\n")
+    assert cli("train", tracks, "--settings", settings, "--mixed-precision", "--out", out)[0] == 0
+    predictor = Predictor.load(out)
+    for observation in generated_crowd(12, 8.0).observations():
+        forecast = predictor.step(*observation)
+    assert forecast.paths.shape[1:] == (20, 12, 2) and predictor.memory_pieces
+    assert forecast.backend == "onnxruntime" and np.isfinite(forecast.radius(0.9)).all()
 
 
 def test_a_settings_file_sets_the_sampling_and_options_override_it(cli, tracks, tmp_path):
@@ -219,6 +267,7 @@ main()
     [
         ("led-single", ["denoiser", "forecasting"]),
         ("venue-graph", ["forecasting"]),
+        ("site-memory", ["forecasting"]),
         # With Muon, and a key bias that has a gradient only in the first stage.
         ("spu-bert", ["masked trajectories", "forecasting"]),
     ],

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+from edge_pred.core.settings import Sampling
+from edge_pred.core.transforms import Pose
+from edge_pred.tracking.robot_trail import THINNING_SPAN_S, RobotTrail
+from tests.scenes import walker
+
+OFFSETS_S = Sampling().history_offsets_s
+
+
+def driven(stamps_s):
+    trail = RobotTrail(OFFSETS_S)
+    for stamp_s in stamps_s:
+        trail.add(stamp_s, Pose(*walker(stamp_s), 0.3))
+    return trail
+
+
+@pytest.mark.parametrize("period_s", [0.001, 0.1, 0.7])
+def test_any_rate_gives_the_same_trail_from_few_samples(period_s):
+    stamps_s = np.cumsum(np.random.default_rng(0).uniform(0.5, 1.5, int(6 / period_s)) * period_s)
+    trail = driven(stamps_s)
+    expected = walker(stamps_s[-1] + OFFSETS_S) @ [1, 1j]
+    np.testing.assert_allclose(trail.resampled(), expected, atol=1e-9, rtol=0)
+    assert len(trail._samples) <= -OFFSETS_S[0] / THINNING_SPAN_S + 3
+
+
+@pytest.mark.parametrize("earlier_s", [[], [0.0, 0.1, 0.2]])
+def test_nothing_is_made_up_before_the_first_pose_or_across_a_silence(earlier_s):
+    known = np.isfinite(driven([*earlier_s, 5.0, 5.2, 5.4]).resampled())
+    assert known.tolist() == [False] * 7 + [True] * 3
+
+
+def test_late_and_repeated_stamps_change_nothing():
+    trail = driven(np.arange(30) / 10)
+    before = trail.resampled()
+    for stamp_s in (2.9, 2.55):
+        trail.add(stamp_s, Pose(0.0, 0.0, 0.0))
+    np.testing.assert_array_equal(trail.resampled(), before)

@@ -75,7 +75,7 @@ def test_no_forecast_sees_anything_later_than_itself():
     predictor = Predictor.load()
     for stamp_s in np.arange(120) * 0.1:
         predictor.observe(stamp_s, [1], [[stamp_s, 0.0]])
-        assert np.nanmax(samples(predictor).real, initial=-1) < stamp_s
+        assert not (samples(predictor).real >= stamp_s).any()
     assert np.nanmax(samples(predictor).real) > stamp_s - 2 * ROUND_S
 
 

@@ -12,7 +12,7 @@ MILLIMETRE = {"atol": 1e-3, "rtol": 0}
 
 def test_a_forecast_has_the_promised_shapes_and_order(predictor):
     forecast = forecast_for(predictor, crowd(9))
-    modes = 20 if predictor.manifest.model in ("spu-bert", "led") else 1
+    modes = 20 if predictor.manifest.model in ("site-memory", "spu-bert", "led") else 1
     assert (forecast.paths.shape, forecast.paths.dtype) == ((9, modes, 20, 2), np.float64)
     np.testing.assert_allclose(forecast.probabilities.sum(axis=1), 1, rtol=1e-12)
     assert (np.diff(forecast.probabilities[:, 1:]) <= 0).all()
@@ -34,7 +34,7 @@ def test_a_person_seen_once_stands_still_in_path_0(predictor):
     assert (forecast.paths[0, 0] == START_M).all()
 
 
-@pytest.mark.parametrize("model", ["spu-bert", "led"])
+@pytest.mark.parametrize("model", ["site-memory", "spu-bert", "led"])
 def test_the_other_paths_of_a_person_seen_once_go_every_way(model):
     ends = as_points(Predictor.load(model).step(0, [1], [[0, 0]]).paths[0, 1:, -1])
     far = ends[abs(ends) > 1.5]
@@ -84,11 +84,17 @@ class TestSameAnswer:
         )
 
     def test_from_a_turning_robot(self, predictor, seed):
-        fixed, frames = forecast_for(predictor, crowd(40, seed)), []
-        for stamp_s, ids, xy in crowd(40, seed):
-            pose = Pose(3 + stamp_s, -stamp_s, 2 + stamp_s)
-            frames.append((stamp_s, ids, as_xy(robot_from_world(as_points(xy), pose)), pose))
-        np.testing.assert_allclose(forecast_for(predictor, frames).paths, fixed.paths, **MILLIMETRE)
+        def seen_with(yaw_rad):
+            for stamp_s, ids, xy in crowd(40, seed):
+                pose = Pose(3 + stamp_s, -stamp_s, yaw_rad(stamp_s))
+                yield stamp_s, ids, as_xy(robot_from_world(as_points(xy), pose)), pose
+
+        # A model that reads where the robot is gets the same one, which does not turn.
+        steady = seen_with(lambda _: 0.0) if predictor.manifest.sampling.robots else crowd(40, seed)
+        fixed, turning = (
+            forecast_for(predictor, one) for one in (steady, seen_with(lambda s: 2 + s))
+        )
+        np.testing.assert_allclose(turning.paths, fixed.paths, **MILLIMETRE)
 
     @pytest.mark.parametrize("strangers", [4, 124, 300])
     def test_at_another_batch_size(self, predictor, seed, strangers):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from edge_pred import BackendError, Predictor
-from edge_pred.artifacts.manifest import ExportedModel
+from edge_pred.artifacts.manifest import DEFAULT_MODEL, ExportedModel
 from edge_pred.compiler.cache import EngineFile
 from edge_pred.compiler.toolchain import Toolchain
 from edge_pred.core.settings import BATCH_SIZES
@@ -25,7 +25,7 @@ def build(request, gpu, engine_cache):
         pytest.skip(str(error))
     from edge_pred.compiler.build import build_engine
 
-    def build(model="spu-bert", precision="fp16", batches=(8,)):
+    def build(model=DEFAULT_MODEL, precision="fp16", batches=(8,)):
         toolchain, tag = Toolchain.for_target(None)
         exported = ExportedModel.open(model)
         files = [EngineFile(engine_cache, exported, precision, batch, tag) for batch in batches]
@@ -101,7 +101,7 @@ def test_a_forecast_outlives_later_ticks_and_the_buffers(build):
 )
 def test_a_bad_engine_is_refused_with_the_next_step(build, damage, cause):
     damage(*build(), *build("spu-bert-single"))
-    with pytest.raises(BackendError, match=f"{cause}.*edge-pred build spu-bert"):
+    with pytest.raises(BackendError, match=f"{cause}.*edge-pred build {DEFAULT_MODEL}"):
         Predictor.load(backend="tensorrt")
     fallen_back = Predictor.load()
     assert fallen_back.backend == "onnxruntime" and cause in fallen_back.backend_reason

@@ -1,4 +1,4 @@
-"""Glitches, noise, jumps and shared ids, through the default model."""
+"""Glitches, noise, jumps and shared ids, through two networks."""
 
 import numpy as np
 import pytest
@@ -13,9 +13,9 @@ AHEAD, LEFT = np.array([0.8, -0.6]), np.array([0.6, 0.8])
 SPEED_M_S = 1.3
 
 
-@pytest.fixture(scope="module")
-def model():
-    return Predictor.load()
+@pytest.fixture(scope="module", params=["site-memory", "spu-bert"])
+def model(request):
+    return Predictor.load(request.param)
 
 
 def place(stamp_s):
@@ -45,7 +45,13 @@ def test_one_outlier_neither_swings_the_forecast_nor_shrinks_its_radius(model, o
     frames[-back][2][0] += off
     spoiled = forecast_for(model, frames)
     assert np.abs(spoiled.paths[0, 0] - clean.paths[0, 0]).max() < 0.3
-    assert (spoiled.radius() > (1 if back == 1 else 0.9) * clean.radius()).all()
+    if back == 1 and spoiled.dropped_samples and model.manifest.model == "site-memory":
+        # Its spread varies more from one frame to the next than a frame's age adds to the radius.
+        unseen = forecast_for(model, [*frames[:-1], (frames[-1][0], [], [])])
+        np.testing.assert_array_equal(spoiled.radius(), unseen.radius())
+        assert (spoiled.radius() > 0.9 * clean.radius()).all()
+    else:
+        assert (spoiled.radius() > (1 if back == 1 else 0.9) * clean.radius()).all()
     assert spoiled.status == "ok"
 
 

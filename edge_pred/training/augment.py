@@ -116,10 +116,11 @@ def augmented(batch: Examples, lone_share: float, rng: np.random.Generator) -> E
     if PIECES in given:
         given = given | {PIECES: with_doubtful_pieces(given[PIECES], given[TRACKS], rng)}
     # With few sites, a network can learn a site by heart from what is round a person.
+    draws = {name: rng.random(values.shape[:2]) for name, values in given.items()}
     accompanied, inputs = rng.random((count, 1)) > lone_share, {}
     for name, values in given.items():
         slot_share, whole_share = HIDDEN_SHARES.get(name, (HIDDEN_SHARE, None))
-        shown = rng.random(values.shape[:2]) > slot_share
+        shown = draws[name] > slot_share
         shown &= accompanied if whole_share is None else rng.random((count, 1)) > whole_share
         shown[:, 0] |= name == TRACKS  # the person's own track
         factors = column_factors(name, scale, sides)[:, None] * shown[..., None]

@@ -40,7 +40,9 @@ class Hindsight:
         # The first step is scored too: its error is the tracker's noise, more than the site's.
         self._steps = np.unique([0, *shown_steps(sampling.future_steps)])
         self._offsets_s = sampling.future_offsets_s[self._steps]
-        self._adaptation = Adaptation(self.radii, self._steps) if adapt else None
+        self._adaptation = (
+            Adaptation(self.radii, self._steps, sampling.pieces > 0) if adapt else None
+        )
         self._scored, self._inside = np.zeros((2, len(self._steps)))
         self._rounds, self._every_s, self._watched_s = 0, EVERY_S, 0.0
         self.interrupt()

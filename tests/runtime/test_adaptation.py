@@ -84,19 +84,36 @@ QUIET = {
 }
 
 
-@pytest.mark.parametrize("spell", QUIET)
-def test_a_quiet_spell_shrinks_nobodys_radius(baseline, fixed, spell):
-    play(baseline, *QUIET[spell]())
-    assert (probed_m(baseline, 1000) >= probed_m(fixed, 1000) - 1e-9).all()
+@pytest.fixture(params=[False, True], ids=["no memory", "memory"])
+def either(request, baseline):
+    """Constant velocity's radii, also under the rules for a model with a memory."""
+    baseline._hindsight._adaptation._has_memory = request.param
+    return baseline
+
+
+def test_with_a_memory_the_same_peoples_early_errors_are_outgrown(either):
+    stamps_s, wild = wanderers(5, 30, turning=1.0)
+    play(either, stamps_s, wild)
+    before_m = probed_m(either, 30)[0, -1]
+    stamps_s, calm = wanderers(5, 150, turning=0.05)
+    play(either, stamps_s, calm + wild[-1] - calm[0], from_s=32.2)
+    has_shrunk = probed_m(either, 190)[0, -1] < 0.6 * before_m
+    assert has_shrunk == either._hindsight._adaptation._has_memory
 
 
 @pytest.mark.parametrize("spell", QUIET)
-def test_a_quiet_spell_does_not_undo_what_walkers_taught(baseline, fixed, spell):
-    play(baseline, *wanderers(20, 60, speed_m_s=1.8, turning=1.0))
-    before_m = probed_m(baseline, 70)[[0, 3], -1]
-    play(baseline, *QUIET[spell](), from_s=80, first_id=100)
+def test_a_quiet_spell_shrinks_nobodys_radius(either, fixed, spell):
+    play(either, *QUIET[spell]())
+    assert (probed_m(either, 1000) >= probed_m(fixed, 1000) - 1e-9).all()
+
+
+@pytest.mark.parametrize("spell", QUIET)
+def test_a_quiet_spell_does_not_undo_what_walkers_taught(either, fixed, spell):
+    play(either, *wanderers(20, 60, speed_m_s=1.8, turning=1.0))
+    before_m = probed_m(either, 70)[[0, 3], -1]
+    play(either, *QUIET[spell](), from_s=80, first_id=100)
     assert before_m[0] > 1.2 * probed_m(fixed, 70)[0, -1]
-    assert (probed_m(baseline, 1000)[[0, 3], -1] > 0.95 * before_m).all()
+    assert (probed_m(either, 1000)[[0, 3], -1] > 0.95 * before_m).all()
 
 
 def test_whoever_stops_or_turns_back_has_a_steady_walkers_radius_also_once_that_has_grown(baseline):

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from edge_pred.core.settings import EPSILON, ROUND_S
-from edge_pred.core.transforms import Pose, composed, inverse
 from edge_pred.core.types import Indices, Mask, Points
+from edge_pred.features.jumps import Correction, Jumps, Verdict
 from edge_pred.features.trust import Trust
 from edge_pred.site.memory import Memory
 from edge_pred.site.pieces import AFTER, BEFORE, SAMPLES
@@ -20,23 +20,20 @@ VELOCITY_ROUNDS = 2
 MAX_STEP_CHANGE_M = 3.0 * ROUND_S + EPSILON
 # Someone who stays within this distance gives a piece only now and then.
 MOVED_M, STANDING_EVERY_ROUNDS = 0.15 + EPSILON, 5
-# A pause ages the memory by this much at most. What was learned this shortly before a
-# relocalisation is taken to be misplaced.
-MAX_PAUSE_S, MISPLACED_S = 60.0, 60.0
+# A pause ages the memory by this much at most.
+MAX_PAUSE_S = 60.0
 
 
 class Learner:
     """`is_anchored` says that the world's frame is the site's by the caller's word, as with a file.
 
-    A jump of the robot's pose then corrects that pose. Otherwise it moves the frame.
+    Otherwise it may be odometry's, and the memory follows the robot through a restart.
     """
 
     def __init__(self, memory: Memory, is_anchored: bool = False) -> None:
         self.memory, self.is_anchored = memory, is_anchored
         self.changes = 0  # grows whenever the memory learns or forgets
-        self._pose: Pose | None = None
-        self._pose_jumps, self._last_s, self._learned_round = 0, math.nan, -1
-        self._placed_round, self._trust = memory.round, Trust(memory)
+        self._last_s, self._jumps, self._trust = math.nan, Jumps(memory.round), Trust(memory)
         self._rounds = Rounds()
         # Each live track's samples, newest first, and the places of the pieces that they began.
         self._trails = np.zeros((0, AFTER + 1), np.complex128)
@@ -44,13 +41,8 @@ class Learner:
 
     def observed(self, history: History) -> None:
         """After each observation."""
-        pose = history.continuity.robot_pose
-        if history.counts.resets_by_pose > self._pose_jumps:
-            if self.is_anchored:
-                self.relocalised()
-            elif pose and self._pose:
-                self.memory.move(composed(self._pose, inverse(pose)))
-        self._pose, self._pose_jumps = pose, history.counts.resets_by_pose
+        site, now = self.memory.site_in_world, self.memory.round
+        self._follow(self._jumps.observed(history, site, now, may_restart=not self.is_anchored))
         for sampled in self._rounds.due(history):
             paused_s, self._last_s = sampled.stamp_s - self._last_s, sampled.stamp_s
             self.memory.round += (
@@ -58,17 +50,22 @@ class Learner:
             )
             self._learn(sampled)
 
-    def relocalised(self) -> None:
-        """The site was not where it was thought to be."""
-        memory = self.memory
-        first_round = max(memory.round - round(MISPLACED_S / ROUND_S), self._placed_round)
-        memory.forget_since(first_round)
-        self.changes += self._learned_round >= first_round
-        self.resume()
+    def corrected(self, correction: Correction | None) -> None:
+        self._follow(self._jumps.corrected(correction, self.memory.round))
 
-    def resume(self) -> None:
-        """Start anew from here. No later jump is held against what has been learned so far."""
-        self._placed_round = self.memory.round
+    def resume(self, in_new_frame: bool = False) -> None:
+        """The site's place is known again."""
+        self._jumps.resume(self.memory.round, in_new_frame)
+        # Pieces keep their place in the world when it joins the site, and so can go on growing.
+        if not in_new_frame:
+            self._rounds.interrupt()
+
+    def _follow(self, verdict: Verdict | None) -> None:
+        if verdict is None:
+            return
+        self.changes += self.memory.hide(verdict.settled_round, verdict.suspects)
+        if verdict.shift:
+            self.memory.move(verdict.shift)
         self._rounds.interrupt()
 
     def _learn(self, sampled: Round) -> None:
@@ -90,7 +87,7 @@ class Learner:
             samples[:, :known] = trails[rows, known - 1 :: -1]
             found = tracks[rows], samples, _velocities_m_s(samples)
             places[rows, FOLLOWED_ROUNDS] = self.memory.add(*found, FOLLOWED_ROUNDS)
-            self.changes, self._learned_round = self.changes + 1, self.memory.round
+            self.changes += 1
         self._trails, self._places = trails, places
 
 

@@ -21,6 +21,7 @@ from edge_pred.core.transforms import Pose
 from edge_pred.core.types import Floats, PersonId, Points
 from edge_pred.features.decoding import decode, present_positions, shifted
 from edge_pred.features.inputs import TRACKS
+from edge_pred.features.jumps import Correction
 from edge_pred.features.runners import straighten
 from edge_pred.runtime.constant_velocity import last_resort_radii
 from edge_pred.runtime.failover import Failover
@@ -232,12 +233,11 @@ class Predictor:
         if site_in_world is not None:
             site_in_world = checked_pose(site_in_world, "site_in_world")
         with self._lock:
-            self._surroundings.place(site_in_world, self._history.continuity.robot_pose)
+            self._surroundings.place(site_in_world)
 
     def relocalised(self) -> None:
         """Forget what the last minute taught of the site, since the robot's pose was wrong."""
-        with self._lock:
-            self._surroundings.relocalised()
+        correct(self, None)
 
     def remembered(self, frame: str | None = None) -> StoredMemory:
         """A copy of the site's memory. Its frame is called as in the loaded file, or `map`."""
@@ -252,10 +252,18 @@ class Predictor:
     ) -> None:
         """Write the site's memory, for `load(memory=)`. Other threads' ticks go on meanwhile.
 
-        It replaces a file that this predictor loaded or saved. Another memory needs `overwrite`,
-        and a file that does not read as a memory is never replaced.
+        It replaces a file that this predictor loaded, or has saved since its last `reset`. Another
+        memory needs `overwrite`, and a file that does not read as a memory is never replaced.
         """
         with self._saves.turn:
+            with self._lock:
+                if (
+                    recollection := self._surroundings.recollection
+                ) and not recollection.is_in_site:
+                    raise InputError(
+                        "the memory has no place in the site yet, so a file would be wrong at the "
+                        "next start. Give place_site the site's pose first"
+                    )
             self._saves.write(path, self.remembered(frame), overwrite)
 
     def switch(self, failover: Failover) -> None:
@@ -375,9 +383,16 @@ class Predictor:
 
 def reset_to(predictor: Predictor, memory: Memory | None) -> None:
     """`reset`, for simulations: it takes over `memory`, if given, in place of the loaded one."""
-    with predictor._lock:
+    with predictor._saves.turn, predictor._lock:
+        predictor._saves.forget()
         predictor._forget_people()
         predictor._surroundings.reset(memory)
+
+
+def correct(predictor: Predictor, correction: Correction | None) -> None:
+    """`relocalised`, for the node: it knows each of the localiser's corrections, however small."""
+    with predictor._lock:
+        predictor._surroundings.corrected(correction)
 
 
 def _radius_m(

@@ -6,14 +6,13 @@ from pathlib import Path
 from edge_pred.artifacts.manifest import SITE_MEMORY, Manifest
 from edge_pred.core.errors import InputError
 from edge_pred.core.transforms import NOWHERE, Pose, composed, inverse
+from edge_pred.features.jumps import Correction
 from edge_pred.features.learning import Learner
 from edge_pred.site.memory import Memory
 from edge_pred.site.memory_file import StoredMemory, read_memory
 from edge_pred.tracking.continuity import Continuity
 from edge_pred.tracking.history import History
 
-# A localiser's usual corrections, as they move the robot, are smaller than these.
-RELOCALISED_M, RELOCALISED_RAD = 0.7, 0.2
 # What was learned in the world's frame over a longer drive is smeared by odometry's drift.
 UNSMEARED_M, MILESTONE_M = 20.0, 0.5
 
@@ -34,13 +33,6 @@ def require_memory(manifest: Manifest) -> None:
         raise InputError(f"{manifest.model} has no memory of its site; {SITE_MEMORY} has")
 
 
-def is_relocalisation(old: Pose, new: Pose, robot: Pose) -> bool:
-    """Whether the site's move from one pose to the other is more than a usual correction."""
-    old, new = (composed(inverse(site), robot) for site in (old, new))
-    turned_rad = abs(math.remainder(new.yaw_rad - old.yaw_rad, math.tau))
-    return math.dist(old[:2], new[:2]) > RELOCALISED_M or turned_rad > RELOCALISED_RAD
-
-
 class Recollection:
     """A memory is anchored if the caller has said where the site is: by a file, a map or a pose.
 
@@ -50,6 +42,7 @@ class Recollection:
     def __init__(self, loaded: StoredMemory | None, learns: bool) -> None:
         self.loaded, self._learns = loaded, learns
         self._site_in_world, self._is_placed, self._is_anchored = NOWHERE, True, bool(loaded)
+        self._at_first: tuple[Pose, bool, bool] | None = None  # those, at the first observation
         self.reset()
 
     @property
@@ -61,8 +54,16 @@ class Recollection:
         """It grows whenever `memory` learns or forgets."""
         return self._learner.changes
 
+    @property
+    def is_in_site(self) -> bool:
+        """False while `memory` learns in the world, and waits to be told where the site is."""
+        return self._is_placed or self._is_anchored
+
     def reset(self, memory: Memory | None = None) -> None:
-        """Go on from `memory`, or else from what was loaded."""
+        """Go on from `memory`, or else from what was loaded, placed as when the run began."""
+        if self._at_first:
+            self._site_in_world, self._is_placed, self._is_anchored = self._at_first
+        self._at_first = None
         if memory is None:
             loaded = self.loaded
             memory = Memory.of(loaded.pieces, loaded.grid_in_site) if loaded else Memory()
@@ -70,7 +71,6 @@ class Recollection:
         self.memory.site_in_world = self._site_in_world
         self._learner = Learner(self.memory, self._is_anchored)
         self._interim: Learner | None = None
-        self._here = NOWHERE  # where a turn of the site is judged from, if there is no robot
         self._driven_m = 0.0  # since the site's place became unknown
         self._milestone: Pose | None = None
         self._continuity: Continuity | None = None
@@ -82,6 +82,8 @@ class Recollection:
         self._is_anchored = self._learner.is_anchored = True
 
     def observed(self, history: History) -> None:
+        if not self._at_first:
+            self._at_first = self._site_in_world, self._is_placed, self._is_anchored
         if not self._learns:
             return
         (self._interim or self._learner).observed(history)
@@ -91,10 +93,8 @@ class Recollection:
             self._milestone, self._continuity = new, history.continuity
         elif new and (moved_m := math.dist(old[:2], new[:2])) > MILESTONE_M:
             self._milestone, self._driven_m = new, self._driven_m + moved_m
-        if not new and len(points := history.sightings.points):
-            self._here = Pose(float(points[-1].real), float(points[-1].imag), 0.0)
 
-    def place(self, site_in_world: Pose | None, robot: Pose | None) -> None:
+    def place(self, site_in_world: Pose | None) -> None:
         was_placed, self._is_placed = self._is_placed, site_in_world is not None
         if site_in_world is None:
             if was_placed:
@@ -106,15 +106,13 @@ class Recollection:
             # It has learned nothing meanwhile, so no jump since then can have misplaced any of it.
             self._interim = None
             self._learner.resume()
-        elif is_relocalisation(self._site_in_world, site_in_world, robot or self._here):
-            self.relocalised()
         self._site_in_world = self.memory.site_in_world = site_in_world
         self.anchor()
 
-    def relocalised(self) -> None:
-        """The site was not where it was thought to be."""
-        if self._is_anchored and not self._interim:
-            self._learner.relocalised()
+    def corrected(self, correction: Correction | None) -> None:
+        """The site was not quite where it was thought to be."""
+        if self._is_anchored:
+            self._learner.corrected(correction)
 
     def _set_aside(self) -> None:
         self._driven_m = 0.0
@@ -131,3 +129,4 @@ class Recollection:
             self._learner = Learner(self.memory)
         elif self.memory.grid_in_site:
             self.memory.grid_in_site = composed(inverse(site_in_world), self.memory.grid_in_world)
+        self._learner.resume(in_new_frame=True)

@@ -1,8 +1,9 @@
 """All that a predictor knows of its site: the venues, the memory and the walls."""
 
 from edge_pred.core.settings import Sampling
-from edge_pred.core.transforms import Pose
+from edge_pred.core.transforms import NOWHERE, Pose
 from edge_pred.features.encoding import Encoded, encode
+from edge_pred.features.jumps import Correction
 from edge_pred.runtime.recollection import Recollection
 from edge_pred.runtime.venues import Misfit
 from edge_pred.runtime.walls import Prepared, Walls
@@ -21,6 +22,10 @@ class Surroundings:
         self._sampling, self._misfit = sampling, Misfit()
         self._venues: Venues | None = None
         self._parts: list[Walls | Recollection] = [self.walls, *filter(None, [self.recollection])]
+        # Where a turn of the site is judged from: the robot, or else someone who was seen last.
+        self._here: Pose | None = None
+        self._has_observed = False
+        self._first_site: Pose | None = NOWHERE  # at the first observation
 
     def set_venues(self, venues: Venues | None) -> None:
         # Moved venues share their radii, so a robot that moves them every tick is warned once.
@@ -30,26 +35,39 @@ class Surroundings:
 
     def set_walls(self, prepared: Prepared | None) -> None:
         self.walls.replace(prepared)
-        # While the site's place is unknown, the world's frame is not the site's.
-        if self.recollection and self.walls.apply:
-            self.recollection.anchor()
+        self._anchor_by_map()
 
-    def place(self, site_in_world: Pose | None, robot: Pose | None) -> None:
+    def place(self, site_in_world: Pose | None) -> None:
+        old = self.walls.site_in_world
+        if old and site_in_world and self._here and old != site_in_world:
+            self.corrected(Correction.of_site(old, site_in_world, self._here))
         for part in self._parts:
-            part.place(site_in_world, robot)
+            part.place(site_in_world)
 
-    def relocalised(self) -> None:
+    def corrected(self, correction: Correction | None) -> None:
         for part in self._parts:
-            part.relocalised()
+            part.corrected(correction)
 
     def observed(self, history: History) -> None:
+        if not self._has_observed:
+            self._has_observed, self._first_site = True, self.walls.site_in_world
+        if robot := history.continuity.robot_pose:
+            self._here = robot
+        elif len(points := history.sightings.points):
+            point = complex(points[-1])
+            self._here = Pose(point.real, point.imag, 0.0)
         for part in self._parts:
             part.observed(history)
 
     def reset(self, memory: Memory | None = None) -> None:
+        """The site goes back to where it was when the run began, so that a replay is the same."""
+        if self._has_observed:
+            self.walls.place(self._first_site)
+        self._here, self._has_observed = None, False
         self.walls.reset()
         if self.recollection:
             self.recollection.reset(memory)
+        self._anchor_by_map()
 
     def encoded(self, people: People) -> Encoded:
         memory = self.recollection.usable if self.recollection else None
@@ -57,3 +75,8 @@ class Surroundings:
         if self._venues:
             self._misfit.judge(self._venues, encoded.origins_world)
         return encoded
+
+    def _anchor_by_map(self) -> None:
+        # While the site's place is unknown, the world's frame is not the site's.
+        if self.recollection and self.walls.apply:
+            self.recollection.anchor()

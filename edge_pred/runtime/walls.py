@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_pred.core.errors import InputError
-from edge_pred.core.settings import ROUND_S
 from edge_pred.core.transforms import (
     NOWHERE,
     Pose,
@@ -19,8 +18,7 @@ from edge_pred.core.transforms import (
     world_from_robot,
 )
 from edge_pred.core.types import Floats, Indices, Points
-from edge_pred.features.learning import MISPLACED_S
-from edge_pred.runtime.recollection import is_relocalisation
+from edge_pred.features.jumps import Correction, Jumps, Verdict
 from edge_pred.runtime.trails import Trails
 from edge_pred.runtime.venues import Misfit
 from edge_pred.site.crossings import crossed_points, own_doors
@@ -80,7 +78,7 @@ class Walls:
 
     def __init__(self, learns: bool) -> None:
         self.site_in_world: Pose | None = NOWHERE
-        self._learns, self._last_placed = learns, NOWHERE
+        self._learns = learns
         self._grid: WallGrid | None = None
         self._misfit = Misfit()
         self._crossings: dict[complex, int] = {}  # the round of each, oldest first
@@ -97,7 +95,8 @@ class Walls:
     def reset(self) -> None:
         self._close(self.crossings)
         self._rounds, self._trails = Rounds(), Trails()
-        self._round, self._trusted_round, self._pose_jumps = 0, 0, 0
+        self._round, self._jumps = 0, Jumps(0)
+        self._hidden: list[tuple[complex, int]] = []  # crossings that a jump has made suspect
 
     def replace(self, prepared: Prepared | None) -> None:
         old, self._grid = self._grid, prepared.grid if prepared else None
@@ -110,19 +109,19 @@ class Walls:
         if not old or old.map.far_from(prepared.grid.map.corners, FAR_M):
             self._misfit = Misfit()
 
-    def place(self, site_in_world: Pose | None, robot: Pose | None) -> None:
+    def place(self, site_in_world: Pose | None) -> None:
+        if site_in_world and not self.site_in_world:
+            self._jumps.resume(self._round)
+            self._rounds.interrupt()
         self.site_in_world = site_in_world
-        if site_in_world is None:
-            return
-        has_any = self._grid or self._crossings
-        if has_any and is_relocalisation(self._last_placed, site_in_world, robot or NOWHERE):
-            self.relocalised()
-        self._last_placed = site_in_world
+
+    def corrected(self, correction: Correction | None) -> None:
+        if self._round:
+            self._follow(self._jumps.corrected(correction, self._round))
 
     def observed(self, history: History) -> None:
-        if history.counts.resets_by_pose > self._pose_jumps:
-            self._pose_jumps = history.counts.resets_by_pose
-            self.relocalised()
+        if self.site_in_world and (self._grid or self._round):
+            self._follow(self._jumps.observed(history, self.site_in_world, self._round))
         if not (self._learns and self._grid and self.site_in_world):
             return
         for trails in map(self._trails.grown, self._rounds.due(history)):
@@ -174,11 +173,21 @@ class Walls:
         assert self._grid and self.site_in_world
         return world_from_robot(self._grid.map.frame_from_cells(cells), self.site_in_world)
 
-    def relocalised(self) -> None:
-        """The tracks of the last while were misplaced, and so were the walls that they crossed."""
-        first = max(self._round - MISPLACED_S / ROUND_S, self._trusted_round)
-        self._close([point for point, made in self._crossings.items() if made > first])
-        self._trusted_round = self._round
+    def _follow(self, verdict: Verdict | None) -> None:
+        """Misplaced tracks have crossed walls that nobody has."""
+        if verdict is None:
+            return
+        suspects, kept = set(verdict.suspects.tolist()), dict[complex, int]()
+        hidden = [one for one in self._hidden if one[1] > verdict.settled_round]
+        both = sorted([*self._crossings.items(), *hidden], key=lambda one: one[1])
+        for point, made in both:
+            if made not in suspects:
+                kept.setdefault(point, made)
+        self._hidden = [one for one in both if kept.get(one[0]) != one[1]][-MAX_CROSSINGS:]
+        if self._grid:
+            _open(self._grid, kept.keys() - self._crossings.keys())
+            _open(self._grid, self._crossings.keys() - kept.keys(), -1)
+        self._crossings = kept
         self._rounds.interrupt()
 
     def _close(self, crossings: Collection[complex]) -> None:

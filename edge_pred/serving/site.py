@@ -7,7 +7,7 @@ from edge_pred.core.errors import InputError
 from edge_pred.intake.adapters import frame_name
 from edge_pred.intake.frames import NoTransformError
 from edge_pred.intake.placement import Intake
-from edge_pred.runtime.predictor import Predictor
+from edge_pred.runtime.predictor import Predictor, correct
 from edge_pred.serving.maps import Maps
 from edge_pred.serving.memory_saves import Claim, MemorySaves
 from edge_pred.serving.parameters import Parameters
@@ -45,8 +45,8 @@ class ServedSite:
 
     def place(self, now_s: float, observed_s: float) -> None:
         """Before each observation and each forecast, since odometry drifts."""
-        if self.frame.follow(now_s):
-            self._predictor.relocalised()
+        if correction := self.frame.follow(now_s):
+            correct(self._predictor, correction)
         try:
             self._predictor.place_site(self.frame.pose(now_s, observed_s))
             self._unplaced, self._has_been_placed = "", True

@@ -5,24 +5,24 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from edge_pred.core.settings import STAMP_TOLERANCE_S, Tracking
-from edge_pred.core.transforms import NOWHERE, Pose, composed, inverse
+from edge_pred.core.transforms import Pose, composed, inverse
+from edge_pred.features.jumps import Correction
 from edge_pred.intake.adapters import frame_name
 from edge_pred.intake.frames import MAX_GAP_S, NoTransformError, is_odometry
 from edge_pred.intake.placement import Intake
-from edge_pred.runtime.recollection import is_relocalisation
+from edge_pred.tracking.continuity import has_restarted
 
 # Localisers publish several times a second. Without one, the site would drift with odometry.
 SILENT_S = 5.0
 # A localiser that an odometry jump has thrown off may have to wait for its operator.
 UNCORRECTED_S = 300.0
-# Odometry that comes back at its origin after a gap, from at least this far, has restarted.
-RESTARTED_FROM_M = 1.5
 
 
 class _Reading(NamedTuple):
     """Both poses are in the odometry frame."""
 
     stamp_s: float
+    localised_s: float
     robot: Pose
     site: Pose
 
@@ -42,11 +42,11 @@ class SiteFrame:
         # Tracks from before this stamp are on the other side of a jump.
         self._settled_s = -math.inf
 
-    def follow(self, now_s: float) -> bool:
-        """Read TF. True for a relocalisation that moves the tracks, and so leaves `pose` alone."""
+    def follow(self, now_s: float) -> Correction | None:
+        """Read TF. Returns a correction that moves the tracks, and so leaves `pose` alone."""
         with suppress(NoTransformError):
             return self._follow(now_s)
-        return False
+        return None
 
     def pose(self, now_s: float, observed_s: float) -> Pose:
         """In the fixed frame, for histories that reach up to `observed_s`."""
@@ -63,7 +63,7 @@ class SiteFrame:
             raise NoTransformError("the robot's pose has just been corrected")
         return pose
 
-    def _follow(self, now_s: float) -> bool:
+    def _follow(self, now_s: float) -> Correction | None:
         frames, fixed, robot = (
             self._intake.frames,
             self._intake.fixed_frame,
@@ -73,32 +73,31 @@ class SiteFrame:
         odometry = next((one for one in between if is_odometry(one)), fixed)
         # With no localiser, nothing will correct a jump, and the predictor judges it by itself.
         if (localised_s := frames.newest_stamp_s(odometry, self.name)) == math.inf:
-            return False
+            return None
         poses = (frames.pose(odometry, one, None) for one in (robot, self.name))
-        new = _Reading(frames.newest_stamp_s(odometry, robot), *poses)
+        new = _Reading(frames.newest_stamp_s(odometry, robot), localised_s, *poses)
         old, self._last = self._last or new, new
         if self._has_jumped(old, new):
             jump = composed(new.robot, inverse(old.robot))
             self._expected = composed(jump, self._expected or old.site)
             self._jumped_s, self._settled_s = now_s, max(self._settled_s, new.stamp_s)
-        is_corrected = is_relocalisation(old.site, new.site, new.robot)
+        correction = Correction.of_site(old.site, new.site, new.robot)
+        moves_tracks = fixed != odometry and old.site != new.site
         # Localisers date their transforms ahead, so the tracks jump later.
-        if moves_tracks := is_corrected and fixed != odometry:
+        if moves_tracks and correction.is_jump:
             self._settled_s = max(self._settled_s, min(localised_s, now_s + SILENT_S))
         if not self._expected:
-            return moves_tracks
-        is_as_expected = not is_relocalisation(self._expected, new.site, new.robot)
-        if is_corrected or is_as_expected or now_s - self._jumped_s > UNCORRECTED_S:
+            # After a silence it mends odometry's drift, during which the site learned nothing.
+            was_silent = localised_s - old.localised_s > SILENT_S
+            return correction if moves_tracks and not was_silent else None
+        is_as_expected = not Correction.of_site(self._expected, new.site, new.robot).is_jump
+        if correction.is_jump or is_as_expected or now_s - self._jumped_s > UNCORRECTED_S:
             self._expected = None
-        return False
+        return None
 
     def _has_jumped(self, old: _Reading, new: _Reading) -> bool:
         if old.robot == new.robot:
             return False
         elapsed_s = abs(new.stamp_s - old.stamp_s)
-        has_restarted = (
-            elapsed_s > MAX_GAP_S
-            and math.hypot(*old.robot[:2]) > RESTARTED_FROM_M
-            and not is_relocalisation(NOWHERE, new.robot, NOWHERE)
-        )
-        return has_restarted or self._tracking.pose_jumped(old.robot, new.robot, elapsed_s)
+        is_restart = elapsed_s > MAX_GAP_S and has_restarted(old.robot, new.robot)
+        return is_restart or self._tracking.pose_jumped(old.robot, new.robot, elapsed_s)

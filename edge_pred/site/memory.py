@@ -17,7 +17,6 @@ from edge_pred.core.transforms import (
     as_points,
     as_xy,
     composed,
-    inverse,
     robot_from_world,
 )
 from edge_pred.core.types import Floats, Floats32, Indices, Mask, Points
@@ -46,6 +45,7 @@ FIRST_DOUBT, DOUBT_COST = 0.95, 0.15
 # no person changes. One product with a person's gives the cost, but for the person's own part.
 FIXED_COST, KEY_SIZE = 4, 5
 UNREACHABLE = np.float32(1e6)
+HIDDEN_SPARE = np.finfo(np.float64).min
 SEARCHED_AT_ONCE = 64
 INSIDE_CELL_M = CELL_M / 2 - 1e-6
 # Keeps the cells' edges off the round coordinates at which generated people walk.
@@ -195,17 +195,25 @@ class Memory:
         self._routes.put(places, _routes(moved_m))
         self._keys[places // SLOTS, FIXED_COST, places % SLOTS] -= 1 / REACH_MISSING_ROUNDS
 
-    def forget_since(self, first_round: int) -> None:
-        rows, slots = (
-            self._held() & (self._born[: self._cells.rows_in_use] >= first_round)
-        ).nonzero()
-        self._keys[rows, FIXED_COST, slots], self._passes[rows, slots] = UNREACHABLE, 0
+    def hide(self, settled_round: int, rounds: Indices) -> bool:
+        """Of the pieces born after `settled_round`, hold all but those of `rounds`. Did any change?
 
-    def move(self, new_in_old: Pose) -> None:
-        """The world's frame has changed, and nothing but that change says where the site is."""
+        A hidden piece keeps its slot until that is needed, and must not be extended. Only its cost
+        changes, so a `snapshot` need not copy it again.
+        """
+        rows, slots = (self._born[: self._cells.rows_in_use] > settled_round).nonzero()
+        born, was_held = self._born[rows, slots], self._held()[rows, slots]
+        is_held = ~np.isin(born, rounds)
+        self._keys[rows[~is_held], FIXED_COST, slots[~is_held]] = UNREACHABLE
+        rows, slots, born = (one[is_held & ~was_held] for one in (rows, slots, born))
+        seen = np.isfinite(self._offsets_m[rows * SLOTS + slots, BEFORE:])
+        self._keys[rows, FIXED_COST, slots] = _fixed_costs(self._keys[rows, :4, slots], seen, born)
+        return bool((is_held != was_held).any())
+
+    def move(self, shift: Pose) -> None:
+        """Move every piece within the site's frame."""
         if self.grid_in_site is not None:
-            moved = composed(inverse(new_in_old), self.grid_in_world)
-            self.grid_in_site = composed(inverse(self.site_in_world), moved)
+            self.grid_in_site = composed(shift, self.grid_in_site)
 
     def recall(
         self, points: Points, velocities_m_s: Points, tracks: Indices, count: int, doubt: float
@@ -288,8 +296,8 @@ class Memory:
         self._routes.put(flat, _routes(offsets_m[np.arange(len(last)), last]))
         offsets_m[:, BEFORE] = from_centres_m = points - centres_of(codes[order])
         keys = np.column_stack([from_centres_m / CELL_M, velocities_m_s / REACH_M_S]).view(float)
-        born, missing = self.round - ages, (~seen).sum(axis=1)
-        fixed = (keys**2).sum(axis=1) + missing / REACH_MISSING_ROUNDS - born / REACH_AGE_ROUNDS
+        born = self.round - ages
+        fixed = _fixed_costs(keys, seen, born)
         self._keys[rows, :4, slots], self._keys[rows, FIXED_COST, slots] = keys, fixed
         self._offsets_m[flat] = offsets_m
         self.has_loaded |= bool((born < 0).any())
@@ -297,7 +305,7 @@ class Memory:
         return places
 
     def _most_spare_first(self, rows: Indices) -> Indices:
-        """Each cell's slots: the empty ones, and then by age times the pieces on the same route.
+        """Each cell's slots: the empty, the hidden, and then by age times the pieces on its route.
 
         A route is a quarter of the cell, a quadrant of the velocity, and where it led. Its share of
         the cell settles at the root of its traffic. So a rare route outlives many passes on a busy
@@ -312,8 +320,14 @@ class Memory:
         # A ghost or a seated person gives pieces all day, and must not count as traffic.
         stays = held & (self._routes[rows] == SECTORS)
         alike[stays & (stays.sum(axis=1, keepdims=True) > STAYING_SLOTS)] = REACH_AGE_ROUNDS * SLOTS
-        spare = np.where(held, (self._born[rows] - self.round) * alike, -np.inf)
+        born = self._born[rows]
+        spare = np.where(held, (born - self.round) * alike, np.where(born, HIDDEN_SPARE, -np.inf))
         return spare.argsort(axis=1, kind="stable")
+
+
+def _fixed_costs(keys: np.ndarray, seen: Mask, born: Indices) -> Floats:
+    missing = (~seen).sum(axis=1)
+    return (keys**2).sum(axis=1) + missing / REACH_MISSING_ROUNDS - born / REACH_AGE_ROUNDS
 
 
 def _best_passes(

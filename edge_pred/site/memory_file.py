@@ -128,6 +128,10 @@ class Saves:
         """By process, since a forked child must not wait for its parent's save."""
         return self._turns.setdefault(os.getpid(), threading.Lock())
 
+    def forget(self) -> None:
+        """The predictor no longer holds what it has saved, so replacing that would lose it."""
+        self._saved.clear()
+
     def write(self, path: str | Path, stored: StoredMemory, overwrite: bool) -> None:
         known = None if overwrite else {self._loaded, *self._saved.values()}
         self._saved[memory_path(path).resolve()] = write_memory(path, stored, known)

@@ -1,19 +1,41 @@
 """Where what follows is not the future of what came before."""
 
+import math
+
 import numpy as np
 
 from edge_pred.core.settings import STAMP_TOLERANCE_S, Tracking
-from edge_pred.core.transforms import Pose
+from edge_pred.core.transforms import NOWHERE, Pose
 from edge_pred.core.types import Floats, Indices
 from edge_pred.tracking.sightings import Sightings
 
 MAX_LATE_S = 1.0
 NOISE_STEPS, MAX_NOISE_STEP_M = 5, 1.5
+# A localiser's usual corrections move the robot by less. A turn counts as it does this far off.
+RELOCALISED_M, LEVER_M = 0.7, 3.5
+# Odometry that comes back at its origin after a gap, from at least this far, has restarted.
+RESTARTED_FROM_M = 1.5
+# Unless the robot drove there meanwhile, as to its dock: but not this exactly, nor this fast.
+RESTART_GAP_S, EXACT_M, DRIVEN_M_S = 2.0, 0.01, 3.0
 TIME_WENT_BACK = "time went back, so all histories started again"
 POSE_JUMPED = (
     "the robot's pose jumped, so all histories started again. If that keeps happening, check that "
     "it is in metres, and its yaw in radians, not degrees"
 )
+
+
+def apart_m(one: Pose, other: Pose) -> float:
+    turned_rad = abs(math.remainder(one.yaw_rad - other.yaw_rad, math.tau))
+    return max(math.dist(one[:2], other[:2]), LEVER_M * turned_rad)
+
+
+def is_at_origin(pose: Pose) -> bool:
+    """As odometry is just after a restart."""
+    return apart_m(pose, NOWHERE) <= RELOCALISED_M
+
+
+def has_restarted(old: Pose, new: Pose) -> bool:
+    return math.hypot(*old[:2]) > RESTARTED_FROM_M and is_at_origin(new)
 
 
 class Continuity:
@@ -33,9 +55,13 @@ class Continuity:
         if self.is_too_late(stamp_s):
             return TIME_WENT_BACK
         old, elapsed_s = self.robot_pose, abs(stamp_s - self._posed_s)
-        return (
-            POSE_JUMPED if pose and old and self._tracking.pose_jumped(old, pose, elapsed_s) else ""
-        )
+        if not (pose and old):
+            return ""
+        if elapsed_s > RESTART_GAP_S and has_restarted(old, pose):
+            is_too_far = math.hypot(*old[:2]) > DRIVEN_M_S * elapsed_s
+            if is_too_far or apart_m(pose, NOWHERE) < EXACT_M:
+                return POSE_JUMPED
+        return POSE_JUMPED if self._tracking.pose_jumped(old, pose, elapsed_s) else ""
 
     def advance(self, stamp_s: float, pose: Pose | None) -> None:
         self.newest_stamp_s = max(self.newest_stamp_s, stamp_s)

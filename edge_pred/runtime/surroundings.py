@@ -17,7 +17,7 @@ class Surroundings:
     """The predictor's lock guards it."""
 
     def __init__(self, sampling: Sampling, memory: StoredMemory | None, learns: bool) -> None:
-        self.loaded, self.walls = memory, Walls(learns)
+        self.loaded, self.walls = memory, Walls(sampling.period_s, learns)
         self.recollection = Recollection(memory, learns) if sampling.pieces else None
         self._sampling, self._misfit = sampling, Misfit()
         self._venues: Venues | None = None

@@ -76,9 +76,9 @@ def prepare(
 class Walls:
     """Crossings are kept in the site's frame, apart from the map, and so outlast it."""
 
-    def __init__(self, learns: bool) -> None:
+    def __init__(self, period_s: float, learns: bool) -> None:
         self.site_in_world: Pose | None = NOWHERE
-        self._learns = learns
+        self._period_s, self._learns = period_s, learns
         self._grid: WallGrid | None = None
         self._misfit = Misfit()
         self._crossings: dict[complex, int] = {}  # the round of each, oldest first
@@ -150,7 +150,7 @@ class Walls:
     def _deflect(
         self, grid: WallGrid, rows: Indices, histories: Points, positions: Points, paths: Points
     ) -> None:
-        doors, (_, modes, steps) = own_doors(grid, histories), paths.shape
+        doors, (_, modes, steps) = own_doors(grid, histories, self._period_s), paths.shape
         # A hidden person has walked on since their last sighting, but not through a wall.
         unseen = np.column_stack([histories[:, -1], self._in_cells(positions[rows])])
         if len(stopped := stop_short(grid, unseen, doors)):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge_pred.core.settings import EPSILON
 from edge_pred.core.types import Floats, Indices, Points
 from edge_pred.site.wall_grid import Hits, WallGrid
 
@@ -54,7 +55,7 @@ def deflect(grid: WallGrid, lines: Points, doors: Doors) -> Indices:
     around = _stepped_aside(
         blocked[ends], Steps._make(one[ends] for one in steps), asides, cells_per_m
     )
-    tried = np.concatenate([_slid(blocked, steps, normals, cells_per_m), around])
+    tried = np.concatenate([_onward(_slid(blocked, steps, normals, cells_per_m), blocked), around])
     stopped = stop_short(grid, tried, doors.rows(np.append(rows, rows[ends])))
     slid, around = np.split(tried, [len(rows)])
     ahead = ((around[:, -1] - steps.hits[ends]) * steps.headings[ends].conj()).real
@@ -100,6 +101,14 @@ def _slid(lines: Points, steps: Steps, normals: Points, cells_per_m: float) -> P
     # A path that comes round a corner was behind the wall's line before it met the wall.
     lifts *= (heights >= 0) | is_after
     return lines + lifts * normals[:, None]
+
+
+def _onward(lines: Points, unblocked: Points) -> Points:
+    """Without any motion against that of the unblocked lines, as to a standoff that lies behind."""
+    moves = np.diff(unblocked)
+    against = np.minimum((np.diff(lines) * moves.conj()).real, 0)
+    lines[:, 1:] -= (moves * (against / np.maximum(np.abs(moves) ** 2, EPSILON**2))).cumsum(axis=1)
+    return lines
 
 
 def _ways_round(

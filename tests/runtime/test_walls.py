@@ -47,9 +47,11 @@ def test_no_path_of_any_model_leaves_a_room_with_thin_diagonal_walls(predictor):
     room, rng = drawn([4, 4j, -4, -4j, 4], [1 + 0.5j, 1.1 + 0.5j]), np.random.default_rng(0)
     site = Pose(4e5, -7e5, 0.7)
     ends = np.exp(2j * np.pi * rng.random(12))
-    ends *= rng.uniform(3, 3.85, 12) / (np.abs(ends.real) + np.abs(ends.imag))
-    points = np.linspace(ends * 0.4, ends, 15) - 0j
-    points[:, in_wall(room, np.linspace(ends * 0.4, ends, 400)).any(axis=0)] = np.nan
+    ends *= (sums_m := rng.uniform(3, 3.85, 12)) / (np.abs(ends.real) + np.abs(ends.imag))
+    # Those who end at a wall are slow enough to stop.
+    starts = ends * np.where(sums_m < 3.3, 0.4, 0.78)
+    points = np.linspace(starts, ends, 15) - 0j
+    points[:, in_wall(room, np.linspace(starts, ends, 400)).any(axis=0)] = np.nan
     points[-4:, ::3] = np.nan
     predictor.place_site(site)
     left = []
@@ -95,9 +97,41 @@ def test_the_radius_covers_the_first_who_walks_through_a_shut_door():
     forecasts = played(mapped, points, noise_m=0.01)
     for tick in range(10, len(points) - 40):
         assert abs(points[tick + 40] - end(forecasts[tick])) < forecasts[tick].radius()[0, -1]
-        assert points[tick].real > -0.1 or end(forecasts[tick]).real < 0
+        assert points[tick].real > -0.4 or end(forecasts[tick]).real < 0
     played(plain, points, noise_m=0.01)
     assert mapped.coverage == plain.coverage
+
+
+@pytest.mark.parametrize("model", ["constant-velocity", "spu-bert"])
+@pytest.mark.parametrize("approach_deg", [90, 80, 60])
+def test_no_path_goes_backwards_from_a_wall(model, approach_deg):
+    heading = np.exp(1j * np.radians(90 - approach_deg))
+    points = route(-1.5 * heading, -0.02 * heading, speed_m_s=0.5)
+    both = (played(loaded(one, model), points)[5:] for one in (None, WALL))
+    for forecasts in zip(*both, strict=True):
+        free, blocked = (np.diff(as_points(one.at(np.arange(21) / 5))) for one in forecasts)
+        assert (blocked * free.conj()).real.min() > -1e-9
+    assert end(forecasts[0]).real > 0.5 > 0 > end(forecasts[1]).real
+
+
+APPROACHES = {
+    "square and fast": (route(-3.03, -0.25), True),
+    "still far": (route(-3, -0.5), False),
+    "slow": (route(-2, -0.05, speed_m_s=0.6), False),
+    "slanting": (route(-3 - 3j, -0.1 - 0.1j), False),
+    "braking": (np.append(route(-3, -0.4), route(-0.4, -0.2, speed_m_s=0.5)), False),
+    "a young ghost": (route(-1.1, -0.1), False),
+    "after a leap": (np.append(route(-3.5, -1.5), route(-0.9, -0.1)), False),
+}
+
+
+@pytest.mark.parametrize("approach", APPROACHES)
+def test_only_someone_who_can_neither_stop_nor_turn_is_forecast_through(approach):
+    (points, passes), predictor = APPROACHES[approach], loaded()
+    forecast = played(predictor, points)[-1]
+    assert (end(forecast).real > 0) == passes
+    assert not passes or forecast.risk([[points[-1].real + 1.3, 0]], [1.0])[0] > 0.5
+    assert not is_open(predictor)
 
 
 def test_coverage_is_that_of_the_paths_that_were_given():
@@ -144,6 +178,8 @@ WALKS = {
     "pausing": np.concatenate([route(-3, -0.3), np.full(80, -0.3), route(-0.3, 3)]),
     "hidden in the door": np.where(np.abs(route(-4, 4)) < 0.35, np.nan, route(-4, 4)),
     "turning beyond it": route(-3, 0.8, 0.8 + 3j),
+    "first seen just before it": route(-0.4, 4),
+    "lost just beyond it": np.append(route(-3.7, 0.55), np.full(5, np.nan)),
 }
 
 
@@ -196,6 +232,16 @@ def test_a_trackers_faults_open_no_wall(fault, noise_m, repair_ids):
     assert not predictor._surroundings.walls.crossings and not is_open(predictor)
 
 
+def test_ghosts_that_wander_beside_a_wall_do_not_open_it():
+    """Five hours of them in all, with a deviation of 0.25 m that lasts for 2 s."""
+    predictor, rng, kept = loaded(), np.random.default_rng(0), np.exp(-0.2)
+    homes, offsets_m = np.linspace(-13j, 13j, 150) - 0.1, np.zeros((150, 2))
+    for tick in range(300):
+        offsets_m = kept * offsets_m + rng.normal(0, 0.25 * (1 - kept**2) ** 0.5, offsets_m.shape)
+        predictor.observe(0.4 * tick, range(150), as_xy(homes) + offsets_m)
+    assert not predictor._surroundings.walls.crossings
+
+
 def test_jitter_across_a_wall_does_not_open_it_for_that_walker_either():
     for forecast in played(loaded(model="spu-bert"), beside(-0.06), noise_m=0.05)[10:]:
         dense = as_points(forecast.at(TIMES_S))
@@ -203,17 +249,39 @@ def test_jitter_across_a_wall_does_not_open_it_for_that_walker_either():
 
 
 @pytest.mark.parametrize("by_pose", [True, False])
-@pytest.mark.parametrize(("since_s", "stays_open"), [(5, False), (70, True)])
-def test_a_relocalisation_shuts_what_was_crossed_shortly_before(by_pose, since_s, stays_open):
+@pytest.mark.parametrize(
+    ("since_s", "jumps_m", "stays_open"),
+    [(5, [1.8], False), (70, [1.8], True), (70, [9], False), (5, [9, 0], True)],
+)
+def test_a_relocalisation_shuts_what_may_be_misplaced(by_pose, since_s, jumps_m, stays_open):
     predictor, pose = loaded(), (0, 0, 0)
     points = np.append(route(-3, 3), np.full(10 * since_s, 3))
     played(predictor, points, pose=pose)
-    if by_pose:
-        predictor.observe(len(points) / 10, [], np.empty((0, 2)), (0, 9, 0))
-    else:
-        predictor.place_site(Pose(0, 9, 0))
-        predictor.place_site(Pose(0, 0, 0))
-    assert is_open(predictor, pose=pose) == stays_open
+    for tick, y_m in enumerate(jumps_m, len(points)):
+        if by_pose:
+            predictor.observe(tick / 10, [], np.empty((0, 2)), (0, y_m, 0))
+        else:
+            predictor.place_site(Pose(0, y_m, 0))
+    door_m, pose = (-y_m, (0, y_m, 0)) if by_pose else (y_m, pose)
+    assert is_open(predictor, door_m, pose=pose) == stays_open
+
+
+def test_what_misplaced_tracks_crossed_in_a_long_excursion_is_shut_again():
+    predictor, right, wrong = loaded(), (0, 0, 0), (0, 5, 0)
+    played(predictor, route(-3, 3)[:46], pose=right)
+    played(predictor, np.append(route(-3, 3)[:46], np.full(700, 3)), 4.6, pose=wrong)
+    assert {round(point.imag) for point in predictor._surroundings.walls.crossings} == {5}
+    predictor.observe(79.2, [], np.empty((0, 2)), right)
+    assert [is_open(predictor, y_m, 100 + y_m, right) for y_m in (0, 5)] == [True, False]
+
+
+def test_a_slight_turn_of_a_far_site_shuts_no_door_without_a_robot():
+    predictor, far = loaded(None), 200j
+    predictor.set_map(replace(WALL, origin=WALL.origin._replace(y_m=WALL.origin.y_m + far.imag)))
+    played(predictor, route(-3, 3) + far)
+    shift = far * (1 - np.exp(0.008j))
+    predictor.place_site(Pose(shift.real, shift.imag, 0.008))
+    assert abs(shift) > 1.5 and is_open(predictor, far.imag) and not is_open(predictor, 205, 110)
 
 
 def test_a_drifting_site_sweeps_no_wall_over_someone_who_stands():

@@ -62,6 +62,7 @@ class _Jump(NamedTuple):
     shift: Pose
     before: _Belief
     is_restart: bool
+    undid: int  # how many of the jumps just before it
 
 
 class Jumps:
@@ -106,18 +107,25 @@ class Jumps:
         return None
 
     def resume(self, now: int, in_new_frame: bool = False) -> None:
-        """The site's place was unknown, so what the pose did meanwhile misplaced nothing."""
+        """The site's place was unknown, so what the pose did meanwhile misplaced nothing.
+
+        With `in_new_frame`, all that was learned has just been placed, and is as sure as that.
+        """
         self._pose = None
-        if in_new_frame:
-            self._jumps.clear()
         if now - self._belief.found_round > OPEN_ROUNDS:
             self._belief = self._belief._replace(found_round=now)
-        self._begin(now)
+        if in_new_frame:
+            self._jumps.clear()
+        self._begin(self._begun_round if in_new_frame else now)
 
     def _jumped(self, jump: Correction, now: int, is_restart: bool) -> Verdict:
         belief, is_lost = self._belief, apart_m(*jump) > LOST_M
-        undone = self._undone(jump, now)
-        if undone and not (is_restart and undone.is_restart):
+        self._settle(now)
+        undid = self._undid(jump, now)
+        if undid and is_restart and self._jumps[-undid].is_restart:
+            undid = 0
+        if undid:
+            undone = self._jumps[-undid]
             # An excursion. But a small jump and a late one back may as well mend two slips.
             is_sure = is_lost or now - undone.round <= SLIP_ROUNDS
             suspects = (undone.before if is_sure else belief).suspects
@@ -133,17 +141,26 @@ class Jumps:
             belief = _suspecting(belief, after, now)._replace(found_round=now)
         else:
             belief = _suspecting(belief, self._slip_round(now), now)
-        self._jumps.append(_Jump(now, jump.shift, self._belief, is_restart))
+        self._jumps.append(_Jump(now, jump.shift, self._belief, is_restart, undid))
         return self._believe(belief, now)
 
-    def _undone(self, jump: Correction, now: int) -> _Jump | None:
-        """The earlier jump before which the pose was as it is again."""
+    def _settle(self, now: int) -> None:
+        """An excursion is over for good once the pose has stayed back for longer than it lasted."""
+        jumps = self._jumps
+        while jumps and 0 < (undid := jumps[-1].undid) < len(jumps):
+            if now - jumps[-1].round <= jumps[-1].round - jumps[-1 - undid].round:
+                return
+            for _ in range(undid + 1):
+                jumps.pop()
+
+    def _undid(self, jump: Correction, now: int) -> int:
+        """How many jumps ago the pose was as it is again, or 0."""
         recent = [one for one in reversed(self._jumps) if now - one.round <= OPEN_ROUNDS]
         poses = [jump.old]
         for one in recent:
             poses.append(composed(inverse(one.shift), poses[-1]))
         found = _returned_to(poses[1:], jump)
-        return None if found is None else recent[found]
+        return 0 if found is None else found + 1
 
     def _slipped_round(self, jump: Correction, now: int) -> int | None:
         """When small corrections took the pose away from where the jump has put it back."""

@@ -48,20 +48,49 @@ def test_a_file_forecasts_as_its_memory_would_an_hour_later_anywhere_on_earth(tm
     assert np.abs(paths_before_the_corner(None) - found[0]).max() > 0.02
 
 
-def test_after_a_jump_of_the_pose_the_file_is_in_the_new_frame(tmp_path):
-    site, jump = corner_site(shift=0), Pose(300.0, -40.0, 2.0)
-    predictor = watched(replace(site, robot_poses=np.zeros((len(site), 3))))
+def test_after_an_odometry_restart_the_file_is_in_the_new_frame(tmp_path):
+    site, robot = corner_site(shift=0), Pose(300.0, -40.0, 2.0)
+    predictor = watched(replace(site, robot_poses=np.tile(robot, (len(site), 1))))
     predictor.save_memory(tmp_path / "before")
-    predictor.observe(site.stamps_s[-1] + 0.1, [], np.empty((0, 2)), jump)
+    predictor.observe(site.stamps_s[-1] + 0.1, [], np.empty((0, 2)), (0, 0, 0))
     predictor.save_memory(tmp_path / "after")
     newcomer = corner_site(1, seed=9, shift=0)[np.arange(16)]
     before, after = (
         watched(replace(newcomer, robot_poses=np.tile(pose, (16, 1))), memory=tmp_path / name)
         .predict()
         .paths[0, 0]
-        for name, pose in (("before", np.zeros(3)), ("after", jump))
+        for name, pose in (("before", robot), ("after", np.zeros(3)))
     )
-    np.testing.assert_allclose(as_points(after), world_from_robot(as_points(before), jump), 0, 1e-3)
+    np.testing.assert_allclose(
+        as_points(before), world_from_robot(as_points(after), robot), 0, 1e-3
+    )
+
+
+def test_a_save_after_a_reset_does_not_lose_the_one_before(tmp_path):
+    predictor = watched(corner_site(1))
+    predictor.save_memory(file := tmp_path / "m")
+    predictor.reset()
+    with pytest.raises(InputError, match="overwrite=True"):
+        predictor.save_memory(file)
+    assert len(read_memory(file).pieces.points) > 10
+    predictor.save_memory(file, overwrite=True)
+
+
+@pytest.mark.parametrize("was_placed", [False, True])
+def test_a_memory_with_no_place_in_the_site_is_not_saved(tmp_path, was_placed):
+    predictor = Predictor.load()
+    if was_placed:
+        predictor.place_site((1, 2, 0))
+    predictor.place_site(None)
+    for observation in corner_site(1).observations():
+        predictor.observe(*observation)
+    with pytest.raises(InputError, match="no place in the site"):
+        predictor.save_memory(file := tmp_path / "m")
+    assert not file.exists()
+    predictor.place_site((3, 4, 0))
+    predictor.place_site(None)
+    predictor.save_memory(file)
+    assert len(read_memory(file).pieces.points) > 10
 
 
 def test_a_memory_that_was_never_loaded_is_not_lost(tmp_path):

@@ -71,6 +71,28 @@ def test_a_relocalisation_takes_out_what_was_misplaced_and_keeps_the_rest(
 
 
 @FIXED_FRAMES
+@pytest.mark.parametrize(
+    ("right_s", "error_m", "wrong_s"),
+    [(12, 5, 66), (0, 5, 66), (12, 0.8, 0.4)],
+    ids=["an excursion", "a late initial pose", "a glitch"],
+)
+def test_only_the_time_of_a_wrong_pose_is_lost(robots, fixed_frame, right_s, error_m, wrong_s):
+    robot = robots(fixed_frame=fixed_frame)
+    if right_s:
+        robot.run(right_s)
+    before, robot.localiser = robot.pieces, composed(Pose(error_m, 0.0, 0.0), robot.odom_in_map)
+    robot.run(min(wrong_s, 6))
+    if wrong_s > 6:
+        robot.has_people = False
+        robot.run(wrong_s - 6)
+    robot.localiser, robot.has_people = "truth", True
+    robot.run(0.2)
+    assert robot.pieces == before
+    robot.run(6)
+    assert robot.pieces > before and off_route_m(robot.remembered) < EXACT_M
+
+
+@FIXED_FRAMES
 @pytest.mark.parametrize("gap_s", [0, 3])
 @pytest.mark.parametrize("uncorrected_s", [0, 0.2, 8])
 def test_an_odometry_restart_loses_nothing_and_misplaces_nothing(

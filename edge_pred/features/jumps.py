@@ -77,9 +77,9 @@ class Jumps:
         self._jumps: deque[_Jump] = deque(maxlen=MAX_JUMPS)
         # The small corrections since the last jump: their sum, and when it left each earlier sum.
         self._slips: deque[tuple[int, Pose]] = deque(maxlen=MAX_SLIPS)
+        self._slip, self._noted_slip, self._begun_round = NOWHERE, NOWHERE, first_round
         self._pose: Pose | None = None
         self._pose_jumps = 0
-        self._begin(first_round)
 
     def observed(
         self, history: History, site_in_world: Pose, now: int, may_restart: bool = False

@@ -28,7 +28,7 @@ def observations():
         robot, yaw_rad = ORIGIN_M + 3 * np.exp(0.3j * time_s), 0.3 * time_s + 1.5
         own = ((seen - robot) * np.exp(-1j * yaw_rad))[shown]
         xy = np.column_stack([own.real, own.imag]).round(2)
-        pose = (robot.real + 25 * (frame >= 70), robot.imag, yaw_rad)  # Odometry restarts.
+        pose = (robot.real + 25 * (frame >= 70), robot.imag, yaw_rad)  # The pose jumps.
         stamp_s = START_S + time_s - 60 * (frame >= 80)  # A bag loops.
         names = [ids[row] for row in np.flatnonzero(shown)]
         if frame % 10 == 5:  # Two cameras share a stamp.

@@ -79,14 +79,17 @@ def test_no_forecast_sees_anything_later_than_itself():
     assert np.nanmax(samples(predictor).real) > stamp_s - 2 * ROUND_S
 
 
-def test_a_replay_is_identical_however_often_it_is_asked():
-    predictor = Predictor.load()
-    first = play(predictor, corner(20.0))
-    predictor.reset()
-    assert not len(samples(predictor))
-    for stamp_s, ids, points in corner(20.0):
-        second = predictor.step(stamp_s, ids, as_xy(points))
-    np.testing.assert_array_equal(second.paths, first.paths)
+def test_a_replay_is_identical_and_the_memory_does_not_depend_on_the_asking():
+    predictor, runs = Predictor.load(), []
+    unasked = play(predictor, corner(20.0))
+    for _ in range(2):
+        predictor.reset()
+        assert not len(samples(predictor))
+        runs.append([predictor.step(s, ids, as_xy(points)) for s, ids, points in corner(20.0)][-1])
+    np.testing.assert_array_equal(runs[0].paths, runs[1].paths)
+    np.testing.assert_array_equal(runs[0].probabilities, runs[1].probabilities)
+    # The paths' order follows their probabilities, which learn from the forecasts that are made.
+    np.testing.assert_array_equal(np.sort(runs[0].paths, 1), np.sort(unasked.paths, 1))
 
 
 def test_origin_axes_ids_and_order_change_nothing():

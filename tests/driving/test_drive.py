@@ -39,8 +39,19 @@ def crosser(times_s):
     return 4 + 1.3j * (times_s - 4.33)
 
 
-def test_forecasts_avoid_a_walker_whom_a_blind_robot_hits(predictor):
-    runs = [BLIND, *map(tuned, (GRID, KALMAN, RISK))]
+GRAZES = pytest.mark.xfail(strict=True, reason="the grid knows no time, and grazes this walker")
+
+
+@pytest.mark.parametrize(
+    ("model", "arms"),
+    [
+        ("spu-bert", (GRID, KALMAN, RISK)),
+        ("site-memory", (KALMAN, RISK)),
+        pytest.param("site-memory", (GRID,), marks=GRAZES),
+    ],
+)
+def test_forecasts_avoid_a_walker_whom_a_blind_robot_hits(model, arms):
+    runs, predictor = [BLIND, *map(tuned, arms)], Predictor.load(model)
     blind, *seeing = starmap(Outcome, outcomes(scene_of(crosser), runs, Robot(), predictor, False))
     assert blind.collision and blind.foreseeable_collision and 8 < blind.time_s < 8.7
     for outcome in seeing:

@@ -16,7 +16,7 @@ from edge_pred.training.processes import joined
 from edge_pred.training.run import Sources, train
 from edge_pred.training.settings import resolve_settings
 
-FINAL_STEPS, FOLD_STEPS = 40_000, 4000
+FINAL_STEPS, FOLD_STEPS = {"site-memory": 32_000, "spu-bert": 40_000}, 4000
 CAFE = "tressider"
 # By the start of a sequence's name. The two from one hall are held out together.
 FOLDS = (("hewlett",), ("food-trucks", "huang"), (CAFE,))
@@ -96,7 +96,7 @@ def cross_validated(model: str, sources: Sources, out: Path, given: dict[str, ob
     """One validation sequence says little of other sites, so the radii come from all the folds."""
     given = {"model": model} | given
     final = replace(sources, train=balanced(sources.train))
-    folder = trained(out / model, final, {"steps": FINAL_STEPS} | given)
+    folder = trained(out / model, final, {"steps": FINAL_STEPS[model]} | given)
     residuals = residuals_by_sequence(list(held_out(sources, out, given)))
     radii = Radii.fit(Residuals.joined(list(residuals.values())))
     export(replace(Checkpoint.open(folder), radii=radii), folder)

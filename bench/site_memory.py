@@ -8,6 +8,7 @@ import math
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -134,6 +135,10 @@ def measured(model: str, name: str, site: Site, targets: dict[str, bool]) -> dic
     if any(one.robot_poses is not None for one in recordings):
         unposed = [one.in_fixed_frame() for one in recordings]
         rows["without the robot"] = errors_m(score(Predictor.load(model), unposed)["all"])
+    elif name == "JRDB":
+        # There the robot stands at the origin.
+        posed = [replace(one, robot_poses=np.zeros((len(one), 3))) for one in recordings]
+        rows["with the robot"] = errors_m(score(Predictor.load(model), posed)["all"])
     if files := [learned(model, one) for one in site.other_runs]:
         rows["another run's file"] = with_files(model, recordings, files, adapt=True)
         rows["another run's file, adapt=False"] = with_files(model, recordings, files, adapt=False)
@@ -156,7 +161,7 @@ def main() -> bool:
     cell = "{:.3f} / {:.3f}; {:.3f} / {:.3f}".format
     rows: list[list[object]] = [
         [row, *(cell(*one[row]) if row in one else "" for one in columns.values())]
-        for row in max(columns.values(), key=len)
+        for row in dict.fromkeys(row for one in reversed(columns.values()) for row in one)
     ]
     print(markdown_table(rows, ["One path; best of 20, m", *columns], text_columns=1))
     return all_met(targets)

@@ -52,7 +52,7 @@ class People(NamedTuple):
     doubts_m: Floats = np.zeros(1)
     # (people,), into `History.sightings`. A track outlives a change of id, and is never reused.
     tracks: Indices = np.zeros(0, np.int64)
-    robot_world: Points | None = None  # (steps,), NaN where unknown; for models that read it
+    robot_world: Points | None = None  # (steps,), for models that read it
 
 
 class History:

@@ -31,10 +31,13 @@ class RobotTrail:
         while len(samples) > 1 and samples[1][0] < stamp_s + self._offsets_s[0]:
             samples.popleft()
 
-    def resampled(self) -> Points:
-        """Like a person's history, ending at the newest pose, and NaN before the first."""
+    def resampled(self) -> Points | None:
+        """Like a person's history, ending at the newest pose. None until it is that long.
+
+        In recordings, a short trail means that a staged clip has begun, and everyone will set off.
+        """
         stamps_s, points = zip(*self._samples, strict=True)
         wanted_s = self.newest_s + self._offsets_s
-        resampled = np.interp(wanted_s, np.array(stamps_s), np.array(points))
-        resampled[: wanted_s.searchsorted(stamps_s[0] - STAMP_TOLERANCE_S)] = np.nan
-        return resampled
+        if wanted_s[0] < stamps_s[0] - STAMP_TOLERANCE_S:
+            return None
+        return np.interp(wanted_s, np.array(stamps_s), np.array(points))

@@ -2,11 +2,16 @@
 
 import numpy as np
 
+from edge_pred.core.settings import Sampling
 from edge_pred.core.types import Floats32
+from edge_pred.features.encoding import ROBOT_RANGE_M
 from edge_pred.features.inputs import DOUBT, OWN, PRESENT, RECENCY, ROBOT, TRACKS, Tensors
 from edge_pred.site.pieces import SAMPLES
 
-BORROWED_ROBOT_SHARE = 0.1
+# Of the examples with no robot, these shares get a neighbour, another example's, and a made-up one.
+ROBOT_SHARES = np.array([0.05, 0.35, 0.4])
+# A made-up robot stands this often. Otherwise it drives at up to this speed and rate of turn.
+STANDING_SHARE, ROBOT_SPEED_M_S, ROBOT_TURN_RAD_S = 0.4, 1.3, 0.4
 LOADED_SHARE = 0.25
 # These shares of the loaded memories are in full doubt, and fill every slot.
 FULL_DOUBT_SHARE, EVERY_SLOT_SHARE = 0.3, 0.6
@@ -14,16 +19,28 @@ COURSE_SAMPLES = 5
 
 
 def with_borrowed_robots(tracks: Floats32, robot: Floats32, rng: np.random.Generator) -> Tensors:
-    """Else a robot's mere presence would tell the network which recording this is.
+    """Else a robot, or the way that it drives, would tell the network which recording this is.
 
-    Some people without one get a neighbour as their robot, and some another example's neighbour.
+    It would then expect that site's habits of everyone near any robot.
     """
-    tracks, robot, draws = tracks.copy(), robot.copy(), rng.random(len(tracks))
-    has_none, slot = robot[:, 0, -1, 2] == 0, min(2, tracks.shape[1] - 1)
-    strangers = has_none & (draws > 1 - BORROWED_ROBOT_SHARE)
-    robot[strangers, 0] = np.roll(tracks[:, 1], 1, axis=0)[strangers]
-    neighbours = has_none & (draws < BORROWED_ROBOT_SHARE)
+    tracks, robot, has_one = tracks.copy(), robot.copy(), robot[:, 0, -1, 2] > 0
+    kinds = np.where(has_one, -1, ROBOT_SHARES.cumsum().searchsorted(rng.random(len(tracks))))
+    neighbours, lent, made_up = (kinds == kind for kind in range(len(ROBOT_SHARES)))
+    slot = min(2, tracks.shape[1] - 1)
     robot[neighbours, 0], tracks[neighbours, slot] = tracks[neighbours, slot], 0
+    if has_one.any():
+        robot[lent] = robot[rng.choice(np.flatnonzero(has_one), lent.sum())]
+    else:
+        made_up |= lent
+    away, bearing, speed, heading, turn, moves = rng.random((6, made_up.sum(), 1))
+    times_s = Sampling.period_s * np.arange(1 - robot.shape[2], 1)
+    courses_rad = 2 * np.pi * heading + ROBOT_TURN_RAD_S * (turn - 0.5) * times_s
+    driven_m = ROBOT_SPEED_M_S * speed * (moves > STANDING_SHARE) * times_s
+    points = ROBOT_RANGE_M * away * np.exp(2j * np.pi * bearing) + driven_m * np.exp(
+        1j * courses_rad
+    )
+    samples = np.stack([points.real, points.imag, np.ones(points.shape)], axis=-1)
+    robot[made_up, 0] = samples * (np.abs(points) < ROBOT_RANGE_M)[..., None]
     return {TRACKS: tracks, ROBOT: robot}
 
 

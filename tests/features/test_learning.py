@@ -175,3 +175,17 @@ def test_a_fixed_predictor_uses_its_file_and_adds_nothing(corner_file):
     bent, straight = (play(one, corner(8.5)) for one in (predictor, Predictor.load(adapt=False)))
     np.testing.assert_array_equal(samples(predictor), before)
     assert turn_m(bent) > turn_m(straight) + 0.1
+
+
+@pytest.mark.parametrize("robot_m_s", [0, 0.8j])
+def test_a_robot_at_a_distance_neither_starts_nor_stops_anyone(robot_m_s):
+    """The only recordings with a robot are staged, and their script must not be expected."""
+    posed, unposed = Predictor.load(), Predictor.load()
+    for stamp_s in np.arange(40) * 0.1:
+        points, robot = (
+            np.array([7 + 1j, -6 + 5j + 1.4 * stamp_s]),
+            complex(robot_m_s * (stamp_s - 4)),
+        )
+        ours = posed.step(stamp_s, [1, 2], as_xy(points - robot), (robot.real, robot.imag, 0.0))
+        theirs = unposed.step(stamp_s, [1, 2], as_xy(points))
+        assert np.abs(ours.paths[:, 0] - theirs.paths[:, 0]).max() < 0.4

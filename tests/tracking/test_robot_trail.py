@@ -27,8 +27,8 @@ def test_any_rate_gives_the_same_trail_from_few_samples(period_s):
 
 @pytest.mark.parametrize("earlier_s", [[], [0.0, 0.1, 0.2]])
 def test_nothing_is_made_up_before_the_first_pose_or_across_a_silence(earlier_s):
-    known = np.isfinite(driven([*earlier_s, 5.0, 5.2, 5.4]).resampled())
-    assert known.tolist() == [False] * 7 + [True] * 3
+    assert driven([*earlier_s, 5.0, 5.8, 6.6]).resampled() is None
+    assert np.isfinite(driven([*earlier_s, 5.0, 5.9, 6.8]).resampled()).all()
 
 
 def test_late_and_repeated_stamps_change_nothing():

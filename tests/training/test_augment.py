@@ -33,7 +33,7 @@ def offsets_m(pieces):
 
 
 def test_every_input_is_mirrored_and_scaled_as_the_future_is(batch, rng, monkeypatch):
-    monkeypatch.setattr(borrowing, "BORROWED_ROBOT_SHARE", 0)
+    monkeypatch.setattr(borrowing, "ROBOT_SHARES", np.zeros(3))
     monkeypatch.setattr(borrowing, "LOADED_SHARE", 0)
     marked = Examples(batch.inputs, np.ones_like(batch.future), batch.known)
     found = augment.augmented(marked, 0.3, rng)
@@ -86,8 +86,8 @@ def test_only_people_without_a_robot_borrow_one_and_nobody_is_there_twice(rng):
     taken = ~found["tracks"][:, 2].any(axis=(1, 2))
     np.testing.assert_array_equal(found["robot"][taken, 0], tracks[taken, 2])
     np.testing.assert_array_equal(np.delete(found["tracks"], 2, 1), np.delete(tracks, 2, 1))
-    shares = taken[::2].mean(), found["robot"][::2].any(axis=(1, 2, 3)).mean() / 2
-    assert shares == pytest.approx([borrowing.BORROWED_ROBOT_SHARE] * 2, abs=0.03)
+    shares = taken[::2].mean(), found["robot"][::2].any(axis=(1, 2, 3)).mean()
+    assert shares == pytest.approx(borrowing.ROBOT_SHARES.cumsum()[[0, -1]], abs=0.03)
 
 
 def test_wrong_pieces_are_doubted_and_go_the_persons_way(rng):
@@ -129,4 +129,4 @@ def test_batches_hold_every_input_and_repeat_with_their_seed():
         assert values.any() and np.isfinite(values).all()
     # The second half is of the extra recording, which has no robot but those that it borrows.
     main_share, extra_share = first.inputs["robot"][:, 0, -1, 2].reshape(2, -1).mean(axis=1)
-    assert main_share > 0.4 and 0 < extra_share < 0.25
+    assert 0.4 < extra_share < main_share < 0.85

@@ -66,7 +66,10 @@ def test_the_protocol_and_the_accuracy_targets_on_real_tracks(cli, real_data, tm
     assert [found["windows"] for found in scores["spu-bert"].values()] == [1776, 797, 979, 84]
     for model in NETWORKS:
         assert scores[model]["all"]["ade_m"] <= 0.49 and scores[model]["all"]["fde_m"] <= 1.08
-    for model, ade_m, fde_m in (("spu-bert", 0.205, 0.36), ("led", 0.21, 0.37)):
+    default = scores["site-memory"]["all"]
+    assert default["ade_m"] <= 0.405 and default["fde_m"] <= 0.88
+    limits = (("site-memory", 0.172, 0.29), ("spu-bert", 0.205, 0.36), ("led", 0.21, 0.37))
+    for model, ade_m, fde_m in limits:
         best = scores[model]["all"]
         assert best["min_ade_m"] <= ade_m and best["min_fde_m"] <= fde_m
         assert best["acceleration_m_s2"] <= best["true_acceleration_m_s2"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_pred.core.settings import ROUND_S, Sampling
-from edge_pred.core.transforms import Pose
+from edge_pred.core.transforms import NOWHERE
 from edge_pred.core.types import Floats32, Points
 from edge_pred.features.encoding import encode
 from edge_pred.features.inputs import Tensors, rows_of
@@ -57,7 +57,7 @@ def _probe_memory(points: Points, velocities_m_s: Points, rng: np.random.Generat
     offsets_m = velocities_m_s[:, None] * times_s * bends
     offsets_m[times_s > rng.uniform(1, 8, (len(rows), 1))] = np.nan
     ages, passes = rng.geometric(0.01, len(rows)), passes_of(len(points) + np.arange(len(rows)), 0)
-    memory = Memory.of(Pieces(starts, velocities_m_s, offsets_m, ages, passes), Pose(0.0, 0.0, 0.0))
+    memory = Memory.of(Pieces(starts, velocities_m_s, offsets_m, ages, passes), NOWHERE)
     memory.doubt = rng.random() ** 2
     return memory
 

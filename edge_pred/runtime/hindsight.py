@@ -13,12 +13,11 @@ from edge_pred.features.encoding import Encoded
 from edge_pred.features.inputs import TRACKS
 from edge_pred.runtime.adaptation import MEMORY_ERRORS, Adaptation
 from edge_pred.tracking.history import History, People
+from edge_pred.tracking.rounds import BRIDGED_PERIODS
 from edge_pred.tracking.sightings import Sightings
 
 # Forecasts closer in time than this say much the same. A crowd gives errors enough less often.
 EVERY_S, CROWD_EVERY_S, CROWD_PEOPLE, MAX_PEOPLE = 0.5 - STAMP_TOLERANCE_S, 0.95, 20, 32
-# A slow tracker's samples are joined, but not across one that is missing.
-BRIDGED_PERIODS = 1.25
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 # One step of one person's forecast. Its knot says which of the scored steps.
 PENDING = np.dtype(

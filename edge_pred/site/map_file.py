@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-import yaml
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from edge_pred.core.errors import InputError
@@ -15,7 +14,7 @@ from edge_pred.core.types import Mask
 from edge_pred.core.validation import between, explain, one_of
 from edge_pred.site.occupancy import MAX_CELLS, OCCUPIED_FROM_PERCENT, OccupancyMap, check_size
 from edge_pred.site.venues import DEFAULT_FRAME
-from edge_pred.site.yaml_text import plain_yaml
+from edge_pred.site.yaml_text import errors_naming, plain_yaml
 
 MAX_FILE_BYTES = 100_000
 MODES = ("trinary", "scale", "raw")
@@ -51,15 +50,11 @@ def read_map(path: str | Path) -> OccupancyMap:
     if path.suffix.lower() in (".pgm", ".png", ".bmp") or path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is no map's YAML file. Give the small file that names the image.")
     protect(path)
-    try:
+    with errors_naming(path):
         stored = _document(path.read_bytes())
         protect(image := path.parent / Path(stored.image).expanduser())
         occupied = _occupied(image, stored)
         return OccupancyMap(DEFAULT_FRAME, stored.resolution, Pose(*stored.origin), occupied)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path} is not YAML: {error}") from None
-    except InputError as error:
-        raise InputError(f"{path}, {error}") from None
 
 
 def _document(content: bytes) -> MapDocument:

@@ -16,7 +16,7 @@ import numpy as np
 
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import replacing
-from edge_pred.core.transforms import Pose
+from edge_pred.core.transforms import NOWHERE, Pose
 from edge_pred.site.cells import MAX_CELLS
 from edge_pred.site.memory_format import (
     CELL,
@@ -147,7 +147,7 @@ def _header(stored: StoredMemory, cells: int) -> bytes:
     frame, pieces = stored.frame, len(stored.pieces.points)
     if pieces and stored.grid_in_site is None:
         raise UnsoundError("its grid has no place")
-    grid = stored.grid_in_site if pieces and stored.grid_in_site else Pose(0.0, 0.0, 0.0)
+    grid = stored.grid_in_site if pieces and stored.grid_in_site else NOWHERE
     _check_site(frame, grid)
     return HEADER.pack(MAGIC, FORMAT_VERSION, cells, pieces, *grid, frame.encode())
 

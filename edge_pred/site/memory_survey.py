@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_pred.core.transforms import Pose, as_xy, world_from_robot
+from edge_pred.core.transforms import NOWHERE, as_xy, world_from_robot
 from edge_pred.core.types import Mask, Points
 from edge_pred.site.cells import CELL_M
 from edge_pred.site.memory_file import StoredMemory
@@ -25,7 +25,7 @@ class Survey(NamedTuple):
 
     @classmethod
     def of(cls, stored: StoredMemory) -> "Survey":
-        pieces, grid = stored.pieces, stored.grid_in_site or Pose(0.0, 0.0, 0.0)
+        pieces, grid = stored.pieces, stored.grid_in_site or NOWHERE
         ahead_m = pieces.offsets_m[:, BEFORE : BEFORE + AHEAD_ROUNDS + 1]
         ahead_m = ahead_m * np.complex64(np.exp(1j * grid.yaw_rad))
         rounds = np.ones(len(ahead_m))

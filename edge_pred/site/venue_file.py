@@ -13,7 +13,7 @@ from edge_pred.core.settings import MAX_COORDINATE_M
 from edge_pred.core.validation import between, explain, one_of
 from edge_pred.site import venues as site
 from edge_pred.site.venues import TYPES, Venue, Venues
-from edge_pred.site.yaml_text import plain_yaml
+from edge_pred.site.yaml_text import errors_naming, plain_yaml
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1_000_000
@@ -88,12 +88,8 @@ def read_venues(path: str | Path) -> Venues:
         raise InputError(f"{path} is no venue file; `edge-pred venues` writes one")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over the limit of 1 MB for a venue file")
-    try:
+    with errors_naming(path):
         return _venues(path.read_bytes())
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path} is not YAML: {error}") from None
-    except InputError as error:
-        raise InputError(f"{path}, {error}") from None
 
 
 def _venues(content: bytes) -> Venues:

@@ -1,7 +1,9 @@
 """YAML that people edit by hand, as plain values that keep their lines."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -55,3 +57,13 @@ def _plain(node: yaml.Node, place: tuple, lines: dict[tuple, int], describe: Des
             raise InputError(f"line {line}: {describe((*place, name))[0]} {cause}")
         given[name] = _plain(value, (*place, name), lines, describe)
     return given
+
+
+@contextmanager
+def errors_naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path} is not YAML: {error}") from None
+    except InputError as error:
+        raise InputError(f"{path}, {error}") from None

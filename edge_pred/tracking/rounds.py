@@ -13,6 +13,7 @@ from edge_pred.tracking.history import History
 
 # Rounds follow the tracker by this much, so that outliers are judged and missed frames bridged.
 LAG_S = 0.2 - STAMP_TOLERANCE_S
+# A slow tracker's samples are joined, but not across one that is missing.
 BRIDGED_S, BRIDGED_PERIODS = 0.9, 1.25
 # A track that goes further in a round has leapt to someone else, or is nobody.
 MAX_STEP_M = 6.0 * ROUND_S + EPSILON

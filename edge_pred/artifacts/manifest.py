@@ -17,6 +17,9 @@ MANIFEST_FILE, GRAPH_FILE, CHECKPOINT_FILE = "manifest.json", "model.onnx", "che
 OUTPUTS = PATHS, PROBABILITIES = "paths", "probabilities"
 SHIPPED_FOLDER = Path(__file__).parent.parent / "weights"
 DEFAULT_MODEL = SITE_MEMORY = "site-memory"
+# The same network, trained only on data that allows commercial use.
+SITE_MEMORY_OPEN = "site-memory-open"
+MEMORY_MODELS = SITE_MEMORY, SITE_MEMORY_OPEN
 CONSTANT_VELOCITY = "constant-velocity"
 VENUE_GRAPH = "venue-graph"
 

@@ -3,7 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
-from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, SITE_MEMORY, VENUE_GRAPH
+from edge_pred.artifacts.manifest import (
+    CONSTANT_VELOCITY,
+    DEFAULT_MODEL,
+    MEMORY_MODELS,
+    VENUE_GRAPH,
+)
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import Sampling
 from edge_pred.core.validation import between, validated
@@ -46,7 +51,7 @@ class Settings:
             raise InputError(f"{', '.join(names)}: only LED has this setting")
         if self.model != VENUE_GRAPH and self.collision_weight is not None:
             raise InputError(f"collision_weight: only {VENUE_GRAPH} has this setting")
-        if self.model in (SITE_MEMORY, VENUE_GRAPH) and self.pretraining_steps:
+        if self.model in (*MEMORY_MODELS, VENUE_GRAPH) and self.pretraining_steps:
             raise InputError(f"pretraining_steps: {self.model} has no pre-training")
         if self.first_step_weight == self.last_step_weight == 0:
             raise InputError("first_step_weight and last_step_weight cannot both be 0")
@@ -88,12 +93,12 @@ def resolve_settings(given: dict[str, Any], weights: dict[str, Any] | None = Non
             defaults |= {"learning_rate": 5e-4, "weight_decay": 1e-4}
     if weights:
         defaults |= {"steps": 3000, "learning_rate": defaults.get("learning_rate", 1e-3)}
-    elif asked.model in (SITE_MEMORY, "spu-bert", VENUE_GRAPH) and asked.preset == "edge":
+    elif asked.model in (*MEMORY_MODELS, "spu-bert", VENUE_GRAPH) and asked.preset == "edge":
         # The two rates rise and fall together, so that --learning-rate governs every weight.
         rate = given.get("learning_rate", 3e-3)
         defaults = {"steps": 10_000} if asked.model == VENUE_GRAPH else {"batch_size": 192}
         defaults |= {"learning_rate": rate} | (
-            {"extra_share": 0.65} if asked.model == SITE_MEMORY else {}
+            {"extra_share": 0.65} if asked.model in MEMORY_MODELS else {}
         )
         defaults["muon_learning_rate"] = min(round(rate / 0.3, 12), 10.0)
     elif asked.is_led:

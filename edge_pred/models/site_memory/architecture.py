@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from edge_pred.artifacts.manifest import SITE_MEMORY
+from edge_pred.artifacts.manifest import MEMORY_MODELS
 from edge_pred.models.transformer import EncoderSize
 
 SLOTS = {"pieces": 8, "robots": 1}
@@ -23,4 +23,4 @@ _EDGE = Architecture(
     path_hidden=64,
     dropout=0.0,
 )
-PRESETS = {SITE_MEMORY: {"edge": _EDGE}}
+PRESETS = {model: {"edge": _EDGE} for model in MEMORY_MODELS}

@@ -12,7 +12,7 @@ from edge_pred.core.errors import ModelError
 from edge_pred.core.files import sha256
 from edge_pred.core.settings import Sampling
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST_FILE, GRAPH_FILE, CHECKPOINT_FILE = "manifest.json", "model.onnx", "checkpoint.safetensors"
 OUTPUTS = PATHS, PROBABILITIES = "paths", "probabilities"
 SHIPPED_FOLDER = Path(__file__).parent.parent / "weights"
@@ -60,7 +60,7 @@ class Manifest:
     def read(cls, path: Path) -> "Manifest":
         stored = read_sealed_json(path, FORMAT_VERSION, _remedy(path.parent))
         try:
-            if stored["format_version"] == 1:
+            if stored["format_version"] < FORMAT_VERSION:
                 migrate_manifest(stored)
             shapes = stored["shapes_per_person"].items()
             stored["inputs"] = {name: tuple(one) for name, one in shapes if name not in OUTPUTS}

@@ -11,7 +11,12 @@ STEPS, CHANNELS = [-1, -1, -2, -2, -3, -2, -1], [0, 1, 0, 1, 0, 2, 2]
 
 
 def migrate_manifest(stored: dict[str, Any]) -> None:
-    """Bring a manifest's contents to format 2. Its graph stays as it is, and so do its ranges."""
+    """Bring an older manifest's contents up to date. Its graph and its ranges stay as they are."""
+    if stored["format_version"] == 1:
+        _unpack_venues(stored)
+
+
+def _unpack_venues(stored: dict[str, Any]) -> None:
     venues = stored["sampling"]["venues"]
     stored["packed_venues"] = bool(venues and stored["graph_sha256"])
     if stored["packed_venues"]:

@@ -8,6 +8,7 @@ from edge_pred.artifacts.radii import Radii
 from edge_pred.artifacts.ranges import RANGES_FILE, Ranges
 from edge_pred.artifacts.reference import Reference
 from edge_pred.artifacts.sealed_json import read_sealed_json, sealed_json
+from edge_pred.artifacts.terms import Terms
 from edge_pred.core.errors import ModelError
 from edge_pred.core.files import sha256
 from edge_pred.core.settings import Sampling
@@ -39,6 +40,7 @@ class Manifest:
     flops_per_person: int = 0
     reference: Reference | None = None
     packed_venues: bool = False  # True if the graph's file takes the one input of format 1
+    terms: Terms | None = None  # None in a folder of a release that recorded none
 
     def shapes(self, batch: int) -> dict[str, tuple[int, ...]]:
         """The graph's inputs and outputs, which all are float32."""
@@ -51,6 +53,7 @@ class Manifest:
             "sampling": asdict(self.sampling),
             "radii": self.radii and self.radii.as_json(),
             "reference": self.reference and self.reference.as_json(),
+            "terms": self.terms and self.terms.as_json(),
             "shapes_per_person": {name: shape[1:] for name, shape in self.shapes(1).items()},
         }
         del content["inputs"]
@@ -67,9 +70,15 @@ class Manifest:
             stored["sampling"] = Sampling(**stored["sampling"])
             stored["radii"] = stored["radii"] and Radii.from_json(stored["radii"])
             stored["reference"] = stored["reference"] and Reference.from_json(stored["reference"])
+            stored["terms"] = stored.get("terms") and Terms.from_json(stored["terms"])
             return cls(**{field.name: stored[field.name] for field in fields(cls)})
         except (ValueError, KeyError, TypeError) as error:
             raise ModelError(f"{path} is no manifest ({error!r}). {_remedy(path.parent)}") from None
+
+
+def name_under(model: str, terms: Terms) -> str:
+    """A model that may not be sold must not pass for the open one."""
+    return SITE_MEMORY if model == SITE_MEMORY_OPEN and terms.restricting else model
 
 
 def _remedy(folder: Path) -> str:

@@ -15,6 +15,12 @@ def sealed(content: dict[str, Any], format_version: int, payload: bytes = b"") -
     return stored | {"sha256": _seal(stored, payload)}
 
 
+def resealed(stored: dict[str, Any], payload: bytes) -> dict[str, Any]:
+    """With a new hash, and the versions that it has."""
+    content = {name: value for name, value in stored.items() if name != "sha256"}
+    return content | {"sha256": _seal(content, payload)}
+
+
 def sealed_json(content: dict[str, Any], format_version: int) -> bytes:
     """One line for each entry."""
     stored = sealed(content, format_version)

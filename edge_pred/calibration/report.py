@@ -9,6 +9,7 @@ from edge_pred.artifacts.radii import Radii, Residuals
 from edge_pred.artifacts.ranges import Ranges
 from edge_pred.calibration.radii import MIN_PEOPLE
 from edge_pred.calibration.samples import CLASSES, CalibrationSet
+from edge_pred.core.markdown import as_text
 from edge_pred.data.recording import Recording
 from edge_pred.evaluation.coverage import coverage, coverage_table
 from edge_pred.evaluation.metrics import COVERAGE_LEVEL, Score
@@ -61,7 +62,7 @@ def ranges_report(
         f"# INT8 calibration of {model.manifest.model}",
         f"{len(samples.origins):,} samples: "
         + ", ".join(f"{counts[name]} {name}" for name in CLASSES)
-        + f". Validation: {', '.join(one.short_name for one in validation)}.",
+        + f". Validation: {', '.join(as_text(one.short_name) for one in validation)}.",
         "## Range methods",
         "The first is used: the closest that passes the check at load. The shift is the mean "
         "distance from FP32's paths.",
@@ -93,7 +94,8 @@ def radii_report(
     parts = [
         f"# Radii of {before.model}",
         f"Fitted on {len(residuals.groups):,} forecasts in "
-        f"{', '.join(one.short_name for one in recordings)}. The table has the shares of those "
+        f"{', '.join(as_text(one.short_name) for one in recordings)}. "
+        "The table has the shares of those "
         f"inside `radius({COVERAGE_LEVEL})`. For a fair check, run `edge-pred eval` on another "
         "recording.",
         coverage_table(found, before.sampling),

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from edge_pred.artifacts.checkpoint_notes import CheckpointFile, same_checkpoint
+from edge_pred.artifacts.licence_file import LICENCE_FILE, licence_file
 from edge_pred.artifacts.manifest import (
     CHECKPOINT_FILE,
     DEFAULT_MODEL,
@@ -13,8 +15,10 @@ from edge_pred.artifacts.manifest import (
     MANIFEST_FILE,
     ExportedModel,
     Manifest,
+    name_under,
 )
 from edge_pred.artifacts.ranges import RANGES_FILE
+from edge_pred.artifacts.terms import Terms
 from edge_pred.cli import options
 from edge_pred.cli.guard import check_folder
 from edge_pred.core.errors import InputError
@@ -43,6 +47,8 @@ def calibrate(
     """Fit a model's radii and INT8 ranges to recordings, and write a folder ready to deploy."""
     from edge_pred.calibration.radii import refitted
     from edge_pred.calibration.report import radii_report
+    from edge_pred.data.inheritance import terms_in, terms_of_model
+    from edge_pred.data.origins import terms_of_recordings
     from edge_pred.data.read import read_recordings
     from edge_pred.data.soundness import require_sound
     from edge_pred.data.splits import hold_out, split_folders
@@ -53,11 +59,14 @@ def calibrate(
     manifest = exported.manifest
     if manifest.graph_sha256 is None and keep_radii:
         raise InputError(f"{model} has no network, so it has only radii to calibrate")
-    out = out or Path("runs", f"{manifest.model}-int8")
-    check_folder(out, MANIFEST_FILE, GRAPH_FILE, CHECKPOINT_FILE, RANGES_FILE)
-    check_folder(report := report or out, RANGES_FILE, SAMPLES_FILE, REPORT_FILE)
-    files = _copies(exported, out)
+    if out:
+        _check_folders(out, report or out)
     main, held_out = (read_recordings(paths, reading) for paths in split_folders(tracks, val))
+    terms = terms_of_model(manifest, exported.folder) | terms_of_recordings([*main, *held_out])
+    # The data can change the model's name, and so the default folder's.
+    out = out or Path("runs", f"{name_under(manifest.model, terms)}-int8")
+    _check_folders(out, report := report or out)
+    files = _copies(exported, out)
     require_sound([*main, *held_out], manifest.sampling)
     unseen = held_out
     if not held_out:
@@ -81,7 +90,9 @@ def calibrate(
             if not sections:
                 raise
             text = f"# INT8\n\nNo new ranges: {str(error).rstrip('.')}. Any earlier ones stay.\n"
-            if exported.has_ranges() and not (out / RANGES_FILE).exists():
+            if (out / RANGES_FILE).exists():
+                terms |= terms_in(out)
+            elif exported.has_ranges():
                 files[out / RANGES_FILE] = (exported.folder / RANGES_FILE).read_bytes()
         else:
             files[out / RANGES_FILE] = files[report / RANGES_FILE] = ranges.to_bytes()
@@ -89,18 +100,44 @@ def calibrate(
         sections.insert(0, text)
     typer.echo("\n".join(sections))
     files[report / REPORT_FILE] = "\n".join(sections).encode()
-    write_together(files | {out / MANIFEST_FILE: manifest.to_bytes()})
+    manifest = replace(manifest, model=name_under(manifest.model, terms), terms=terms)
+    files |= _stamped_checkpoint(exported.folder, out, terms)
+    write_together(files | {out / MANIFEST_FILE: manifest.to_bytes()} | licence_file(out, terms))
     build = f" Build its engines with `edge-pred build {out}`." if manifest.graph_sha256 else ""
     options.say(f"Wrote {out}.{build}")
+    options.say_terms(out, exported.manifest.model)
+
+
+def _check_folders(out: Path, report: Path) -> None:
+    check_folder(out, MANIFEST_FILE, GRAPH_FILE, CHECKPOINT_FILE, RANGES_FILE, LICENCE_FILE)
+    check_folder(report, RANGES_FILE, SAMPLES_FILE, REPORT_FILE)
+
+
+def _stamped_checkpoint(folder: Path, out: Path, terms: Terms) -> dict[Path, bytes]:
+    """In its own folder it stays as it is, if its notes already lead to these terms."""
+    from edge_pred.data.inheritance import terms_of_notes
+
+    checkpoint = CheckpointFile.read(folder / CHECKPOINT_FILE)
+    if not checkpoint or (
+        out.resolve() == folder.resolve() and terms_of_notes(checkpoint.notes) == terms
+    ):
+        return {}
+    return {
+        out / CHECKPOINT_FILE: checkpoint.stamped(
+            name_under(checkpoint.stored["model"], terms), terms
+        )
+    }
 
 
 def _copies(model: ExportedModel, out: Path) -> dict[Path, bytes]:
-    """The files that calibration leaves as they are. They may replace only themselves."""
+    """The graph and the weights, which calibration leaves. They may replace only themselves."""
     own = {
         out / name: path.read_bytes() if (path := model.folder / name).is_file() else None
         for name in (GRAPH_FILE, CHECKPOINT_FILE)
     }
-    other = any(path.exists() and path.read_bytes() != content for path, content in own.items())
+    graph, checkpoint = own
+    other = graph.exists() and graph.read_bytes() != own[graph]
+    other |= checkpoint.exists() and not same_checkpoint(checkpoint, model.folder / CHECKPOINT_FILE)
     if not other and (out / MANIFEST_FILE).exists():
         other = Manifest.read(out / MANIFEST_FILE).graph_sha256 != model.manifest.graph_sha256
     if other:

@@ -10,7 +10,8 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from edge_pred.artifacts.manifest import ExportedModel
+from edge_pred.artifacts.licence_file import LICENCE_FILE
+from edge_pred.artifacts.manifest import MANIFEST_FILE, SITE_MEMORY_OPEN, ExportedModel, Manifest
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import protect
 from edge_pred.data.reading import Reading as Reading
@@ -113,6 +114,15 @@ def with_groups(verb: Callable[..., None]) -> Callable[..., None]:
 def say(message: str) -> None:
     """Remarks go to standard error, and leave standard output to results."""
     typer.echo(message, err=True)
+
+
+def say_terms(folder: Path, earlier_name: str) -> None:
+    """Of a model that has just been written."""
+    manifest = Manifest.read(folder / MANIFEST_FILE)
+    assert manifest.terms is not None
+    say(f"Licence: {manifest.terms.summary()}. See {folder / LICENCE_FILE}.")
+    if earlier_name == SITE_MEMORY_OPEN != manifest.model:
+        say(f"It is no longer open, and so is called {manifest.model}.")
 
 
 def say_counts(predictor: Predictor) -> None:

@@ -7,7 +7,18 @@ from typing import Annotated
 
 import typer
 
-from edge_pred.artifacts.manifest import CHECKPOINT_FILE, GRAPH_FILE, MANIFEST_FILE, Manifest
+from edge_pred.artifacts.checkpoint_notes import same_checkpoint
+from edge_pred.artifacts.licence_file import LICENCE_FILE
+from edge_pred.artifacts.manifest import (
+    CHECKPOINT_FILE,
+    CONSTANT_VELOCITY,
+    GRAPH_FILE,
+    MANIFEST_FILE,
+    MEMORY_MODELS,
+    Manifest,
+    name_under,
+)
+from edge_pred.artifacts.terms import Terms
 from edge_pred.cli import options
 from edge_pred.cli.guard import check_folder
 from edge_pred.core.errors import InputError, ModelError
@@ -56,13 +67,15 @@ def train(
     overwrite: Overwrite = False,
 ) -> None:
     """Train or fine-tune a model, keep its best weights on validation data, and export them."""
+    from edge_pred.data.inheritance import terms_in
     from edge_pred.data.read import read_recordings
     from edge_pred.data.settings_file import read_settings
     from edge_pred.data.soundness import require_sound
     from edge_pred.data.splits import split_folders
     from edge_pred.plots.curves import CURVE_FILES
     from edge_pred.training import run
-    from edge_pred.training.checkpoint import Checkpoint
+    from edge_pred.training.checkpoint import Checkpoint, checkpoint_path
+    from edge_pred.training.export import checkpoint_terms
     from edge_pred.training.processes import joined
     from edge_pred.training.settings import Settings, resolve_settings
 
@@ -70,15 +83,31 @@ def train(
     # An option that has the name of a setting overrides it.
     flags = {field.name: context.params.get(field.name) for field in fields(Settings)}
     given |= {name: value for name, value in flags.items() if value is not None}
-    trained = Checkpoint.open(start_from) if start_from else None
+    trained, inherited = None, Terms()
+    if start_from:
+        trained, path = Checkpoint.open(start_from), checkpoint_path(start_from)
+        inherited = checkpoint_terms(trained)
+        if path.name == CHECKPOINT_FILE:
+            inherited |= terms_in(path.parent)
+        # One network has both names, and a run can change which.
+        if given.get("model") in MEMORY_MODELS and trained.model in MEMORY_MODELS:
+            del given["model"]
     resolved = resolve_settings(given, run.weights_settings(trained) if trained else None)
-    out = out or Path("runs", resolved.model)
-    _check_free(out, overwrite, "settings.toml", *CURVE_FILES)
+    if out:
+        _check_free(out, overwrite, "settings.toml", *CURVE_FILES)
     tracks, val = split_folders(tracks, val)
     sources = run.Sources(*(read_recordings(p or [], reading) for p in (tracks, extra, val)))
+    terms = inherited | sources.terms()
+    if not out:
+        out = Path("runs", name_under(resolved.model, terms))
+        _check_free(out, overwrite, "settings.toml", *CURVE_FILES)
     require_sound([*sources.train, *sources.extra, *sources.val], resolved.sampling)
     with joined(device, threads) as processes:
-        run.train(resolved, sources, out, processes, trained, restart)
+        if processes.is_main and terms.restricting and resolved.model != CONSTANT_VELOCITY:
+            options.say(f"This model will be {terms.summary()}.")
+        run.train(resolved, sources, out, processes, trained, restart, inherited)
+        if processes.is_main:
+            options.say_terms(out, resolved.model)
 
 
 def export(
@@ -102,16 +131,17 @@ def export(
     else:
         checkpoint, there = Checkpoint.open(source), out / CHECKPOINT_FILE
         # Exporting a checkpoint again, beside itself or a copy of itself, loses nothing.
-        overwrite |= there.is_file() and there.read_bytes() == checkpoint_path(source).read_bytes()
+        overwrite |= same_checkpoint(there, checkpoint_path(source))
         # A damaged manifest is what this command is run to replace.
         with contextlib.suppress(ModelError, OSError):
             earlier = Manifest.read(checkpoint_path(source).with_name(MANIFEST_FILE))
     _check_free(out, overwrite)
     manifest = export(checkpoint, out, earlier)
     options.say(f"Wrote {out}: {manifest.flops_per_person / 1e9:.4f} GFLOP a person.")
+    options.say_terms(out, checkpoint.model)
 
 
 def _check_free(out: Path, overwrite: bool, *more_files: str) -> None:
-    check_folder(out, *MODEL_FILES, *more_files)
+    check_folder(out, *MODEL_FILES, LICENCE_FILE, *more_files)
     if not overwrite and any((out / name).exists() for name in MODEL_FILES):
         raise InputError(f"{out} already holds a model. Choose another folder, or add --overwrite.")

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-import requests
-
+from edge_pred.artifacts import credits
+from edge_pred.artifacts.credits import Credit
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import sha256, write_whole
 
@@ -15,8 +15,18 @@ TIMEOUT_S = 60
 
 class DataSet(NamedTuple):
     about: str
-    credit: str
-    licence: str  # as third-party listings report it
+    credits: tuple[Credit, ...]
+
+    @property
+    def credit(self) -> str:
+        return "; ".join(f"{one.by} ({one.name})" for one in self.credits)
+
+    @property
+    def licence(self) -> str:
+        named = len(self.credits) > 1
+        return "; ".join(
+            f"{one.name}: {one.licence}" if named else one.licence for one in self.credits
+        )
 
 
 class SourceFile(NamedTuple):
@@ -25,33 +35,37 @@ class SourceFile(NamedTuple):
     sha256: str
 
 
-_JRDB, _DRONE = "Martín-Martín et al., JRDB", "Robicquet et al., Stanford Drone"
 DATA_SETS = {
-    "jrdb-tracks": DataSet("a 3D tracker's output on a robot", _JRDB, "CC BY-NC-SA 3.0"),
-    "jrdb-labels": DataSet("JRDB's labels for one sequence", _JRDB, "CC BY-NC-SA 3.0"),
-    "eth-ucy": DataSet(
-        "squares from above", "Pellegrini et al.; Lerner et al.", "research use, with credit"
-    ),
-    "sdd-trajnet": DataSet("a campus from above, in metres", _DRONE, "CC BY-NC-SA 3.0"),
-    "sdd": DataSet("seven raw videos' boxes, and scene images", _DRONE, "CC BY-NC-SA 3.0"),
-    "citr": DataSet("people round a cart, with its pose", "Yang et al., CITR", "none stated"),
-    "juelich": DataSet(
-        "dense crowds", "Forschungszentrum Jülich", "bottleneck CC BY 4.0; others none stated"
-    ),
-    "thor-magni": DataSet("indoor motion capture", "Schreiter et al., THÖR-MAGNI", "CC BY 4.0"),
-    "navwareset": DataSet(
-        "people and a driving robot, with its pose", "Brayan et al., NavWareSet", "CC0 or CC BY"
-    ),
-    "trajnetpp": DataSet("L-CAS, from a robot", "Yan et al., L-CAS", "CC BY-NC-SA 4.0"),
+    "jrdb-tracks": DataSet("a 3D tracker's output on a robot", (credits.JRDB,)),
+    "jrdb-labels": DataSet("JRDB's labels for one sequence", (credits.JRDB,)),
+    "eth-ucy": DataSet("squares from above", (credits.ETH_UCY,)),
+    "sdd-trajnet": DataSet("a campus from above, in metres", (credits.STANFORD_DRONE,)),
+    "sdd": DataSet("seven raw videos' boxes, and scene images", (credits.STANFORD_DRONE,)),
+    "citr": DataSet("people round a cart, with its pose", (credits.CITR,)),
+    "juelich": DataSet("dense crowds", (credits.JUELICH_CORRIDORS, credits.JUELICH_BOTTLENECK)),
+    "thor-magni": DataSet("indoor motion capture", (credits.THOR_MAGNI,)),
+    "navwareset": DataSet("people and a driving robot, with its pose", (credits.NAVWARESET,)),
+    "trajnetpp": DataSet("L-CAS, from a robot", (credits.L_CAS,)),
 }
+BOTTLENECK_FILE = "juelich/040_c_56_h-.txt"
+
+
+def credit_of(file_name: str) -> Credit:
+    """For a name below the data folder."""
+    if file_name == BOTTLENECK_FILE:
+        return credits.JUELICH_BOTTLENECK
+    return DATA_SETS[file_name.partition("/")[0]].credits[0]
+
+
+def pinned_files() -> list[SourceFile]:
+    rows = [line.split("\t") for line in SOURCES_FILE.read_text("utf-8").splitlines()]
+    return [SourceFile(name, f"{GITHUB}/{place}", digest) for name, digest, place in rows]
 
 
 def source_files(data_set: str) -> list[SourceFile]:
     if data_set not in DATA_SETS:
         raise InputError(f"no data set is called {data_set!r}; choose from {', '.join(DATA_SETS)}")
-    lines = SOURCES_FILE.read_text("utf-8").splitlines()
-    rows = [line.split("\t") for line in lines if line.startswith(f"{data_set}/")]
-    return [SourceFile(name, f"{GITHUB}/{place}", digest) for name, digest, place in rows]
+    return [file for file in pinned_files() if file.name.startswith(f"{data_set}/")]
 
 
 def is_present(file: SourceFile, folder: Path) -> bool:
@@ -68,6 +82,8 @@ def fetch(file: SourceFile, folder: Path, mirror: str | None = None) -> None:
         raise InputError(f"{path} is not the published file. Move it away to fetch that one.")
     origin = f"{mirror.rstrip('/')}/{file.name}" if mirror else file.url
     if "://" in origin:
+        import requests  # Every reader of recordings loads this module.
+
         try:
             response = requests.get(origin, timeout=TIMEOUT_S)
             response.raise_for_status()

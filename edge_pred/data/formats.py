@@ -17,6 +17,7 @@ from edge_pred.data import (
     thor_magni,
     trajnetpp,
 )
+from edge_pred.data.origins import identified
 from edge_pred.data.reading import Reading
 from edge_pred.data.recording import Recording
 from edge_pred.data.rows import number
@@ -36,9 +37,14 @@ JSON = re.compile(r"""\s*(?:\[\s*)*(?:\{\s*["'}]|\[\s*\]\s*\Z|\[\s*[-\d.]+\s*,)"
 
 def read_text_file(path: Path, reading: Reading) -> list[Recording]:
     try:
-        text, fps = read_text(path), reading.fps
+        text = read_text(path)
     except NotTextError:
         raise no_known_format(path, "it is not a text file. Save a table as CSV in UTF-8") from None
+    return identified(_read_text(text, reading), text.sha256)
+
+
+def _read_text(text: Text, reading: Reading) -> list[Recording]:
+    path, fps = text.path, reading.fps
     above = list(takewhile(lambda line: not _is_data(line), text.lines()))
     first = next(islice(text.lines(), len(above), None), "").strip()
     if not first:

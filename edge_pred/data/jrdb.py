@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from edge_pred.artifacts.credits import JRDB
 from edge_pred.core.errors import InputError
+from edge_pred.data.origins import in_format_of
 from edge_pred.data.recording import Recording, timed
 from edge_pred.data.rows import read_rows, recording_of, stacked
 from edge_pred.data.text import Text, read_bytes
@@ -62,7 +64,8 @@ def read_jrdb(path: Path, odometry_folder: Path | None) -> Recording:
     stamps_s = _by_frame(rows, _read_stamps(stamps_path), stamps_path)
     poses = _by_frame(rows, _read_poses(odometry_path), odometry_path)
     xy = np.array([row[2:] for row in rows])
-    return Recording.from_rows(str(path), stamps_s, [row[1] for row in rows], xy, poses)
+    ids = [row[1] for row in rows]
+    return in_format_of(JRDB, Recording.from_rows(str(path), stamps_s, ids, xy, poses))
 
 
 @contextmanager

@@ -1,13 +1,17 @@
 """NavWareSet: clips of people and a robot in the world frame, and the scenes that they make up."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from edge_pred.artifacts.credits import NAVWARESET
+from edge_pred.artifacts.terms import Terms
 from edge_pred.core.errors import InputError
 from edge_pred.data.clock import unit_of
 from edge_pred.data.columns import POSE, SECONDS, find_columns
+from edge_pred.data.origins import in_format_of
 from edge_pred.data.recording import Recording, seen_from_robot
 from edge_pred.data.rows import read_rows, recording_of, stacked
 from edge_pred.data.text import Text
@@ -33,7 +37,7 @@ def _people(text: Text) -> dict[str, dict[str, str]]:
     return {number: {"x": f"x{number}", "y": f"y{number}"} for number in numbers}
 
 
-def read_clip(text: Text) -> Clip:
+def read_clip(text: Text) -> Recording:
     parts = []
     for number, columns in _people(text).items():
         part = read_rows(text, COLUMNS | columns, may_be_missing=("x", "y", *POSE))
@@ -46,7 +50,8 @@ def read_clip(text: Text) -> Clip:
     known = np.isfinite(poses).all(axis=1)
     in_world = recording_of(text.path, {name: rows[name] for name in rows.keys() - POSE})
     seen = seen_from_robot(in_world, rows["time"][known], poses[known])
-    return Clip(seen.name, seen.ids, seen.stamps_s, seen.tracks, seen.xy, seen.robot_poses)
+    clip = Clip(seen.name, seen.ids, seen.stamps_s, seen.tracks, seen.xy, seen.robot_poses)
+    return in_format_of(NAVWARESET, clip)
 
 
 def joined_by_scene(recordings: list[Recording]) -> list[Recording]:
@@ -68,10 +73,11 @@ def _joined(name: str, clips: list[Recording]) -> Recording:
     poses = [clip.robot_poses for clip in clips if clip.robot_poses is not None]
     if len(poses) < len(clips):
         clips, poses = [clip.in_fixed_frame() for clip in clips], []
-    return Recording.from_rows(
+    scene = Recording.from_rows(
         name,
         np.concatenate([clip.stamps_s for clip in clips]),
         [clip.ids[track] for clip in clips for track in clip.tracks.tolist()],
         np.concatenate([clip.xy for clip in clips]),
         np.concatenate(poses) if poses else None,
     )
+    return replace(scene, terms=Terms.joined(clip.terms for clip in clips if clip.terms))

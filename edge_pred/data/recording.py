@@ -8,6 +8,7 @@ from pathlib import PurePath
 
 import numpy as np
 
+from edge_pred.artifacts.terms import Terms
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import MAX_COORDINATE_M, MAX_STAMP_S
 from edge_pred.core.transforms import Pose, as_points, as_xy, robot_from_world, world_from_robot
@@ -35,6 +36,7 @@ class Recording:
     states_metres: bool = False  # whether its file gives the unit of x and y
     assumed: str = ""  # what the file left open, for the user to check
     logged: Timeline | None = None  # of the whole run, where a bag holds more than sightings
+    terms: Terms | None = None  # that a model takes on by learning from it; None if unknown
 
     @classmethod
     def from_rows(
@@ -150,7 +152,11 @@ class Recording:
             for own, n in zip(owners, later, strict=True)
         ]
         whole = Recording(self.name, ids, table.stamps_s, self.pieces, as_xy(table.points))
-        return whole[np.argsort(table.stamps_s, kind="stable")]
+        return replace(whole, terms=self.terms)[np.argsort(table.stamps_s, kind="stable")]
+
+    def as_simulated(self) -> "Recording":
+        """Marked as made by this project's code alone, so that it adds no terms to a model."""
+        return replace(self, terms=Terms())
 
     def speeds_m_s(self, over_s: float = SPEED_OVER_S) -> Floats:
         """Over longer than one frame, so that noise at a high rate does not pass for speed."""

@@ -1,5 +1,7 @@
 """SiT's `trajectory.txt`: `frame class id x y yaw` in the world frame, robot included."""
 
+from edge_pred.artifacts.credits import SIT
+from edge_pred.data.origins import in_format_of
 from edge_pred.data.recording import Recording, seen_from_robot, timed
 from edge_pred.data.rows import read_rows, recording_of, stacked
 from edge_pred.data.text import Text
@@ -16,4 +18,4 @@ def read_sit(text: Text, fps: float | None) -> Recording:
     robot = read_rows(text, COLUMNS, ROBOT, may_be_missing=())
     poses = stacked(robot, "x", "y", "yaw")
     by_frame = seen_from_robot(recording_of(text.path, people), robot["frame"], poses)
-    return timed(by_frame, "SiT", FPS, fps)
+    return in_format_of(SIT, timed(by_frame, "SiT", FPS, fps))

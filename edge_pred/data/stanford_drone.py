@@ -5,7 +5,9 @@ from pathlib import Path
 import numpy as np
 import yaml
 
+from edge_pred.artifacts.credits import STANFORD_DRONE
 from edge_pred.core.errors import InputError
+from edge_pred.data.origins import in_format_of
 from edge_pred.data.recording import Recording, timed
 from edge_pred.data.rows import read_rows, recording_of, where
 from edge_pred.data.text import Text, read_text
@@ -23,7 +25,7 @@ def read_stanford_drone(text: Text, fps: float | None) -> Recording:
     rows["y"] = (rows["top"] + rows["bottom"]) / 2 * scale_m
     # A lost person is outside the picture, and the box stays where it was.
     by_frame = recording_of(text.path, where(rows, rows["lost"] == 0))
-    return timed(by_frame, "Stanford Drone", FPS, fps)
+    return in_format_of(STANFORD_DRONE, timed(by_frame, "Stanford Drone", FPS, fps))
 
 
 def _metres_per_pixel(path: Path) -> float:

@@ -13,7 +13,7 @@ import ftfy
 import numpy as np
 
 from edge_pred.core.errors import InputError
-from edge_pred.core.files import protect
+from edge_pred.core.files import protect, sha256
 from edge_pred.core.types import Indices
 
 MAX_FILE_BYTES = 500_000_000
@@ -37,6 +37,7 @@ class Text(NamedTuple):
     header_line: int = 0  # counted from 1; the rows start below it
     separator: str = " "
     names: Sequence[str] = ()
+    sha256: str = ""  # of the file
 
     def lines(self) -> Iterator[str]:
         return (line[1] for line in re.finditer(r"(.*)\n?", self.content))
@@ -56,10 +57,13 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> Text:
-    content, _ = ftfy.guess_bytes(read_bytes(path))
+    content, _ = ftfy.guess_bytes(stored := read_bytes(path))
+    digest = sha256(stored)
+    del stored
     if "\0" in content:
         raise NotTextError(f"{path} is not a text file. Save it as plain text, in UTF-8.")
-    return Text(path, content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+    content = content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return Text(path, content, sha256=digest)
 
 
 def split(lines: Iterable[str], separator: str, strict: bool = False) -> Any:

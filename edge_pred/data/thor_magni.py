@@ -2,6 +2,8 @@
 
 import math
 
+from edge_pred.artifacts.credits import THOR_MAGNI
+from edge_pred.data.origins import in_format_of
 from edge_pred.data.recording import Recording
 from edge_pred.data.rows import read_rows, recording_of, where
 from edge_pred.data.text import Text
@@ -21,6 +23,6 @@ def read_thor_magni(text: Text) -> list[Recording]:
             last_seen_s.clear()
         last_seen_s[person] = stamp_s
     runs = [where(rows, slice(*ends)) for ends in zip(starts, [*starts[1:], None], strict=True)]
-    if len(runs) == 1:
-        return [recording_of(text.path, rows)]
-    return [recording_of(f"{text.path}#{number}", run) for number, run in enumerate(runs, 1)]
+    numbered = [f"{text.path}#{number}" for number in range(1, len(runs) + 1)]
+    named = zip(numbered if runs[1:] else [str(text.path)], runs, strict=True)
+    return [in_format_of(THOR_MAGNI, recording_of(name, run)) for name, run in named]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
 
-from edge_pred.artifacts.manifest import ExportedModel, Manifest, shipped_models
+from edge_pred.artifacts.manifest import MEMORY_MODELS, ExportedModel, Manifest, shipped_models
 from edge_pred.core.errors import BackendError, InputError, ModelError, NotBuiltError
 from edge_pred.core.settings import BATCH_SIZES, PRECISIONS, require_positive
 from edge_pred.runtime.backend import Backend, run_people
@@ -108,9 +108,10 @@ def has_shipped_weights(model: ExportedModel) -> bool:
     name, manifest = model.manifest.model, model.manifest
     if manifest.graph_sha256 is None:
         return True
-    return name in shipped_models() and same_weights(
-        OnnxRuntimeBackend(model, "fp32"), manifest, ExportedModel.open(name).manifest
-    )
+    # Calibration on non-commercial data renames the open weights.
+    names = {*(MEMORY_MODELS if name in MEMORY_MODELS else [name])} & {*shipped_models()}
+    backend = OnnxRuntimeBackend(model, "fp32")
+    return any(same_weights(backend, manifest, ExportedModel.open(one).manifest) for one in names)
 
 
 def call_time_s(backend: Backend, manifest: Manifest, people: int) -> float:

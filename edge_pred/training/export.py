@@ -12,6 +12,8 @@ import onnx
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from edge_pred.artifacts.checkpoint_notes import TERMS_KEY
+from edge_pred.artifacts.licence_file import licence_file
 from edge_pred.artifacts.manifest import (
     CHECKPOINT_FILE,
     GRAPH_FILE,
@@ -19,11 +21,14 @@ from edge_pred.artifacts.manifest import (
     OUTPUTS,
     ExportedModel,
     Manifest,
+    name_under,
 )
 from edge_pred.artifacts.ranges import RANGES_FILE
 from edge_pred.artifacts.reference import REFERENCE_PEOPLE, Reference, probe_inputs
+from edge_pred.artifacts.terms import Terms
 from edge_pred.core.errors import ModelError
 from edge_pred.core.files import sha256, write_together
+from edge_pred.data.inheritance import terms_in, terms_of_manifest, terms_of_notes
 from edge_pred.models.network import Network
 from edge_pred.runtime.backend import run_people
 from edge_pred.runtime.parity import same_weights
@@ -37,8 +42,18 @@ OPSET, IR_VERSION = 19, 9
 logger = logging.getLogger("edge_pred")
 
 
+def checkpoint_terms(checkpoint: Checkpoint) -> Terms:
+    return terms_of_notes(checkpoint.training, untrained=checkpoint.radii is None)
+
+
+def with_terms(checkpoint: Checkpoint, terms: Terms) -> Checkpoint:
+    """These take the place of those that it has."""
+    notes = checkpoint.training | {TERMS_KEY: terms.as_json()}
+    return replace(checkpoint, model=name_under(checkpoint.model, terms), training=notes)
+
+
 def export(checkpoint: Checkpoint, folder: Path, earlier: Manifest | None = None) -> Manifest:
-    """Write the graph, its manifest and the checkpoint, once the graph matches PyTorch.
+    """Write the graph, its manifest, the checkpoint and the licence, once the graph is right.
 
     `calibrate` puts its radii in the manifest alone, so those of an `earlier` export of the same
     weights are newer than the checkpoint's.
@@ -47,8 +62,10 @@ def export(checkpoint: Checkpoint, folder: Path, earlier: Manifest | None = None
     if not all(np.isfinite(weight.numpy()).all() for weight in network.state_dict().values()):
         raise ModelError("the checkpoint holds weights that are not finite; train again")
     backend, inputs = TorchBackend(network), probe_inputs(REFERENCE_PEOPLE, network.sampling)
+    terms = checkpoint_terms(checkpoint)
     if earlier and same_weights(backend, checkpoint.manifest(), earlier):
         checkpoint = replace(checkpoint, radii=earlier.radii)
+        terms |= terms_of_manifest(earlier)
     graph, manifest = _onnx_graph(network), checkpoint.manifest()
     manifest = replace(
         manifest,
@@ -58,18 +75,25 @@ def export(checkpoint: Checkpoint, folder: Path, earlier: Manifest | None = None
     )
     exported = ExportedModel(str(folder), folder, manifest, graph)
     checked_cpu(exported, "fp32", torch.get_num_threads())
-    files = {
-        MANIFEST_FILE: manifest.to_bytes(),
-        GRAPH_FILE: graph,
-        CHECKPOINT_FILE: checkpoint.to_bytes(),
-    }
-    write_together({folder / name: content for name, content in files.items()})
+    stale = None
     try:
         if exported.has_ranges():
             exported.ranges()
+            # They stay, and so do the terms of the data that gave them.
+            terms |= terms_in(folder)
     except ModelError as error:
+        stale = error
+    checkpoint = with_terms(checkpoint, terms)
+    manifest = replace(manifest, model=checkpoint.model, terms=terms)
+    files = {
+        folder / MANIFEST_FILE: manifest.to_bytes(),
+        folder / GRAPH_FILE: graph,
+        folder / CHECKPOINT_FILE: checkpoint.to_bytes(),
+    }
+    write_together(files | licence_file(folder, terms))
+    if stale:
         (folder / RANGES_FILE).unlink()
-        logger.warning("The INT8 ranges of the graph that was replaced are removed: %s", error)
+        logger.warning("The INT8 ranges of the graph that was replaced are removed: %s", stale)
     return manifest
 
 

@@ -10,6 +10,8 @@ import numpy as np
 import tomli_w
 from tqdm import tqdm
 
+from edge_pred.artifacts.checkpoint_notes import TERMS_KEY
+from edge_pred.artifacts.licence_file import licence_file
 from edge_pred.artifacts.manifest import (
     CHECKPOINT_FILE,
     CONSTANT_VELOCITY,
@@ -19,7 +21,9 @@ from edge_pred.artifacts.manifest import (
 )
 from edge_pred.artifacts.radii import Radii
 from edge_pred.artifacts.ranges import RANGES_FILE
-from edge_pred.core.files import sha256, write_whole
+from edge_pred.artifacts.terms import Terms
+from edge_pred.core.files import sha256, write_together, write_whole
+from edge_pred.data.origins import terms_of_recordings
 from edge_pred.data.recording import Recording
 from edge_pred.data.splits import hold_out
 from edge_pred.evaluation.coverage import measure_residuals
@@ -27,7 +31,7 @@ from edge_pred.plots.curves import CURVE_FILES, write_curves
 from edge_pred.runtime.constant_velocity import constant_velocity_manifest
 from edge_pred.training.checkpoint import Checkpoint
 from edge_pred.training.dataset import Dataset
-from edge_pred.training.export import export
+from edge_pred.training.export import checkpoint_terms, export, with_terms
 from edge_pred.training.fit import Trainer
 from edge_pred.training.processes import Processes
 from edge_pred.training.progress import PROGRESS_FILE, Progress
@@ -47,6 +51,10 @@ class Sources:
 
     def names(self) -> dict[str, list[str]]:
         return {use: [one.short_name for one in group] for use, group in vars(self).items()}
+
+    def terms(self) -> Terms:
+        """Validation data counts, since it chooses the weights and gives the radii."""
+        return terms_of_recordings([*self.train, *self.extra, *self.val])
 
     def sha256(self) -> str:
         digest = hashlib.sha256()
@@ -71,21 +79,27 @@ def train(
     processes: Processes,
     trained: Checkpoint | None = None,
     restart: bool = False,
+    inherited: Terms | None = None,
 ) -> None:
-    """Train, or resume, or fine-tune `trained`; then export the best weights into `folder`."""
+    """Train, or resume, or fine-tune `trained`; then export the best weights into `folder`.
+
+    `inherited` adds to the terms of the data and of `trained`, as its folder's may.
+    """
     notes: dict[str, Any] = {"settings": asdict(settings), "data": sources.names()}
     run = {**asdict(settings), "data": sources.sha256(), "starting weights": None}
     if settings.model == CONSTANT_VELOCITY:
         if processes.is_main:
             _fit_constant_velocity(settings, [*sources.train, *sources.val], folder)
         return
+    terms = sources.terms() | (inherited or Terms())
     if not sources.val:
         early, late = hold_out(sources.train, settings.sampling)
         sources = replace(sources, train=early, val=late)
     if trained:
-        # The terms of the data that these weights learned from still apply.
+        terms |= checkpoint_terms(trained)
         notes["fine_tuned_from"] = trained.training
         run["starting weights"] = sha256(trained.to_bytes())
+    notes[TERMS_KEY] = terms.as_json()
     start = trained or Checkpoint.untrained(
         settings.model, settings.preset, settings.seed, settings.sampling
     )
@@ -103,7 +117,8 @@ def train(
     if not processes.is_main:
         return
 
-    best = Checkpoint.open(work)
+    # A resumed run's best weights may have been saved under other terms, or none.
+    best = with_terms(Checkpoint.open(work), terms)
     export(best, folder)
     write_curves(folder, progress.curves)
     given = {name: value for name, value in asdict(settings).items() if value is not None}
@@ -126,7 +141,9 @@ def _fit_constant_velocity(settings: Settings, tracks: Sequence[Recording], fold
     """The baseline has nothing to learn but its radii, so all tracks are held out from it."""
     manifest = constant_velocity_manifest(settings.sampling, radii=None)
     radii = Radii.fit(measure_residuals(ExportedModel(str(folder), folder, manifest, b""), tracks))
-    write_whole(folder / MANIFEST_FILE, replace(manifest, radii=radii).to_bytes())
+    terms = terms_of_recordings(tracks)
+    manifest = replace(manifest, radii=radii, terms=terms)
+    write_together({folder / MANIFEST_FILE: manifest.to_bytes()} | licence_file(folder, terms))
     for replaced in (GRAPH_FILE, CHECKPOINT_FILE, RANGES_FILE):
         (folder / replaced).unlink(missing_ok=True)
     tqdm.write(f"Wrote {folder}")

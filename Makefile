@@ -3,6 +3,14 @@ PYTHON ?= python3
 VENV ?= .venv
 # The public recordings. Targets that need them fetch what is missing.
 DATA ?= data
+# standard, or open: nothing non-commercial. Left empty, $(VENV) keeps the one that it has.
+EDITION ?=
+ifneq ($(filter-out standard open,$(EDITION))$(word 2,$(EDITION)),)
+$(error EDITION must be standard or open, not "$(EDITION)")
+endif
+ifneq ($(if $(VENV),,$(EDITION)$(filter open,$(MAKECMDGOALS))),)
+$(error With VENV= nothing is installed. For the open edition, run: pip install ./editions/open)
+endif
 BIN := $(if $(VENV),$(VENV)/bin/,)
 RUN := $(if $(VENV),$(BIN)python,$(PYTHON))
 NETWORKS := site-memory spu-bert spu-bert-single led led-single venue-graph
@@ -11,12 +19,17 @@ needs = $(if $(VENV),set-up-$(1))
 ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
 endif
-.PHONY: paper-b demo engines rtx ros bench bench-ros jetson calibrate reproduce
+.PHONY: open paper-b demo engines rtx ros bench bench-ros jetson calibrate reproduce
 .PHONY: test lint test-all test-robot test-jetpack test-ros ros-wheels check-aarch64 gpu-check
 .PHONY: test-nav2 bench-nav2 nav2-workspace
 
 demo: $(call needs,base)
 	$(RUN) -m edge_pred demo $(if $(TRACKS),"$(TRACKS)")
+
+# From then on, `make engines`, `make ros` and `make jetson` use the open edition too.
+open:
+	@$(PYTHON) scripts/set_up.py $(VENV) base open
+	@$(RUN) -m edge_pred --version
 
 engines: $(call needs,base)
 	$(RUN) -m edge_pred build $(MODEL) --recipe engines/recipe.toml --link engines \
@@ -31,7 +44,7 @@ ros:
 	@command -v colcon >/dev/null && $(PYTHON) -c "import rclpy" || { echo "This needs colcon, \
 	and a PYTHON that imports rclpy. Source /opt/ros/DISTRO/setup.bash, and leave any virtual \
 	environment."; exit 1; }
-	$(if $(VENV),@$(PYTHON) scripts/set_up.py $(VENV) ros)
+	$(if $(VENV),@$(PYTHON) scripts/set_up.py $(VENV) ros $(EDITION))
 	colcon --log-base "$(ROS_OUT)/log" build --base-paths ros2_ws/src \
 		--build-base "$(ROS_OUT)/build" --install-base "$(ROS_OUT)/install" \
 		--cmake-force-configure --cmake-args --no-warn-unused-cli -DBUILD_TESTING=OFF \
@@ -164,4 +177,4 @@ gpu-check: $(call needs,gpu-check)
 
 # Quick if nothing has changed.
 set-up-%:
-	@$(PYTHON) scripts/set_up.py $(VENV) $*
+	@$(PYTHON) scripts/set_up.py $(VENV) $* $(EDITION)

@@ -13,14 +13,14 @@ import latency
 import report
 
 from edge_pred import BackendError, EdgePredError
-from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, DEFAULT_MODEL, shipped_models
+from edge_pred.artifacts.manifest import DEFAULT_MODEL, shipped_networks
 from edge_pred.compiler.toolchain import Toolchain
 from edge_pred.device.driver import Driver, driver_cuda_version
 from edge_pred.evaluation.tables import latency_table
 from edge_pred.runtime.onnxruntime_backend import default_threads
 
 ROOT = Path(__file__).resolve().parents[1]
-NETWORKS = [name for name in shipped_models() if name != CONSTANT_VELOCITY]
+NETWORKS = shipped_networks()
 DRIVER_TESTS = ["tests/runtime/test_streams.py"]
 ENGINE_TESTS = ["tests/runtime/test_tensorrt_backend.py", "tests/training/test_torch_engines.py"]
 
@@ -45,7 +45,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     parser.add_argument("--docs", type=Path, default=report.DOCS)
     arguments = parser.parse_args(argv)
     if arguments.models == ["all"]:
-        arguments.models = sorted(NETWORKS, key=lambda name: name != DEFAULT_MODEL)
+        arguments.models = NETWORKS
     if not set(arguments.models) <= set(NETWORKS):
         parser.error(f"the models are all, or any of {', '.join(NETWORKS)}")
     return arguments

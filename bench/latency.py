@@ -21,7 +21,7 @@ from edge_pred import EdgePredError, Predictor
 from edge_pred.artifacts.manifest import (
     CONSTANT_VELOCITY,
     ExportedModel,
-    shipped_models,
+    shipped_networks,
 )
 from edge_pred.compiler.cache import EngineFile, engine_folder
 from edge_pred.compiler.toolchain import Toolchain
@@ -248,7 +248,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path)
     arguments = parser.parse_args()
     rows, graphs, failures = measure_device(
-        shipped_models(), arguments.ticks, arguments.threads, arguments.tracks
+        shipped_networks(), arguments.ticks, arguments.threads, arguments.tracks
     )
     print(latency_table(rows))
     save(rows, arguments.threads, RESULTS, arguments.out, graphs=graphs, failures=failures)

@@ -1,6 +1,7 @@
 """Make one of the Makefile's virtual environments, and change no system package.
 
-Usage: set_up.py VENV GROUP. The groups are the keys of GROUPS.
+Usage: set_up.py VENV GROUP [EDITION]. The groups are the keys of GROUPS. With no edition, an
+environment keeps the one that it has.
 """
 
 from __future__ import annotations
@@ -26,6 +27,8 @@ GROUPS = {
     "dev": (["dev"], []),
     "jetpack": (["cuda12", "bags"], ["numpy<2", "pytest"]),
 }
+# What pip installs for each edition. An editable one would be the whole checkout.
+EDITIONS = {"standard": ["--editable", "."], "open": ["./editions/open"]}
 LIST_REQUIREMENTS = "import importlib.metadata as m; print(*m.requires('edge-pred'), sep='\\n')"
 
 
@@ -69,9 +72,28 @@ def requirements(
     return [*wanted, "numpy<2"] if system.get("numpy", "").startswith("1.") else wanted
 
 
-def main(venv: Path, group: str) -> None:
+def installed_edition(venv: Path) -> str:
+    return (
+        "open" if any(venv.glob("lib/*/site-packages/edge_pred-*+open.dist-info")) else "standard"
+    )
+
+
+def copy_state(edition: str) -> str:
+    """The open edition is a copy, which any change to the checkout outdates."""
+    digest = hashlib.sha256()
+    for folder in ("edge_pred", "editions/open") if edition == "open" else ():
+        for path in sorted(Path(folder).rglob("*")):
+            if path.is_file() and "__pycache__" not in path.parts:
+                digest.update(bytes(path) + path.read_bytes())
+    return f"{edition} {digest.hexdigest()}"
+
+
+def main(venv: Path, group: str, edition: str = "") -> None:
     if sys.version_info < (3, 10):  # noqa: UP036
         sys.exit("edge-pred needs Python 3.10 or newer. Try: make PYTHON=python3.10")
+    edition = edition or installed_edition(venv)
+    if (group, edition) == ("dev", "open"):
+        sys.exit("The tests need the standard edition. Give another VENV, or EDITION=standard.")
     python, system = str(venv / "bin" / "python"), system_versions(group)
     # A driver or TensorRT that arrived since the last time changes what is needed.
     project = hashlib.sha256(Path("pyproject.toml").read_bytes() + Path(__file__).read_bytes())
@@ -79,23 +101,27 @@ def main(venv: Path, group: str) -> None:
         venv / f".ready-{group}",
         f"{project.hexdigest()} {driver_major()} {bool(system)}",
     )
-    if stamp.is_file() and stamp.read_text() == state:
+    copy_stamp, copied = venv / ".installed", copy_state(edition)
+    stamps = {stamp: state, copy_stamp: copied}
+    is_ready = all(path.is_file() and path.read_text() == text for path, text in stamps.items())
+    if is_ready and installed_edition(venv) == edition:
         return
-    print(f"Installing into {venv} ({group}) ...", flush=True)
+    print(f"Installing the {edition} edition into {venv} ({group}) ...", flush=True)
     if system or not (venv / "bin" / "pip").exists():
         # pip cannot install JetPack's TensorRT, and ROS imports the system's packages.
         shared = ["--system-site-packages"] if system else []
         subprocess.run([sys.executable, "-m", "venv", *shared, str(venv)], check=True)
     install = [python, "-m", "pip", "install", "--quiet"]
     subprocess.run([*install, "pip>=23.1"], check=True)
-    subprocess.run([*install, "--no-deps", "--editable", "."], check=True)
+    subprocess.run([*install, "--no-deps", *EDITIONS[edition]], check=True)
     declared = subprocess.check_output([python, "-c", LIST_REQUIREMENTS], text=True).splitlines()
     subprocess.run([*install, *requirements(declared, group, driver_major(), system)], check=True)
-    stamp.write_text(state)
+    for path, text in stamps.items():
+        path.write_text(text)
 
 
 if __name__ == "__main__":
     try:
-        main(Path(sys.argv[1]), sys.argv[2])
+        main(Path(sys.argv[1]), *sys.argv[2:4])
     except subprocess.CalledProcessError as error:
         sys.exit(error.returncode)

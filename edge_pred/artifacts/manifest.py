@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
+from edge_pred.artifacts.edition import IS_OPEN_EDITION, install_command
 from edge_pred.artifacts.migration import migrate_manifest, with_named_inputs
 from edge_pred.artifacts.radii import Radii
 from edge_pred.artifacts.ranges import RANGES_FILE, Ranges
@@ -17,12 +18,18 @@ FORMAT_VERSION = 4
 MANIFEST_FILE, GRAPH_FILE, CHECKPOINT_FILE = "manifest.json", "model.onnx", "checkpoint.safetensors"
 OUTPUTS = PATHS, PROBABILITIES = "paths", "probabilities"
 SHIPPED_FOLDER = Path(__file__).parent.parent / "weights"
-DEFAULT_MODEL = SITE_MEMORY = "site-memory"
-# The same network, trained only on data that allows commercial use.
-SITE_MEMORY_OPEN = "site-memory-open"
+SITE_MEMORY, CONSTANT_VELOCITY, VENUE_GRAPH = "site-memory", "constant-velocity", "venue-graph"
+# The first two again, made only from data that allows commercial use.
+OPEN_MODELS = SITE_MEMORY_OPEN, CONSTANT_VELOCITY_OPEN = (
+    "site-memory-open",
+    "constant-velocity-open",
+)
+NON_COMMERCIAL_MODELS = (
+    *(SITE_MEMORY, CONSTANT_VELOCITY, VENUE_GRAPH),
+    *("spu-bert", "spu-bert-single", "led", "led-single"),
+)
 MEMORY_MODELS = SITE_MEMORY, SITE_MEMORY_OPEN
-CONSTANT_VELOCITY = "constant-velocity"
-VENUE_GRAPH = "venue-graph"
+DEFAULT_MODEL = SITE_MEMORY_OPEN if IS_OPEN_EDITION else SITE_MEMORY
 
 
 @dataclass(frozen=True)
@@ -83,25 +90,45 @@ def name_under(model: str, terms: Terms) -> str:
 
 def _remedy(folder: Path) -> str:
     if folder.parent == SHIPPED_FOLDER:
-        return "Reinstall edge-pred."
+        return f"Reinstall edge-pred from its checkout: {install_command()}"
     return f"Copy the model again, or rebuild it with `edge-pred export {folder} --out {folder}`."
 
 
 def shipped_models() -> list[str]:
-    return sorted(path.parent.name for path in SHIPPED_FOLDER.glob(f"*/{MANIFEST_FILE}"))
+    names = sorted(path.parent.name for path in SHIPPED_FOLDER.glob(f"*/{MANIFEST_FILE}"))
+    return [name for name in names if not (IS_OPEN_EDITION and name in NON_COMMERCIAL_MODELS)]
+
+
+def shipped_networks() -> list[str]:
+    """The default model first, also if it is missing, so that this is noticed."""
+    others = {*shipped_models()} - {DEFAULT_MODEL, CONSTANT_VELOCITY, CONSTANT_VELOCITY_OPEN}
+    return [DEFAULT_MODEL, *sorted(others)]
 
 
 def model_folder(name_or_folder: str | Path) -> Path:
     """A shipped model's name wins over a folder of that name, which `./name` still reaches."""
-    if isinstance(name_or_folder, str) and name_or_folder in shipped_models():
-        return SHIPPED_FOLDER / name_or_folder
-    folder = Path(name_or_folder).expanduser()
-    if not folder.is_dir():
+    name = name_or_folder if isinstance(name_or_folder, str) else ""
+    if IS_OPEN_EDITION and name == CONSTANT_VELOCITY:
+        name = CONSTANT_VELOCITY_OPEN
+    if name in shipped_models():
+        return SHIPPED_FOLDER / name
+    if (folder := Path(name_or_folder).expanduser()).is_dir():
+        return folder
+    if IS_OPEN_EDITION and name in NON_COMMERCIAL_MODELS:
         raise ModelError(
-            f"{str(name_or_folder)!r} is neither a model folder nor a shipped model "
-            f"({', '.join(shipped_models())})"
+            f"the weights of {name} are non-commercial, and so not in this open install. Use "
+            f"{SITE_MEMORY_OPEN}, or train your own with `edge-pred train TRACKS --model {name}`, "
+            f"and give its folder, runs/{name}, as the model."
         )
-    return folder
+    if name in (*OPEN_MODELS, *NON_COMMERCIAL_MODELS):
+        raise ModelError(
+            f"the shipped model {name} is missing from {SHIPPED_FOLDER}. Name another model, or "
+            f"reinstall edge-pred from its checkout: {install_command()}"
+        )
+    raise ModelError(
+        f"{str(name_or_folder)!r} is neither a model folder nor a shipped model "
+        f"({', '.join(shipped_models())})"
+    )
 
 
 @dataclass(frozen=True)

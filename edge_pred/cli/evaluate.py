@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 from tqdm import tqdm
 
+from edge_pred.artifacts.edition import IS_OPEN_EDITION
 from edge_pred.artifacts.manifest import (
     CONSTANT_VELOCITY,
     DEFAULT_MODEL,
-    SITE_MEMORY,
     VENUE_GRAPH,
     ExportedModel,
 )
@@ -65,8 +65,10 @@ def evaluate(
     site.warn_if_far(recordings)
     if breaks := sum(one.pieces[-1] + 1 - len(one.sightings.last_rows()) for one in recordings):
         options.say(f"Tracks or the robot jump impossibly {breaks} times. No window spans a jump.")
-    for_files = [VENUE_GRAPH] if venue_file else []
-    for_files += [SITE_MEMORY] if memory_file else []
+    for_files = [VENUE_GRAPH] if venue_file and not IS_OPEN_EDITION else []
+    if venue_file and not (models or for_files):
+        options.say(f"The open install has no {VENUE_GRAPH}, so the venues only serve to measure.")
+    for_files += [DEFAULT_MODEL] if memory_file else []
     predictors = _loaded(models or for_files or [DEFAULT_MODEL], runtime, site)
     learned_from = site.warn_if_learned(recordings)
     sampling, *others = (predictor.manifest.sampling for predictor in predictors.values())
@@ -117,7 +119,7 @@ def _loaded(models: list[str], runtime: options.Runtime, site: SiteFiles) -> dic
     opened = {model: ExportedModel.open(model) for model in models}
     if site.memory and not any(one.manifest.sampling.pieces for one in opened.values()):
         raise InputError(
-            f"--memory needs a model with a memory, such as {SITE_MEMORY}; "
+            f"--memory needs a model with a memory, such as {DEFAULT_MODEL}; "
             f"there is none in {', '.join(opened)}"
         )
     predictors = {}

@@ -12,6 +12,7 @@ from typing import Annotated
 
 import typer
 
+from edge_pred.artifacts.edition import install_command
 from edge_pred.cli import data
 from edge_pred.cli.bench import bench
 from edge_pred.cli.build import build
@@ -64,5 +65,5 @@ def main() -> None:
     except ModuleNotFoundError as error:
         if not (extra := EXTRA_OF.get(str(error.name))):
             raise
-        say(f"error: this needs {error.name}. In the checkout, run: pip install '.[{extra}]'")
+        say(f"error: this needs {error.name}. In the checkout, run: {install_command(extra)}")
         sys.exit(1)

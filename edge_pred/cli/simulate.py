@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from edge_pred.artifacts.manifest import VENUE_GRAPH
+from edge_pred.artifacts.edition import IS_OPEN_EDITION
+from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, VENUE_GRAPH
 from edge_pred.cli import options
 from edge_pred.cli.guard import check_folder
 from edge_pred.core.errors import InputError
@@ -13,6 +14,8 @@ from edge_pred.core.files import write_together
 from edge_pred.site.venues import FAR_M
 
 TRACKS, ANIMATION, SERIES, CHART = FILES = ("tracks.csv", "crowd.gif", "flow.csv", "flow.png")
+# The rules give the flow, so the baseline serves where the venue graph is not shipped.
+DEFAULT_WALKER = CONSTANT_VELOCITY if IS_OPEN_EDITION else VENUE_GRAPH
 
 
 def simulate(
@@ -35,7 +38,7 @@ def simulate(
     uncorrected: Annotated[
         bool, typer.Option("--uncorrected", help="Steer only: no gaps kept, no bodies, no walls.")
     ] = False,
-    model: options.Model = VENUE_GRAPH,
+    model: options.Model = DEFAULT_WALKER,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the results in that folder.")
     ] = False,

@@ -12,6 +12,8 @@ from edge_pred.artifacts.licence_file import LICENCE_FILE
 from edge_pred.artifacts.manifest import (
     CHECKPOINT_FILE,
     CONSTANT_VELOCITY,
+    CONSTANT_VELOCITY_OPEN,
+    DEFAULT_MODEL,
     GRAPH_FILE,
     MANIFEST_FILE,
     MEMORY_MODELS,
@@ -37,7 +39,8 @@ def train(
     model: Annotated[
         str | None,
         typer.Option(
-            help="site-memory, spu-bert, led, venue-graph, or another shipped model's name."
+            help=f"{DEFAULT_MODEL} by default; or spu-bert, led, spu-bert-single, led-single, "
+            "venue-graph or constant-velocity."
         ),
     ] = None,
     preset: Annotated[str | None, typer.Option(help="edge or paper.")] = None,
@@ -83,6 +86,8 @@ def train(
     # An option that has the name of a setting overrides it.
     flags = {field.name: context.params.get(field.name) for field in fields(Settings)}
     given |= {name: value for name, value in flags.items() if value is not None}
+    if given.get("model") == CONSTANT_VELOCITY_OPEN:
+        given["model"] = CONSTANT_VELOCITY
     trained, inherited = None, Terms()
     if start_from:
         trained, path = Checkpoint.open(start_from), checkpoint_path(start_from)

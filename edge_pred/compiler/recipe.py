@@ -5,12 +5,13 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from edge_pred.artifacts.manifest import DEFAULT_MODEL
+from edge_pred.artifacts.manifest import DEFAULT_MODEL, shipped_networks
 from edge_pred.core.settings import BATCH_SIZES, PRECISIONS
 from edge_pred.core.validation import one_of, validated
 
 # Not strict, so that a file's list serves as a tuple. Its items are still checked strictly.
 SOME = Field(min_length=1, strict=False)
+ALL_MODELS = "all"  # in place of a list: the networks that this install ships
 
 
 @validated
@@ -22,4 +23,6 @@ class BuildRecipe:
 
     @classmethod
     def of(cls, stored: dict[str, Any]) -> "BuildRecipe":
+        if stored.get("models") == ALL_MODELS:
+            stored = stored | {"models": shipped_networks()}
         return cls(**stored)

@@ -4,10 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
-from edge_pred.artifacts.manifest import ExportedModel
+from edge_pred.artifacts.edition import IS_OPEN_EDITION
+from edge_pred.artifacts.manifest import DEFAULT_MODEL, ExportedModel
+from edge_pred.artifacts.terms import NOT_ALLOWED, NOT_KNOWN
 from edge_pred.compiler.toolchain import Toolchain
 from edge_pred.core.errors import BackendError, EdgePredError
 from edge_pred.core.settings import BATCH_SIZES, PRECISIONS
+from edge_pred.data.inheritance import terms_of_model
 from edge_pred.device import machine
 from edge_pred.device.driver import Driver, driver_cuda_version
 from edge_pred.runtime.selection import TIMED_PEOPLE, call_time_s, checked_cpu, checked_engines
@@ -27,12 +30,14 @@ def diagnose(models: Sequence[str]) -> Iterator[Finding]:
     stack = list(_nvidia_stack())
     yield from stack
     has_gpu = driver_cuda_version() and all(finding.state != PROBLEM for finding in stack)
+    yield _edition()
     for name in models:
         try:
             model = ExportedModel.open(name)
         except EdgePredError as error:
             yield Finding(PROBLEM, name, str(error))
             continue
+        yield _licence(model)
         if model.manifest.graph_sha256:
             yield _cpu(model)
             if has_gpu:
@@ -91,6 +96,21 @@ def _nvidia_stack() -> Iterator[Finding]:
             yield Finding(NOTE, "GPU", caveat)
     except BackendError as error:
         yield Finding(PROBLEM if cuda else NOTE, "TensorRT", str(error))
+
+
+def _edition() -> Finding:
+    if IS_OPEN_EDITION:
+        text = f"open, with nothing non-commercial. The default model is {DEFAULT_MODEL}"
+        return Finding(OK, "edition", text)
+    fix = "For commercial use, run `pip install ./editions/open` or `make open` in the checkout"
+    text = f"standard, whose default model {DEFAULT_MODEL} is non-commercial. {fix}"
+    return Finding(NOTE, "edition", text)
+
+
+def _licence(model: ExportedModel) -> Finding:
+    terms = terms_of_model(model.manifest, model.folder)
+    state = NOTE if terms.commercial_use in (NOT_ALLOWED, NOT_KNOWN) else OK
+    return Finding(state, f"{model.source}, licence", terms.summary())
 
 
 def _cpu(model: ExportedModel) -> Finding:

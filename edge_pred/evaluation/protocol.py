@@ -4,17 +4,20 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from edge_pred.artifacts.manifest import CONSTANT_VELOCITY
 from edge_pred.core.errors import InputError
 from edge_pred.core.forecast import Forecast
-from edge_pred.core.settings import Sampling
+from edge_pred.core.settings import Sampling, Tracking
 from edge_pred.core.transforms import as_points, as_xy
 from edge_pred.core.types import Points
 from edge_pred.data.recording import Recording
 from edge_pred.data.replay import Schedule, replay
 from edge_pred.data.windows import Windows, protocol_windows
 from edge_pred.evaluation.metrics import COVERAGE_LEVEL, Score, scores_by_class, window_errors
-from edge_pred.runtime.constant_velocity import ConstantVelocityBackend, constant_velocity_manifest
+from edge_pred.runtime.constant_velocity import (
+    ConstantVelocityBackend,
+    constant_velocity_manifest,
+    shipped_baseline,
+)
 from edge_pred.runtime.failover import Failover
 from edge_pred.runtime.predictor import Predictor
 from edge_pred.tracking.observation import Observation
@@ -22,11 +25,10 @@ from edge_pred.tracking.observation import Observation
 
 def baseline_for(sampling: Sampling) -> Predictor:
     """Constant velocity on a model's own windows. Its shipped radii fit only its own sampling."""
-    shipped = Predictor.load(CONSTANT_VELOCITY)
-    if shipped.manifest.sampling.timing == sampling.timing:
-        return shipped
+    if shipped := shipped_baseline(sampling):
+        return Predictor.load(shipped)
     manifest = constant_velocity_manifest(sampling, radii=None)
-    return Predictor(Failover(manifest, [ConstantVelocityBackend(manifest)]), shipped.tracking)
+    return Predictor(Failover(manifest, [ConstantVelocityBackend(manifest)]), Tracking())
 
 
 def score(

@@ -6,6 +6,7 @@ import numpy as np
 
 from edge_pred.artifacts.manifest import (
     CONSTANT_VELOCITY,
+    CONSTANT_VELOCITY_OPEN,
     PATHS,
     PROBABILITIES,
     ExportedModel,
@@ -13,6 +14,7 @@ from edge_pred.artifacts.manifest import (
     shipped_models,
 )
 from edge_pred.artifacts.radii import Radii
+from edge_pred.artifacts.terms import ALLOWED, AS_RECORDINGS_ALLOW
 from edge_pred.core.settings import BATCH_SIZES, Sampling
 from edge_pred.features.inputs import TRACKS, Tensors, input_shapes
 
@@ -23,13 +25,23 @@ def constant_velocity_manifest(sampling: Sampling, radii: Radii | None) -> Manif
     return Manifest(CONSTANT_VELOCITY, None, sampling, input_shapes(sampling), paths=1, radii=radii)
 
 
+def shipped_baseline(sampling: Sampling, only_open: bool = False) -> ExportedModel | None:
+    """None if its radii are for another timing, or a user has removed the shipped models."""
+    wanted = [CONSTANT_VELOCITY_OPEN] if only_open else [CONSTANT_VELOCITY, CONSTANT_VELOCITY_OPEN]
+    name = next((name for name in wanted if name in shipped_models()), None)
+    model = ExportedModel.open(name) if name else None
+    return model if model and model.manifest.sampling.timing == sampling.timing else None
+
+
 def last_resort_radii(manifest: Manifest) -> Radii | None:
     """The radii for when constant velocity answers in a model's place."""
-    # A commercial user may have removed the shipped models, for their licence.
-    if manifest.graph_sha256 is None or CONSTANT_VELOCITY not in shipped_models():
+    if manifest.graph_sha256 is None:
         return manifest.radii
-    shipped = ExportedModel.open(CONSTANT_VELOCITY).manifest
-    return shipped.radii if shipped.sampling.timing == manifest.sampling.timing else manifest.radii
+    # In either edition, a model that is free of non-commercial data stays so when it fails.
+    terms = manifest.terms
+    is_free = terms is not None and terms.commercial_use in (ALLOWED, AS_RECORDINGS_ALLOW)
+    baseline = shipped_baseline(manifest.sampling, only_open=is_free)
+    return baseline.manifest.radii if baseline else manifest.radii
 
 
 class ConstantVelocityBackend:

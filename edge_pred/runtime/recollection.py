@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from edge_pred.artifacts.manifest import SITE_MEMORY, Manifest
+from edge_pred.artifacts.manifest import DEFAULT_MODEL, Manifest
 from edge_pred.core.errors import InputError
 from edge_pred.core.transforms import NOWHERE, Pose, composed, inverse
 from edge_pred.features.jumps import Correction
@@ -30,7 +30,7 @@ def usable_memory(
 
 def require_memory(manifest: Manifest) -> None:
     if not manifest.sampling.pieces:
-        raise InputError(f"{manifest.model} has no memory of its site; {SITE_MEMORY} has")
+        raise InputError(f"{manifest.model} has no memory of its site; {DEFAULT_MODEL} has")
 
 
 class Recollection:

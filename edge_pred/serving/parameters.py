@@ -94,4 +94,6 @@ class Parameters:
         if isinstance(labels, str | int | float):
             labels = str(labels).split(",")
         given = given | {"labels": tuple(str(label).strip("[]'\" ") for label in labels or ())}
+        if given.get("model") == "":
+            del given["model"]
         return cls(**given)

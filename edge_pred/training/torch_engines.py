@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from edge_pred.artifacts.edition import install_command
 from edge_pred.compiler.build import WORKSPACE_BYTES
 from edge_pred.compiler.cache import TORCH_COMPILER, EngineFile
 from edge_pred.compiler.graphs import compiled_graph
@@ -30,7 +31,7 @@ def converter(toolchain: Toolchain) -> Callable[..., Any]:
     except (ImportError, OSError, RuntimeError) as error:
         raise BackendError(
             f"Torch-TensorRT does not import ({error}). Install the release that matches your "
-            "PyTorch: pip install '.[torch-tensorrt]'"
+            f"PyTorch: {install_command('torch-tensorrt')}"
         ) from None
     return dynamo.convert_exported_program_to_serialized_trt_engine
 

@@ -3,7 +3,14 @@ import shutil
 import pytest
 
 from edge_pred import ModelError, Predictor
-from edge_pred.artifacts.manifest import SHIPPED_FOLDER, shipped_models
+from edge_pred.artifacts.manifest import (
+    NON_COMMERCIAL_MODELS,
+    OPEN_MODELS,
+    SHIPPED_FOLDER,
+    ExportedModel,
+    shipped_models,
+)
+from edge_pred.runtime.constant_velocity import last_resort_radii
 
 
 @pytest.fixture
@@ -48,7 +55,7 @@ def test_a_copy_with_windows_line_ends_still_opens(folder):
 
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(
-        ModelError, match="constant-velocity, led, led-single, site-memory, spu-bert"
+        ModelError, match=r"constant-velocity, .*led-single, site-memory, .*spu-bert"
     ):
         Predictor.load("spubert")
 
@@ -57,7 +64,8 @@ def test_an_unknown_name_lists_the_known_ones():
 def test_shipped_models_are_small_and_carry_a_card(model):
     files = list((SHIPPED_FOLDER / model).iterdir())
     assert sum(path.stat().st_size for path in files) <= 5e6
-    assert "CC BY-NC-SA" in (SHIPPED_FOLDER / model / "README.md").read_text()
+    licence = "CC BY 4.0" if model in OPEN_MODELS else "CC BY-NC-SA"
+    assert licence in (SHIPPED_FOLDER / model / "README.md").read_text()
     assert not any(b"site-packages" in path.read_bytes() for path in files)
     assert Predictor.load(model).manifest.flops_per_person <= 0.03e9
 
@@ -65,3 +73,21 @@ def test_shipped_models_are_small_and_carry_a_card(model):
 def test_a_users_model_loads_with_the_shipped_ones_removed(folder, monkeypatch, tmp_path):
     monkeypatch.setattr("edge_pred.artifacts.manifest.SHIPPED_FOLDER", tmp_path / "removed")
     assert Predictor.load(folder).step(0, [1], [[0, 0]]).radius(0.9).shape == (1, 20)
+
+
+def test_every_shipped_model_is_named_as_open_or_not():
+    assert shipped_models() == sorted([*OPEN_MODELS, *NON_COMMERCIAL_MODELS])
+
+
+def test_a_missing_default_model_is_an_error_and_no_other_takes_its_place(monkeypatch, tmp_path):
+    for name in OPEN_MODELS:
+        (tmp_path / name).symlink_to(SHIPPED_FOLDER / name)
+    monkeypatch.setattr("edge_pred.artifacts.manifest.SHIPPED_FOLDER", tmp_path)
+    with pytest.raises(ModelError, match=r"site-memory is missing.*reinstall"):
+        Predictor.load()
+
+
+def test_an_open_model_never_falls_back_on_non_commercial_radii():
+    for model, baseline in (("site-memory", "constant-velocity"), OPEN_MODELS):
+        spare = last_resort_radii(ExportedModel.open(model).manifest)
+        assert spare.as_json() == ExportedModel.open(baseline).manifest.radii.as_json()

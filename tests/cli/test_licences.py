@@ -84,3 +84,21 @@ def test_validation_data_counts_and_constant_velocity_has_terms(verb):
 def test_what_comes_from_a_folder_with_no_terms_says_so(verb):
     assert "is not recorded" in verb("export", V1 / "led", "--out", "a")
     assert stated("a")[1].commercial_use == "not known"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "eval own.csv --stress",
+        "predict own.csv --out forecasts.csv --radius-probability 0.9",
+        "demo --seconds 1 --people 2",
+        "bench --people 2 --ticks 3",
+        "drive own.csv --drives 1",
+        "doctor",
+    ],
+)
+def test_a_users_model_needs_no_shipped_one(verb, monkeypatch, command):
+    table_of(Path("own.csv"), generated_crowd(3, 14.0))
+    monkeypatch.setattr("edge_pred.artifacts.manifest.SHIPPED_FOLDER", Path("removed"))
+    printed = verb(*command.split(), "--model", V1 / "led")
+    assert "constant-velocity" in printed or not command.startswith("eval")

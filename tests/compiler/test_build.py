@@ -74,7 +74,8 @@ def test_with_neither_package_it_says_what_to_install(cli, monkeypatch):
 
 def test_the_recipe_names_every_model_precision_and_size():
     recipe = BuildRecipe.of(read_settings(RECIPE))
-    assert (list(recipe.models), set(recipe.precisions)) == (NETWORKS, {"fp32", "fp16", "int8"})
+    assert set(recipe.models) == {*NETWORKS, "site-memory-open"}
+    assert set(recipe.precisions) == {"fp32", "fp16", "int8"}
     assert recipe.batch_sizes == (8, 16, 32, 64, 128)
 
 

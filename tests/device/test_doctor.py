@@ -5,6 +5,7 @@ from unittest.mock import Mock
 import pytest
 
 from edge_pred import Predictor
+from edge_pred.artifacts.manifest import NON_COMMERCIAL_MODELS, OPEN_MODELS
 from edge_pred.core.errors import BackendError
 from edge_pred.device import doctor as diagnosis
 from edge_pred.device import machine
@@ -51,7 +52,10 @@ def test_a_machine_without_a_gpu_has_no_problem(cli, monkeypatch, tmp_path):
     monkeypatch.setattr(machine, "ROOT", tmp_path)
     status, printed = cli("doctor")
     assert status == 0 and "run on the CPU" in printed
-    assert printed.count("reference answers") == len(NETWORKS)
+    assert printed.count("reference answers") == len({*NETWORKS, "site-memory-open"})
+    assert "standard, whose default model site-memory is non-commercial" in printed
+    assert printed.count("non-commercial (CC-BY-NC-SA-3.0)") == len(NON_COMMERCIAL_MODELS)
+    assert printed.count("CC-BY-4.0, commercial use allowed") == len(OPEN_MODELS)
 
 
 def test_on_a_jetson_each_problem_comes_with_its_command(cli, jetson, fake_tensorrt, engine_cache):

@@ -24,8 +24,9 @@
     # How long a hidden person stays in the forecast.
     keep_s: 1.0
 
-    # A shipped model's name, or an exported folder.
-    model: site-memory
+    # A shipped model's name, or an exported folder. Empty is the install's default: site-memory,
+    # or in the open install site-memory-open.
+    model: ""
     # A venue file in the map frame, for the model venue-graph.
     venues: ""
     # The file that keeps the site's memory between runs. Empty writes nothing.

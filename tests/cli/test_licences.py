@@ -99,6 +99,7 @@ def test_what_comes_from_a_folder_with_no_terms_says_so(verb):
 )
 def test_a_users_model_needs_no_shipped_one(verb, monkeypatch, command):
     table_of(Path("own.csv"), generated_crowd(3, 14.0))
+    shutil.copytree(ExportedModel.open("led-single").folder, "mine")
     monkeypatch.setattr("edge_pred.artifacts.manifest.SHIPPED_FOLDER", Path("removed"))
-    printed = verb(*command.split(), "--model", V1 / "led")
+    printed = verb(*command.split(), "--model", "mine")
     assert "constant-velocity" in printed or not command.startswith("eval")

@@ -1,10 +1,12 @@
 """Making many training examples of few recordings, with the faults of a real tracker."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from edge_pred.core.settings import Sampling
 from edge_pred.core.transforms import Pose, as_points, as_xy
-from edge_pred.core.types import Floats, Points
+from edge_pred.core.types import Floats, Mask, Points
 from edge_pred.data.examples import Examples, examples
 from edge_pred.data.recording import Recording, seen_from_robot
 from edge_pred.features.inputs import PIECES, ROBOT, TRACKS, column_factors
@@ -75,9 +77,13 @@ def corrupted_examples(
         # No model reads the robot's yaw.
         poses = np.column_stack([as_xy(robot), np.zeros(len(robot))])
         observed = seen_from_robot(observed, observed.stamps_s, poses)
-    wanted = (lambda stamps: rng.random(stamps) < share) if share < 1 else None
+    wanted = some_stamps(share, rng)
     # Repair would mend most breaks, and leave few short histories to learn from.
     return examples(observed, sampling, (truth, seen.tracks[starts]), venues, False, wanted)
+
+
+def some_stamps(share: float, rng: np.random.Generator) -> Callable[[int], Mask] | None:
+    return (lambda stamps: rng.random(stamps) < share) if share < 1 else None
 
 
 def _on_grid(table: Sightings, sampling: Sampling, rng: np.random.Generator) -> Sightings:
@@ -103,7 +109,9 @@ def _drift(table: Sightings, rng: np.random.Generator) -> Points:
     return np.interp(clock, knots, _normal(len(knots), rng))
 
 
-def augmented(batch: Examples, lone_share: float, rng: np.random.Generator) -> Examples:
+def augmented(
+    batch: Examples, lone_share: float, period_s: float, rng: np.random.Generator
+) -> Examples:
     """Mirror and scale a batch in the people's own frames, and empty some of its slots."""
     count = len(batch.known)
     scale = MAX_STRETCH ** rng.uniform(-1, 1, count)
@@ -112,7 +120,7 @@ def augmented(batch: Examples, lone_share: float, rng: np.random.Generator) -> E
     sides = rng.choice([-1.0, 1.0], count)
     given = batch.inputs
     if ROBOT in given:
-        given = given | with_borrowed_robots(given[TRACKS], given[ROBOT], rng)
+        given = given | with_borrowed_robots(given[TRACKS], given[ROBOT], period_s, rng)
     if PIECES in given:
         given = given | {PIECES: with_doubtful_pieces(given[PIECES], given[TRACKS], rng)}
     # With few sites, a network can learn a site by heart from what is round a person.

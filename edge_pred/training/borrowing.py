@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from edge_pred.core.settings import Sampling
 from edge_pred.core.types import Floats32
 from edge_pred.features.encoding import ROBOT_RANGE_M
 from edge_pred.features.inputs import DOUBT, OWN, PRESENT, RECENCY, ROBOT, TRACKS, Tensors
@@ -18,7 +17,9 @@ FULL_DOUBT_SHARE, EVERY_SLOT_SHARE = 0.3, 0.6
 COURSE_SAMPLES = 5
 
 
-def with_borrowed_robots(tracks: Floats32, robot: Floats32, rng: np.random.Generator) -> Tensors:
+def with_borrowed_robots(
+    tracks: Floats32, robot: Floats32, period_s: float, rng: np.random.Generator
+) -> Tensors:
     """Else a robot, or the way that it drives, would tell the network which recording this is.
 
     It would then expect that site's habits of everyone near any robot.
@@ -33,7 +34,7 @@ def with_borrowed_robots(tracks: Floats32, robot: Floats32, rng: np.random.Gener
     else:
         made_up |= lent
     away, bearing, speed, heading, turn, moves = rng.random((6, made_up.sum(), 1))
-    times_s = Sampling.period_s * np.arange(1 - robot.shape[2], 1)
+    times_s = period_s * np.arange(1 - robot.shape[2], 1)
     courses_rad = 2 * np.pi * heading + ROBOT_TURN_RAD_S * (turn - 0.5) * times_s
     driven_m = ROBOT_SPEED_M_S * speed * (moves > STANDING_SHARE) * times_s
     points = ROBOT_RANGE_M * away * np.exp(2j * np.pi * bearing) + driven_m * np.exp(

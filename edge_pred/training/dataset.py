@@ -9,17 +9,17 @@ from tqdm import tqdm
 
 from edge_pred.artifacts.radii import MIN_ERRORS
 from edge_pred.core.errors import InputError
-from edge_pred.core.settings import Sampling
-from edge_pred.core.types import Indices
+from edge_pred.core.settings import EPSILON, Sampling
+from edge_pred.core.types import Floats, Indices
 from edge_pred.data.examples import Examples, examples, learnable
 from edge_pred.data.recording import Recording
 from edge_pred.discovery.venues import venues_to_learn
 from edge_pred.site.venues import Venues
-from edge_pred.training.augment import augmented, corrupted_examples
+from edge_pred.training.augment import augmented, corrupted_examples, some_stamps
 from edge_pred.training.settings import Settings
 
-# From each source, unless one pass over it is more: 0.5 GB, or 1.5 GB with pieces.
-EXAMPLES_PER_SOURCE = 600_000
+# From each source: 0.5 GB, or 1.5 GB with pieces. Without pieces, one whole pass may give more.
+EXAMPLES_PER_SOURCE, VALIDATION_EXAMPLES = 600_000, 100_000
 MAX_COPIES = 8
 # Examples with pieces are large, and those of successive stamps differ little.
 STAMPS_SHARE = 0.4
@@ -47,11 +47,10 @@ class Dataset:
     ) -> "Dataset":
         sampling = settings.sampling
         _check_disjoint([*main, *extra], validation)
-        as_recorded, held_out = (
-            Examples.joined(
-                [examples(learnable(one, sampling), sampling) for one in recordings], sampling
-            )
-            for recordings in (main, validation)
+        shares = _stamp_shares(main, sampling, EXAMPLES_PER_SOURCE)
+        as_recorded = _as_recorded(main, shares, sampling)
+        held_out = _as_recorded(
+            validation, _stamp_shares(validation, sampling, VALIDATION_EXAMPLES), sampling
         )
         for purpose, found in (("training", as_recorded), ("validation", held_out)):
             if (whole := int(found.known.all(axis=1).sum())) < MIN_ERRORS:
@@ -66,7 +65,8 @@ class Dataset:
             np.random.default_rng(settings.seed),
             np.random.default_rng([settings.seed, 1]),
         )
-        copies = _corrupted(main, NOISY_SHARE, sampling, wanted, rng)
+        # Data that had to be thinned is varied enough after one pass.
+        copies = _corrupted(main, NOISY_SHARE, sampling, wanted if shares.min() == 1 else 1, rng)
         others = _corrupted(extra, EXTRA_NOISY_SHARE, sampling, wanted, extra_rng)
         main_examples = Examples.joined([as_recorded, *copies], sampling)
         return cls(sampling, main_examples, Examples.joined(others, sampling), held_out)
@@ -78,7 +78,9 @@ class Dataset:
             for source, count in ((self.main, size - from_extra), (self.extra, from_extra))
             if count
         ]
-        return augmented(Examples.joined(drawn, self.sampling), LONE_SHARE, rng)
+        return augmented(
+            Examples.joined(drawn, self.sampling), LONE_SHARE, self.sampling.period_s, rng
+        )
 
 
 def _check_disjoint(training: Sequence[Recording], validation: Sequence[Recording]) -> None:
@@ -96,6 +98,24 @@ def _check_disjoint(training: Sequence[Recording], validation: Sequence[Recordin
             )
 
 
+def _stamp_shares(source: Sequence[Recording], sampling: Sampling, most: int) -> Floats:
+    """Of each recording, for about `most` examples. A fast tracker's stamps are dropped first."""
+    rows = np.array([len(one) for one in source])
+    if not sampling.pieces or rows.sum() <= most:
+        return np.ones(len(source))
+    intervals_s = np.array([one.interval_s for one in source])
+    return np.minimum(intervals_s * most / max(rows @ intervals_s, EPSILON), 1)
+
+
+def _as_recorded(source: Sequence[Recording], shares: Floats, sampling: Sampling) -> Examples:
+    rng = np.random.default_rng(0)
+    parts = [
+        examples(learnable(one, sampling), sampling, wanted=some_stamps(share, rng))
+        for one, share in zip(source, shares, strict=True)
+    ]
+    return Examples.joined(parts, sampling)
+
+
 def _corrupted(
     source: Sequence[Recording],
     noisy_share: float,
@@ -104,23 +124,28 @@ def _corrupted(
     rng: np.random.Generator,
 ) -> list[Examples]:
     usable = [learnable(one, sampling) for one in source if one.interval_s]
-    sites = [(one, venues_to_learn(one, sampling)) for one in usable]
+    shares = np.minimum(_stamp_shares(usable, sampling, EXAMPLES_PER_SOURCE), STAMPS_SHARE)
+    sites = [
+        (one, venues_to_learn(one, sampling), share)
+        for one, share in zip(usable, shares, strict=True)
+    ]
     parts: list[Examples] = []
     for _ in tqdm(range(MAX_COPIES), "Augmenting", disable=None, leave=False):
         if sum(len(part.known) for part in parts) < wanted:
-            parts += [_thinned(one, sampling, noisy_share, rng, venues) for one, venues in sites]
+            parts += [_thinned(*site, sampling, noisy_share, rng) for site in sites]
     return parts
 
 
 def _thinned(
     recording: Recording,
+    venues: Venues | None,
+    share: float,
     sampling: Sampling,
     noisy_share: float,
     rng: np.random.Generator,
-    venues: Venues | None,
 ) -> Examples:
     if not sampling.pieces:
         return corrupted_examples(recording, sampling, noisy_share, rng, venues)
-    found = corrupted_examples(recording, sampling, noisy_share, rng, venues, STAMPS_SHARE)
+    found = corrupted_examples(recording, sampling, noisy_share, rng, venues, share)
     shares = np.interp(found.known.mean(axis=1), (0, 1), (CUT_SHORT_SHARE, 1))
     return found.rows(rng.random(len(shares)) < shares)

@@ -1,5 +1,7 @@
 """The robot and the pieces, through corruption, borrowing, mirroring and scaling."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,7 @@ from edge_pred.core.transforms import as_points
 from edge_pred.data.examples import Examples, examples
 from edge_pred.features.inputs import DOUBT, OWN, PRESENT, RECENCY, input_shapes
 from edge_pred.site.pieces import BEFORE, SAMPLES
-from edge_pred.training import augment, borrowing
+from edge_pred.training import augment, borrowing, dataset
 from edge_pred.training.dataset import Dataset
 from edge_pred.training.settings import resolve_settings
 from tests.sites import corridor, recording_of, seen_by_robot
@@ -36,7 +38,7 @@ def test_every_input_is_mirrored_and_scaled_as_the_future_is(batch, rng, monkeyp
     monkeypatch.setattr(borrowing, "ROBOT_SHARES", np.zeros(3))
     monkeypatch.setattr(borrowing, "LOADED_SHARE", 0)
     marked = Examples(batch.inputs, np.ones_like(batch.future), batch.known)
-    found = augment.augmented(marked, 0.3, rng)
+    found = augment.augmented(marked, 0.3, 0.2, rng)
     factors = found.future[:, 0]
     assert np.ptp(factors[:, 0]) > 0.2 and 0.4 < (factors[:, 1] < 0).mean() < 0.6
     np.testing.assert_array_equal(np.abs(factors[:, 1]), factors[:, 0])
@@ -54,7 +56,7 @@ def test_every_input_is_mirrored_and_scaled_as_the_future_is(batch, rng, monkeyp
 def test_augmenting_leaves_the_examples_alone(batch, rng):
     inputs = batch.inputs | {"robot": 0 * batch.inputs["robot"]}
     before = {name: values.copy() for name, values in inputs.items()}
-    augment.augmented(Examples(inputs, batch.future, batch.known), 0.3, rng)
+    augment.augmented(Examples(inputs, batch.future, batch.known), 0.3, 0.2, rng)
     np.testing.assert_equal(inputs, before)
 
 
@@ -80,7 +82,7 @@ def test_only_people_without_a_robot_borrow_one_and_nobody_is_there_twice(rng):
     tracks[..., 2] = 1
     robot = tracks[:, :1] + 1
     robot[::2] = 0
-    found = borrowing.with_borrowed_robots(tracks, robot, rng)
+    found = borrowing.with_borrowed_robots(tracks, robot, 0.2, rng)
     np.testing.assert_array_equal(found["robot"][1::2], robot[1::2])
     np.testing.assert_array_equal(found["tracks"][1::2], tracks[1::2])
     taken = ~found["tracks"][:, 2].any(axis=(1, 2))
@@ -130,3 +132,22 @@ def test_batches_hold_every_input_and_repeat_with_their_seed():
     # The second half is of the extra recording, which has no robot but those that it borrows.
     main_share, extra_share = first.inputs["robot"][:, 0, -1, 2].reshape(2, -1).mean(axis=1)
     assert 0.4 < extra_share < main_share < 0.85
+
+
+@pytest.mark.parametrize("period_s", [0.1, 0.4])
+def test_made_up_robots_drive_at_a_robots_speed_at_any_period(period_s, rng):
+    tracks = np.zeros((2000, 5, 10, 3), np.float32)
+    robot = borrowing.with_borrowed_robots(tracks, tracks[:, :1], period_s, rng)["robot"][:, 0]
+    robot = as_points(robot[robot[..., 2].all(axis=1), :, :2])
+    fastest_m_s = np.abs(robot[:, -1] - robot[:, -2]).max() / period_s
+    assert fastest_m_s == pytest.approx(borrowing.ROBOT_SPEED_M_S, rel=0.03)
+
+
+def test_much_data_is_thinned_to_the_limit_and_not_copied_again(monkeypatch):
+    settings, held_out = (
+        resolve_settings({"model": "site-memory"}),
+        recording_of(corridor, people=4),
+    )
+    monkeypatch.setattr(dataset, "EXAMPLES_PER_SOURCE", most := len(CORRIDOR) // 5)
+    found = Dataset.prepare([CORRIDOR], [], [replace(held_out, xy=held_out.xy + 1)], settings)
+    assert most < len(found.main.known) < 2.5 * most

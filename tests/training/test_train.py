@@ -299,7 +299,7 @@ def test_augmentation_keeps_each_history_with_its_own_future(interval_s):
     recording = Recording.from_rows(
         "test", stamps_s, ids.tolist(), walker(stamps_s * (1 + ids / 5))
     )
-    found = augmented(corrupted_examples(recording, sampling, 0.0, rng), 0.3, rng)
+    found = augmented(corrupted_examples(recording, sampling, 0.0, rng), 0.3, 0.2, rng)
     found = found.rows(found.known[:, -1] & (found.tracks[:, 0, -2, 2] > 0))
     assert len(found.known) > 100
     np.testing.assert_allclose(found.future[:, -1], -20 * found.tracks[:, 0, -2, :2], atol=0.05)

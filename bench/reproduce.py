@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import open_recipe
 import recipe
 
 from edge_pred import EdgePredError, Predictor
@@ -89,6 +90,7 @@ def main(argv: list[str] | None = None) -> None:
     if arguments.steps:
         given["steps"], out = arguments.steps, out / f"{arguments.steps}-steps"
 
+    open_folders: dict[str, Path] = {}
     if arguments.jrdb:
         recordings = read_recordings([arguments.jrdb], Reading(odometry=arguments.odometry))
         test = [one for one in recordings if one.short_name in JRDB_HELD_OUT]
@@ -116,6 +118,7 @@ def main(argv: list[str] | None = None) -> None:
             {"model": VENUE_GRAPH} | given,
         )
         if arguments.preset == "edge":
+            open_folders = open_recipe.open_models(arguments.data, out, arguments.steps)
             for model, widened in (
                 (SITE_MEMORY, recipe.with_robot),
                 ("spu-bert", recipe.with_more_sites),
@@ -123,7 +126,7 @@ def main(argv: list[str] | None = None) -> None:
                 recipe.cross_validated(model, widened(sources, arguments.data), out, given)
     models = [one for one in MODELS if arguments.preset == "edge" or one != SITE_MEMORY]
     folders = {m: recipe.trained(out / m, sources, {"model": m} | given) for m in models}
-    overall, by_class = comparison_tables(folders, test, arguments.ticks)
+    overall, by_class = comparison_tables(folders | open_folders, test, arguments.ticks)
     print(f"\n{alignment}\n\n## One path against 20, on {where}\n\n{overall}")
     print(f"\n## By motion class\n\n{by_class}")
 

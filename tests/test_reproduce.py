@@ -3,11 +3,14 @@
 import shutil
 from dataclasses import replace
 
+import open_recipe
 import pytest
 import recipe
 
 from bench import reproduce
-from edge_pred.artifacts.manifest import SHIPPED_FOLDER
+from edge_pred.artifacts.credits import THOR_MAGNI
+from edge_pred.artifacts.manifest import SHIPPED_FOLDER, shipped_models
+from edge_pred.artifacts.terms import ALLOWED
 from edge_pred.data.generated import generated_crowd
 
 
@@ -22,6 +25,8 @@ def runs(monkeypatch):
 
     monkeypatch.setattr(recipe, "train", train)
     monkeypatch.setattr(recipe, "export", lambda checkpoint, folder: None)
+    for name in ("TRAINING_SITES", "VALIDATION_SITES", "FEWEST_SITES"):
+        monkeypatch.setattr(open_recipe, name, 1)
     measure = recipe.residuals_by_sequence
     monkeypatch.setattr(recipe, "residuals_by_sequence", lambda models: measure(models[:1]))
     return found
@@ -36,11 +41,16 @@ def test_the_public_data_run_keeps_test_data_out(runs, real_data, tmp_path, caps
     used = {name for one in runs.values() for group in one.names().values() for name in group}
     forbidden = [*real_data.glob("*/test/*"), *real_data.glob("*/moving-robot/*")]
     assert "bookstore_0" in used and not used & {"biwi_eth", *(path.stem for path in forbidden)}
-    assert "13_poses" in used and not any(name.startswith("Scenario") for name in used)
+    for folder, sources in runs.items():
+        is_open, credits = folder.name.endswith("-open"), sources.terms().credits
+        assert (sources.terms().commercial_use == ALLOWED) == is_open == (THOR_MAGNI in credits)
+    assert "13_poses" in runs[tmp_path / "site-memory"].names()["extra"]
     for fold in recipe.FOLDS:
         learned = runs[tmp_path / "folds" / "site-memory" / "+".join(fold)].names()
         assert not any(name.startswith(fold) for name in learned["train"] + learned["val"])
-    assert "0.542 / 1.198" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "0.542 / 1.198" in printed
+    assert all(f"| {model} " in printed for model in shipped_models())
 
 
 def test_the_official_run_scores_the_validation_sequences(runs, tmp_path, monkeypatch, capsys):

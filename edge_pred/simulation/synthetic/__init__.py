@@ -1,1 +1,1 @@
-"""Made-up sites, crowds and trackers to train on. No figure here is fitted to a recording."""
+"""Made-up sites, crowds and trackers to train on. Only open recordings guided their figures."""

@@ -5,7 +5,7 @@ import numpy as np
 from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.simulation.walls import Walls
 
-RELAXATION_S, MAX_ACCELERATION_M_S2 = 0.55, 2.0
+RELAXATION_S, MAX_ACCELERATION_M_S2 = 0.7, 2.0
 BODY_M, CONTACT_PER_S2 = 0.45, 8.0
 # People steer by the gap that they would have at the closest approach (Olivier et al., 2012).
 FORESIGHT_S, AVOIDANCE, REACTION_S = 4.0, 7.0, 1.0

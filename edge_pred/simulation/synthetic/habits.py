@@ -8,9 +8,9 @@ from edge_pred.core.types import Floats, Points
 from edge_pred.simulation.synthetic.draws import Generator, log_uniform
 from edge_pred.simulation.synthetic.layout import Layout
 
-ROUTES, ROUTE_WIDTH_M, OFF_ROUTE_SHARE = (2, 9), (0.2, 1.6), (0.05, 0.5)
+ROUTES, ROUTE_WIDTH_M, OFF_ROUTE_SHARE = (2, 7), (0.2, 1.3), (0.03, 0.4)
 # A route takes in junctions until it is this much longer than the straight line.
-JUNCTIONS, DETOUR_SHARE = (3, 14), (0.03, 0.8)
+JUNCTIONS, DETOUR_SHARE = (3, 14), (0.06, 1.0)
 STATIONS, STATION_M, STATION_S = (3, 8), (0.15, 0.8), (0.2, 15.0)
 # Steps, ramps and doors.
 SLOW_ZONES, SLOW_ZONE_M, SLOWING = 5, (0.8, 2.5), (0.1, 0.5)

@@ -10,13 +10,13 @@ from edge_pred.core.types import Floats, Indices, Points
 from edge_pred.discovery.walks import direction
 from edge_pred.simulation.synthetic.draws import Generator, bearing, log_uniform, smooth_noise
 
-SPACING_M, LOOK_AHEAD = 0.2, 10
+SPACING_M, LOOK_AHEAD = 0.2, 12
 BRAKING_M_S2, LEAST_SPEED_M_S = (0.25, 0.9), 0.15
 # A right angle takes this share off the speed.
 TURN_SLOWING = 0.35
 # How far a path strays from the straight line and its speed from the usual, and over what length.
-STRAY_M, STRAY_OVER_M = (0.08, 0.7), (1.2, 4.0)
-PACE_SHARE, PACE_OVER_M = (0.04, 0.2), (0.8, 3.5)
+STRAY_M, STRAY_OVER_M = (0.06, 0.55), (1.2, 4.0)
+PACE_SHARE, PACE_OVER_M = (0.04, 0.17), (0.8, 3.5)
 ABREAST_M, CIRCLE_M = (0.55, 0.9), 0.55
 CATCH_UP_PER_S, MAX_CATCH_UP_M_S, SHUFFLE_M_S, SHUFFLE_M = 0.6, 0.35, 0.6, 0.18
 # A party that is held up for this many times its walk's duration gives up, and is gone.

@@ -66,9 +66,13 @@ jetson: $(call needs,base)
 	$(RUN) -c "from edge_pred import Predictor; Predictor.load(backend='tensorrt')"
 	$(MAKE) bench
 
-calibrate: $(call needs,base)
-	$(RUN) -m edge_pred data download jrdb-tracks --folder "$(DATA)"
-	set -e; for model in $(or $(MODEL),$(NETWORKS)); do \
+# The open model's ranges must come from open data.
+CALIBRATED = $(or $(MODEL),$(NETWORKS) site-memory-open)
+calibrate: $(call needs,train)
+	$(if $(filter site-memory-open,$(CALIBRATED)),$(RUN) bench/open_recipe.py --data "$(DATA)")
+	$(if $(filter-out site-memory-open,$(CALIBRATED)),\
+		$(RUN) -m edge_pred data download jrdb-tracks --folder "$(DATA)")
+	set -e; for model in $(filter-out site-memory-open,$(CALIBRATED)); do \
 		$(RUN) -m edge_pred calibrate "$(DATA)/jrdb-tracks" --model $$model \
 			--keep-radii --out edge_pred/weights/$$model --report calibration/$$model; done
 

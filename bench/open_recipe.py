@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from edge_pred.artifacts.manifest import (
     CONSTANT_VELOCITY,
+    CONSTANT_VELOCITY_OPEN,
     SHIPPED_FOLDER,
     SITE_MEMORY_OPEN,
     ExportedModel,
@@ -22,7 +23,6 @@ from edge_pred.data.recording import Recording
 from edge_pred.simulation.synthetic.recording import synthetic_recording
 from edge_pred.training.run import Sources
 
-CONSTANT_VELOCITY_OPEN = f"{CONSTANT_VELOCITY}-open"
 STEPS, REAL_SHARE = 32_000, 0.25
 # A shorter trial makes fewer sites, in proportion.
 TRAINING_SITES, VALIDATION_SITES, CALIBRATION_SITES, FEWEST_SITES = 400, 48, 12, 4

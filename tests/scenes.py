@@ -2,7 +2,15 @@
 
 import numpy as np
 
-NETWORKS = ["site-memory", "spu-bert", "spu-bert-single", "led", "led-single", "venue-graph"]
+NETWORKS = [
+    "site-memory",
+    "site-memory-open",
+    "spu-bert",
+    "spu-bert-single",
+    "led",
+    "led-single",
+    "venue-graph",
+]
 START_M = np.array([412.0, -873.0])
 VELOCITY_M_S = np.array([0.9, -0.6])
 

@@ -9,13 +9,12 @@ from edge_pred.core.types import Indices, Mask, Points
 from edge_pred.features.jumps import Correction, Jumps, Verdict
 from edge_pred.features.trust import Trust
 from edge_pred.site.memory import Memory
-from edge_pred.site.pieces import AFTER, BEFORE, SAMPLES
+from edge_pred.site.pieces import AFTER, BEFORE, SAMPLES, VELOCITY_ROUNDS
 from edge_pred.tracking.history import History
 from edge_pred.tracking.rounds import MAX_STEP_M, Round, Rounds
 
 # A moment is kept once this many rounds have followed it, which most ghosts do not live to see.
 FOLLOWED_ROUNDS = 2
-VELOCITY_ROUNDS = 2
 # A track whose step changes by more than this has leapt to someone else, or is nobody.
 MAX_STEP_CHANGE_M = 3.0 * ROUND_S + EPSILON
 # Someone who stays within this distance gives a piece only now and then.

@@ -5,10 +5,9 @@ import numpy as np
 from edge_pred.core.settings import ROUND_S, Sampling
 from edge_pred.core.types import Floats32, Points
 from edge_pred.features.inputs import COLUMNS, DOUBT, OWN, PIECES, RECENCY
-from edge_pred.features.learning import VELOCITY_ROUNDS
 from edge_pred.features.neighbours import RANKING_POINT_M
 from edge_pred.site.memory import Memory
-from edge_pred.site.pieces import SAMPLES
+from edge_pred.site.pieces import SAMPLES, VELOCITY_ROUNDS
 from edge_pred.tracking.history import People
 
 # At this age a piece's recency has halved. Whoever is just ahead says more than yesterday's people.

@@ -10,12 +10,12 @@ from scipy.special import expit
 from edge_pred.core.settings import ROUND_S
 from edge_pred.core.types import Floats, Indices, Points
 from edge_pred.site.memory import FIRST_DOUBT, Memory
-from edge_pred.site.pieces import BEFORE
+from edge_pred.site.pieces import BEFORE, VELOCITY_ROUNDS
 
 # A moment is judged by its course over the rounds before it, and where it led after these.
-COURSE_ROUNDS, JUDGED_ROUNDS = 2, 7
+JUDGED_ROUNDS = 7
 EVERY_ROUNDS, MAX_PEOPLE, PIECES = 5, 32, 4
-WALKING_M = 0.4 * COURSE_ROUNDS * ROUND_S
+WALKING_M = 0.4 * VELOCITY_ROUNDS * ROUND_S
 # In a memory that fits, people bend by this share of what the pieces do, give or take the spread.
 FOLLOWED_SHARE, SPREAD_M, MAX_BEND_M = 0.6, 0.7, 1.5
 # Bounds the log odds, so that they can turn again when the robot has moved on.
@@ -32,17 +32,17 @@ class Trust:
         if not memory.has_loaded or memory.round % EVERY_ROUNDS:
             return
         points = trails[:, JUDGED_ROUNDS]
-        courses_m = points - trails[:, JUDGED_ROUNDS + COURSE_ROUNDS]
+        courses_m = points - trails[:, JUDGED_ROUNDS + VELOCITY_ROUNDS]
         bends_m = _bends_m(courses_m, trails[:, 0] - points)
         if not len(rows := np.isfinite(bends_m).nonzero()[0]):
             return
         # By place, since ids and the order of rows must not count.
         rows = rows[points[rows].round(3).argsort()][:: -(-len(rows) // MAX_PEOPLE)]
-        velocities_m_s = courses_m[rows] / (COURSE_ROUNDS * ROUND_S)
+        velocities_m_s = courses_m[rows] / (VELOCITY_ROUNDS * ROUND_S)
         recalled = memory.recall(points[rows], velocities_m_s, tracks[rows], PIECES, doubt=0.0)
         offsets_m = recalled.offsets_m
         said_m = _bends_m(
-            -offsets_m[..., BEFORE - COURSE_ROUNDS], offsets_m[..., BEFORE + JUDGED_ROUNDS]
+            -offsets_m[..., BEFORE - VELOCITY_ROUNDS], offsets_m[..., BEFORE + JUDGED_ROUNDS]
         )
         counts = recalled.found & recalled.is_loaded & np.isfinite(said_m)
         expected_m = FOLLOWED_SHARE * np.where(counts, said_m, 0).sum(axis=1) / PIECES

@@ -9,6 +9,7 @@ from edge_pred.core.types import Indices, Mask, Points
 
 BEFORE, AFTER = 5, 10  # in rounds
 SAMPLES = BEFORE + 1 + AFTER
+VELOCITY_ROUNDS = 2  # over which a moment's velocity is taken
 # Moments of one track that are closer than this are one pass, of which only the best is recalled.
 PASS_ROUNDS = 12
 # Puts each track's rounds far from every other's, among 32-bit numbers.

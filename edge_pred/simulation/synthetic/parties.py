@@ -1,7 +1,7 @@
 """People who walk and wait together, and the velocities that they want."""
 
 from collections import abc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,13 +18,15 @@ TURN_SLOWING = 0.35
 STRAY_M, STRAY_OVER_M = (0.06, 0.55), (1.2, 4.0)
 PACE_SHARE, PACE_OVER_M = (0.04, 0.17), (0.8, 3.5)
 ABREAST_M, CIRCLE_M = (0.55, 0.9), 0.55
-CATCH_UP_PER_S, MAX_CATCH_UP_M_S, SHUFFLE_M_S, SHUFFLE_M = 0.6, 0.35, 0.6, 0.18
+CATCH_UP_PER_S, MAX_CATCH_UP_M_S = 0.6, 0.35
+# Whoever waits returns to a spot, which a shuffle moves.
+RETURN_PER_S, DAMPING, SHUFFLE_M_S, SHUFFLE_M = 1.5, 0.8, 0.6, 0.18
 # A party that is held up for this many times its walk's duration gives up, and is gone.
 PATIENCE = 4.0
 
 
 class Walk(NamedTuple):
-    corners: Sequence[complex]
+    corners: list[complex]
     speed_m_s: float
     ease: Callable[[Points], Floats]  # the share of that speed at each place
     stops: bool = True
@@ -75,8 +77,8 @@ class Party:
         if self._rng.random() < self.leg.shuffles_per_s * len(points) * step_s:
             shuffle_m = self._rng.exponential(SHUFFLE_M) * bearing(self._rng)
             self._spots[self._rng.integers(len(points))] += shuffle_m
-        away_m = 1.5 * (self._spots - points) - 0.8 * velocities_m_s
-        return away_m / np.maximum(np.abs(away_m) / SHUFFLE_M_S, 1)
+        back_m_s: Points = RETURN_PER_S * (self._spots - points) - DAMPING * velocities_m_s
+        return back_m_s / np.maximum(np.abs(back_m_s) / SHUFFLE_M_S, 1)
 
     def _begin(self, leg: Walk | Wait, points: Points, velocities_m_s: Points) -> None:
         was_walking, self.leg = isinstance(self.leg, Walk), leg

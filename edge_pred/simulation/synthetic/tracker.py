@@ -73,7 +73,7 @@ class Tracker:
         ghosts = len(self._clutter)
         rows = np.append(np.arange(ghosts), ghosts + frame.people)
         points = np.append(self._clutter, frame.points)
-        velocities_m_s = np.append(np.zeros(ghosts), frame.velocities_m_s)
+        velocities_m_s = np.append(np.zeros(ghosts, np.complex128), frame.velocities_m_s)
         if not len(rows):
             return rows, points
         self._make_room(rows.max() + 1)

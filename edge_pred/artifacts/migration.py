@@ -1,4 +1,8 @@
-"""Format 1, whose graphs took one tensor: each venue lay in a slot after the people's tracks."""
+"""Older manifests.
+
+Format 1's graphs took one tensor: each venue lay in a slot after the people's tracks. Up to
+format 3, the `edge` preset of `spu-bert` was an anchor network, which now has a name of its own.
+"""
 
 from typing import Any
 
@@ -6,6 +10,7 @@ import numpy as np
 
 from edge_pred.features.inputs import COLUMNS, TRACKS, VENUES
 
+ANCHOR_NETWORK, ANCHOR_NETWORK_WAS = "anchor-network", "spu-bert"
 # Where in its slot each of a venue's columns lay.
 STEPS, CHANNELS = [-1, -1, -2, -2, -3, -2, -1], [0, 1, 0, 1, 0, 2, 2]
 
@@ -14,6 +19,15 @@ def migrate_manifest(stored: dict[str, Any]) -> None:
     """Bring an older manifest's contents up to date. Its graph and its ranges stay as they are."""
     if stored["format_version"] == 1:
         _unpack_venues(stored)
+    if stored["format_version"] <= 3:
+        rename_anchor_network(stored)
+
+
+def rename_anchor_network(described: dict[str, Any]) -> bool:
+    """For anything with a model and a preset from before the renaming. True if it was one."""
+    if found := (described.get("model"), described.get("preset")) == (ANCHOR_NETWORK_WAS, "edge"):
+        described["model"] = ANCHOR_NETWORK
+    return found
 
 
 def _unpack_venues(stored: dict[str, Any]) -> None:

@@ -50,7 +50,13 @@ def step_errors(paths: Tensor, future: Tensor, known: Tensor) -> Tensor:
     return distance(paths - future[:, None]) * known[:, None]
 
 
-def anchored_loss(paths: Tensor, probabilities: Tensor, future: Tensor, known: Tensor) -> Tensor:
+def anchored_loss(
+    paths: Tensor,
+    probabilities: Tensor,
+    future: Tensor,
+    known: Tensor,
+    end_weight: float = CLOSEST_END_WEIGHT,
+) -> Tensor:
     """(batch,): the errors of path 0, the closest path and the closest end, and a likelihood."""
     offsets = paths - future[:, None]
     # Only three paths of each person count, so the others stay out of the backward pass.
@@ -64,7 +70,7 @@ def anchored_loss(paths: Tensor, probabilities: Tensor, future: Tensor, known: T
     return (
         first_m.mean(dim=1)
         + CLOSEST_PATH_WEIGHT * closest_m.mean(dim=1)
-        + CLOSEST_END_WEIGHT * end_m[:, -1]
+        + end_weight * end_m[:, -1]
         + NLL_WEIGHT * nll
     )
 

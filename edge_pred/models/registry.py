@@ -1,5 +1,6 @@
 """The networks by name and preset."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -9,9 +10,10 @@ from edge_pred.models.led import architecture as led
 from edge_pred.models.led.network import Led
 from edge_pred.models.network import Network
 from edge_pred.models.site_memory import architecture as site_memory
+from edge_pred.models.site_memory.ancestor import AnchorNetwork
 from edge_pred.models.site_memory.network import SiteMemory
 from edge_pred.models.spu_bert import architecture as spu_bert
-from edge_pred.models.spu_bert.network import SpuBert
+from edge_pred.models.spu_bert.network import spu_bert_network
 from edge_pred.models.transformer import EncoderSize
 from edge_pred.models.venue_graph import architecture as venue_graph
 from edge_pred.models.venue_graph.network import VenueGraph
@@ -21,10 +23,12 @@ PRESETS: dict[str, dict[str, Any]] = {
     **spu_bert.PRESETS,
     **led.PRESETS,
     **venue_graph.PRESETS,
+    **site_memory.ANCESTOR_PRESETS,
 }
-FAMILIES: dict[type, type[Network]] = {
+FAMILIES: dict[type, Callable[[Any, Sampling], Network]] = {
     site_memory.Architecture: SiteMemory,
-    spu_bert.Architecture: SpuBert,
+    site_memory.AncestorArchitecture: AnchorNetwork,
+    spu_bert.Architecture: spu_bert_network,
     led.Architecture: Led,
     venue_graph.Architecture: VenueGraph,
 }

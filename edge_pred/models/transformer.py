@@ -127,6 +127,16 @@ class FirstTokenEncoder(Encoder):
         return layer.add_and_feed(own, attended)
 
 
+class ListeningEncoder(Encoder):
+    """The tokens in `read` attend to those before them, and never to each other."""
+
+    def _encode(self, tokens: Tensor, bias: Tensor | None, read: slice) -> Tensor:
+        context, tokens = tokens.split([read.start, tokens.shape[1] - read.start], dim=1)
+        for layer in self.layers:
+            tokens = layer(tokens, context, bias)
+        return tokens
+
+
 def encoders(model: nn.Module) -> list[Encoder]:
     """The parts that may compute in 16 bits, as they do in the FP16 graph."""
     return [module for module in model.modules() if isinstance(module, Encoder)]

@@ -12,8 +12,10 @@ from torch import Tensor
 
 from edge_pred.artifacts import sealed_json
 from edge_pred.artifacts.manifest import CHECKPOINT_FILE, Manifest, model_folder
+from edge_pred.artifacts.migration import ANCHOR_NETWORK, ANCHOR_NETWORK_WAS
 from edge_pred.artifacts.radii import Radii
 from edge_pred.core.errors import ModelError
+from edge_pred.core.files import sha256
 from edge_pred.core.settings import Sampling
 from edge_pred.features.inputs import input_shapes
 from edge_pred.models.network import Network
@@ -23,9 +25,12 @@ from edge_pred.models.registry import (
     sampling_for,
     stored_architecture,
 )
+from edge_pred.training.migration import migrate_checkpoint
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SINCE_FORMAT_2 = ("pieces", "robots")  # among the fields of a sampling
+# Before format 3, the first of these was the second under its name.
+SINCE_FORMAT_3 = ((ANCHOR_NETWORK_WAS, "edge"), (ANCHOR_NETWORK, "edge"))
 METADATA_KEY = "edge-pred"
 # What the files call some of the networks' parts and settings.
 STORED_NAMES = {
@@ -44,6 +49,7 @@ class Checkpoint:
     network: Network
     radii: Radii | None = None
     training: dict[str, Any] = field(default_factory=dict)  # settings, data and validation scores
+    migrated_from_sha256: str | None = None  # of its file, if `to_bytes` gives another
 
     @classmethod
     def untrained(
@@ -68,12 +74,12 @@ class Checkpoint:
 
     def to_bytes(self) -> bytes:
         """In the oldest format that holds it, since a run knows its starting weights by these."""
-        sampling, version = asdict(self.network.sampling), FORMAT_VERSION
-        if not any(sampling[name] for name in SINCE_FORMAT_2):
-            sampling, version = (
-                {n: one for n, one in sampling.items() if n not in SINCE_FORMAT_2},
-                1,
-            )
+        sampling, version = asdict(self.network.sampling), 2
+        if (self.model, self.preset) in SINCE_FORMAT_3:
+            version = 3
+        elif not any(sampling[name] for name in SINCE_FORMAT_2):
+            sampling = {name: one for name, one in sampling.items() if name not in SINCE_FORMAT_2}
+            version = 1
         described = {
             "model": self.model,
             "preset": self.preset,
@@ -84,17 +90,25 @@ class Checkpoint:
         }
         return sealed(self.network.state_dict(), described, version)
 
+    def sha256(self) -> str:
+        """What a run knows these starting weights by."""
+        return self.migrated_from_sha256 or sha256(self.to_bytes())
+
     @classmethod
     def open(cls, source: str | Path) -> "Checkpoint":
         path = checkpoint_path(source)
         weights, stored = read_sealed(path, FORMAT_VERSION)
         try:
+            named, was = stored["model"], None
+            if stored["format_version"] < 3:
+                weights = migrate_checkpoint(weights, stored)
+                was = sha256(path.read_bytes()) if stored["model"] != named else None
             sizes = _renamed(stored["architecture"], OWN_NAMES)
             architecture = stored_architecture(stored["model"], sizes)
             network = build_network(architecture, Sampling(**stored["sampling"]))
             network.load_state_dict(weights)
             radii = stored["radii"] and Radii.from_json(stored["radii"])
-            return cls(stored["model"], stored["preset"], network, radii, stored["training"])
+            return cls(stored["model"], stored["preset"], network, radii, stored["training"], was)
         except (ValueError, KeyError, TypeError, RuntimeError) as error:
             raise ModelError(
                 f"{path} holds no network that this release knows ({error!r}). Upgrade edge-pred."
@@ -130,8 +144,7 @@ def read_sealed(path: Path, format_version: int) -> tuple[dict[str, Tensor], dic
             f"{path} is damaged, or is not an edge-pred checkpoint ({error!r}). "
             "Copy it again, or train again."
         ) from None
-    described = {name: value for name, value in stored.items() if not name.endswith("_version")}
-    return _renamed(tensors, OWN_NAMES), described
+    return _renamed(tensors, OWN_NAMES), stored
 
 
 def _renamed(values: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:

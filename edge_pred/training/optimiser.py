@@ -20,7 +20,7 @@ class Optimiser(torch.optim.AdamW):
         matrices: list[Tensor] = []
         others: list[Tensor] = []
         for name, weight in module.named_parameters():
-            hidden = weight.ndim == 2 and min(weight.shape) >= NARROWEST and ".head." not in name
+            hidden = suits_muon(name, weight)
             if weight.requires_grad:
                 (matrices if hidden and settings.muon_learning_rate else others).append(weight)
         groups = [
@@ -47,6 +47,10 @@ class Optimiser(torch.optim.AdamW):
             # AdamW passes over weights that have no gradient.
             weight.grad = None
         return super().step(closure)
+
+
+def suits_muon(name: str, weight: Tensor) -> bool:
+    return weight.ndim == 2 and min(weight.shape) >= NARROWEST and ".head." not in name
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:

@@ -10,8 +10,9 @@ from torch import Tensor, nn
 from edge_pred.core.errors import InputError, ModelError
 from edge_pred.core.files import write_whole
 from edge_pred.training.checkpoint import read_sealed, sealed
+from edge_pred.training.migration import migrate_progress
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PROGRESS_FILE = "progress.safetensors"
 
 
@@ -44,24 +45,31 @@ class Progress:
         self.tensors = {}
 
     @classmethod
-    def open(cls, folder: Path, run: dict[str, Any]) -> "Progress":
-        """The progress of this run, which is none if the folder holds no file."""
-        path = folder / PROGRESS_FILE
-        if not path.is_file():
-            return cls(run)
+    def read(cls, folder: Path) -> "Progress":
         try:
-            tensors, stored = read_sealed(path, FORMAT_VERSION)
+            tensors, stored = read_sealed(folder / PROGRESS_FILE, FORMAT_VERSION)
         except ModelError as error:
             raise ModelError(f"{error} Add --restart to start afresh.") from None
+        if stored["format_version"] == 1:
+            tensors = migrate_progress(tensors, stored)
+        described = {name: one for name, one in stored.items() if not name.endswith("_version")}
+        return cls(**described, tensors=tensors)
+
+    @classmethod
+    def open(cls, folder: Path, run: dict[str, Any]) -> "Progress":
+        """The progress of this run, which is none if the folder holds no file."""
+        if not (folder / PROGRESS_FILE).is_file():
+            return cls(run)
+        found = cls.read(folder)
         # Its command may have named no model, and meant the default of its day.
-        if (model := stored["run"].get("model")) != run["model"]:
+        if (model := found.run.get("model")) != run["model"]:
             raise InputError(
                 f"{folder} holds an unfinished run of {model}. Repeat its command with "
                 f"--model {model} to resume it, or add --restart to throw it away."
             )
-        if changed := [name for name in run if stored["run"].get(name) != run[name]]:
+        if changed := [name for name in run if found.run.get(name) != run[name]]:
             raise InputError(
                 f"{folder} holds an unfinished run with other {', '.join(changed)}. Repeat its "
                 "command to resume it, or add --restart to throw it away."
             )
-        return cls(**stored, tensors=tensors)
+        return found

@@ -22,13 +22,14 @@ from edge_pred.artifacts.manifest import (
 from edge_pred.artifacts.radii import Radii
 from edge_pred.artifacts.ranges import RANGES_FILE
 from edge_pred.artifacts.terms import Terms
-from edge_pred.core.files import sha256, write_together, write_whole
+from edge_pred.core.files import write_together, write_whole
 from edge_pred.data.origins import terms_of_recordings
 from edge_pred.data.recording import Recording
 from edge_pred.data.splits import hold_out
 from edge_pred.evaluation.coverage import measure_residuals
 from edge_pred.plots.curves import CURVE_FILES, write_curves
 from edge_pred.runtime.constant_velocity import constant_velocity_manifest
+from edge_pred.training.anchor_runs import as_begun
 from edge_pred.training.checkpoint import Checkpoint
 from edge_pred.training.dataset import Dataset
 from edge_pred.training.export import checkpoint_terms, export, with_terms
@@ -85,6 +86,10 @@ def train(
 
     `inherited` adds to the terms of the data and of `trained`, as its folder's may.
     """
+    work = folder / UNFINISHED_FOLDER
+    fresh = restart or not processes.is_main
+    begun = None if fresh else as_begun(work, settings, trained)
+    settings, trained = processes.broadcast(begun) or (settings, trained)
     notes: dict[str, Any] = {"settings": asdict(settings), "data": sources.names()}
     run = {**asdict(settings), "data": sources.sha256(), "starting weights": None}
     if settings.model == CONSTANT_VELOCITY:
@@ -98,15 +103,13 @@ def train(
     if trained:
         terms |= checkpoint_terms(trained)
         notes["fine_tuned_from"] = trained.training
-        run["starting weights"] = sha256(trained.to_bytes())
+        run["starting weights"] = trained.sha256()
     notes[TERMS_KEY] = terms.as_json()
     start = trained or Checkpoint.untrained(
         settings.model, settings.preset, settings.seed, settings.sampling
     )
     start = replace(start.changed(**settings.architecture_changes), training=notes)
 
-    work = folder / UNFINISHED_FOLDER
-    fresh = restart or not processes.is_main
     progress = processes.broadcast(Progress(run) if fresh else Progress.open(work, run))
     data = Dataset.prepare(sources.train, sources.extra, sources.val, settings)
     if processes.is_main:

@@ -9,12 +9,14 @@ from edge_pred.artifacts.manifest import (
     MEMORY_MODELS,
     VENUE_GRAPH,
 )
+from edge_pred.artifacts.migration import ANCHOR_NETWORK, ANCHOR_NETWORK_WAS
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import Sampling
 from edge_pred.core.validation import between, validated
 from edge_pred.models.registry import preset_architecture, sampling_for
 
 LED_ARCHITECTURE = ("denoising_steps", "first_step_weight", "last_step_weight")
+MUON_MODELS = (*MEMORY_MODELS, ANCHOR_NETWORK, "spu-bert", VENUE_GRAPH)
 
 
 @validated
@@ -74,6 +76,9 @@ class Settings:
 
 def resolve_settings(given: dict[str, Any], weights: dict[str, Any] | None = None) -> Settings:
     """`weights` holds the settings that are fixed by the model being fine-tuned, if one is."""
+    # The settings file beside such weights has their earlier name.
+    if weights and (given.get("model"), weights["model"]) == (ANCHOR_NETWORK_WAS, ANCHOR_NETWORK):
+        given = given | {"model": ANCHOR_NETWORK}
     for name, fixed in (weights or {}).items():
         if given.get(name, fixed) != fixed:
             raise InputError(f"{name} is {fixed!r} in the weights of --from, and cannot change")
@@ -93,7 +98,7 @@ def resolve_settings(given: dict[str, Any], weights: dict[str, Any] | None = Non
             defaults |= {"learning_rate": 5e-4, "weight_decay": 1e-4}
     if weights:
         defaults |= {"steps": 3000, "learning_rate": defaults.get("learning_rate", 1e-3)}
-    elif asked.model in (*MEMORY_MODELS, "spu-bert", VENUE_GRAPH) and asked.preset == "edge":
+    elif asked.model in MUON_MODELS and asked.preset == "edge":
         # The two rates rise and fall together, so that --learning-rate governs every weight.
         rate = given.get("learning_rate", 3e-3)
         defaults = {"steps": 10_000} if asked.model == VENUE_GRAPH else {"batch_size": 192}

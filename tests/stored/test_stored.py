@@ -73,7 +73,8 @@ def test_its_graph_still_gives_fp16(name):
     assert_answers_as_released(name, V1 / name, "fp16", tolerance=0.02)
 
 
-@pytest.mark.parametrize("name", NETWORKS)
+# That one is converted, and test_anchor_network.py resumes a run that began from it.
+@pytest.mark.parametrize("name", [name for name in NETWORKS if name != "spu-bert"])
 def test_a_checkpoint_is_still_written_under_its_released_names(name):
     stored = (V1 / name / "checkpoint.safetensors").read_bytes()
     assert Checkpoint.open(V1 / name).to_bytes() == stored

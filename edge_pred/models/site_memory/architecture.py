@@ -1,8 +1,9 @@
-"""The sizes of `site-memory`. It follows no paper, and so has one preset."""
+"""The sizes of `site-memory` and its ancestor. They follow no paper, and so have one preset."""
 
 from dataclasses import dataclass
 
 from edge_pred.artifacts.manifest import MEMORY_MODELS
+from edge_pred.artifacts.migration import ANCHOR_NETWORK
 from edge_pred.models.transformer import EncoderSize
 
 SLOTS = {"pieces": 8, "robots": 1}
@@ -17,6 +18,11 @@ class Architecture:
     packed: bool = True  # a whole track is one token
 
 
+@dataclass(frozen=True)
+class AncestorArchitecture(Architecture):
+    code_size: int = 4
+
+
 _EDGE = Architecture(
     paths=20,
     encoder=EncoderSize(width=96, layers=1, heads=4, hidden=192),
@@ -24,3 +30,10 @@ _EDGE = Architecture(
     dropout=0.0,
 )
 PRESETS = {model: {"edge": _EDGE} for model in MEMORY_MODELS}
+_ANCESTOR = AncestorArchitecture(
+    paths=20,
+    encoder=EncoderSize(width=96, layers=1, heads=2, hidden=192),
+    path_hidden=64,
+    dropout=0.0,
+)
+ANCESTOR_PRESETS = {ANCHOR_NETWORK: {"edge": _ANCESTOR}}

@@ -5,9 +5,9 @@ from torch import Tensor, nn
 
 from edge_pred.core.settings import Sampling
 from edge_pred.models.network import Network, anchored_loss, hold_unknown_people, mlp
+from edge_pred.models.site_memory.anchors import AnchoredGoals, PathDecoder
 from edge_pred.models.site_memory.architecture import Architecture
 from edge_pred.models.site_memory.pieces import Following, PieceTokens, Recalled
-from edge_pred.models.spu_bert.packed_encoders import PackedPathEncoder
 from edge_pred.models.track_features import feature_count, track_features
 from edge_pred.models.transformer import FIRST, FirstTokenEncoder, key_bias
 
@@ -38,34 +38,12 @@ class Scene(nn.Module):
         return torch.addmm(summary, own, self.shortcut.weight.T), recalled
 
 
-class AnchoredGoals(nn.Module):
-    """Learned anchors round a centre, which is goal 0. The scene spreads and moves them."""
-
-    def __init__(self, width: int, paths: int):
-        super().__init__()
-        self.parts = [2, 2, 2 * paths, paths]
-        self.head = nn.Linear(width, sum(self.parts))
-        uniform = torch.quasirandom.SobolEngine(2, scramble=True, seed=0).draw(paths)
-        self.anchors = nn.Parameter(torch.special.ndtri(uniform.clamp(1e-4, 1 - 1e-4)).flatten())
-        off_centre = torch.arange(paths).clamp(max=1).float().repeat_interleave(2)
-        self.off_centre = nn.Buffer(off_centre, persistent=False)
-        with torch.no_grad():
-            self.head.weight[sum(self.parts[:2]) :] *= 0.1
-
-    def forward(self, summary: Tensor) -> tuple[Tensor, Tensor]:
-        """The goals lie side by side until the end, since a last axis of two runs slowly."""
-        centre, spread, offsets, logits = self.head(summary).split(self.parts, dim=-1)
-        paths, cloud = logits.shape[1], (offsets + self.anchors) * self.off_centre
-        goals = centre.repeat(1, paths) + cloud * nn.functional.softplus(spread).repeat(1, paths)
-        return goals.reshape(-1, paths, 2), torch.softmax(logits, dim=-1)
-
-
 class SiteMemory(Network):
     def __init__(self, architecture: Architecture, sampling: Sampling):
         super().__init__(architecture, sampling)
         width, paths = architecture.encoder.width, architecture.paths
         self.scene, self.goals = Scene(architecture, sampling), AnchoredGoals(width, paths)
-        self.path_encoder = PackedPathEncoder(width, architecture.path_hidden, paths, sampling)
+        self.path_encoder = PathDecoder(width, architecture.path_hidden, paths, sampling)
         self.following = Following(sampling, width)
 
     def forward(self, tracks: Tensor, robot: Tensor, pieces: Tensor) -> tuple[Tensor, Tensor]:

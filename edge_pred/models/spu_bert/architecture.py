@@ -33,11 +33,11 @@ _EDGE = Architecture(
     paths=20,
     packed=True,
     goal_encoder=EncoderSize(width=96, layers=1, heads=2, hidden=192),
-    path_encoder=EncoderSize(width=64, layers=0, heads=0, hidden=0),
+    path_encoder=EncoderSize(width=48, layers=1, heads=2, hidden=96),
     dropout=0.0,
-    latent_size=4,
-    latent_draws=20,
-    cluster_iterations=0,
+    latent_size=2,
+    latent_draws=384,
+    cluster_iterations=1,
 )
 PRESETS = {
     "spu-bert": {"paper": _PAPER, "edge": _EDGE},

@@ -1,11 +1,13 @@
 """The goal CVAE: from a summary of the scene to where the person may be at the horizon."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
 from edge_pred.models.network import best_first, distance
 from edge_pred.models.spu_bert.architecture import Architecture
-from edge_pred.models.spu_bert.clustering import cluster
+from edge_pred.models.spu_bert.clustering import cluster, prior_partition, soft_cluster
 from edge_pred.models.transformer import NORM_EPSILON
 
 GOAL_CODE_WIDTH = 64
@@ -13,10 +15,9 @@ POSTERIOR_DRAWS = 20
 
 
 class GoalCvae(nn.Module):
-    """The prior is N(0, I). Its draws are stored, so a forecast has no randomness.
+    """The prior is N(0, I). A bank of its draws is stored, so a forecast has no randomness.
 
-    `forward` gives (batch, paths, 2) goals and their probabilities. Goal 0 has the least expected
-    error.
+    No weight is trained on that bank, and any other draws may take its place.
     """
 
     def __init__(self, architecture: Architecture):
@@ -35,7 +36,7 @@ class GoalCvae(nn.Module):
             nn.GELU(),
             nn.Linear(64, 2 * architecture.latent_size),
         )
-        # Sobol points cover the prior evenly, which matters when there are few.
+        # Sobol points cover the prior more evenly than independent ones.
         sobol = torch.quasirandom.SobolEngine(architecture.latent_size, scramble=True, seed=0)
         uniform = sobol.draw(architecture.latent_draws).clamp(1e-4, 1 - 1e-4)
         self.latents = nn.Buffer(torch.special.ndtri(uniform))
@@ -55,7 +56,7 @@ class GoalCvae(nn.Module):
 
 
 class PublishedGoals(GoalCvae):
-    """Hard k-means, whose shares serve as probabilities."""
+    """Hard k-means, whose shares serve as probabilities. Goal 0 has the least expected error."""
 
     def __init__(self, architecture: Architecture):
         super().__init__(architecture)
@@ -73,42 +74,58 @@ class PublishedGoals(GoalCvae):
         return goals.gather(1, order[..., None].expand(-1, -1, 2)), shares.gather(1, order)
 
 
-class EdgeGoals(GoalCvae):
-    """One stored draw a path, round a learned centre, which is also goal 0.
+class Clusters(NamedTuple):
+    """In units of the cloud, whose origin and scale are in metres."""
 
-    k-means would spread the goals over the likely places. A learned offset for each draw does
-    that in a tenth of the operators.
+    centres: Tensor  # (batch, paths, 2)
+    shares: Tensor  # (batch, paths)
+    origin_m: Tensor  # (batch, 1, 2)
+    scale_m: Tensor  # (batch, 1, 2)
+
+    @property
+    def goals_m(self) -> Tensor:
+        return self.origin_m + self.centres * self.scale_m
+
+
+class EdgeGoals(GoalCvae):
+    """The decoder bends the prior into a cloud, and gives it an origin and a scale.
+
+    Soft k-means reduces the cloud. One centre stays at the origin, and is goal 0.
     """
 
     HIDDEN = 32
+    TRAINING_DRAWS = 128
 
     def __init__(self, architecture: Architecture):
         super().__init__(architecture)
-        paths = architecture.paths
-        # One product gives the centre, the spread, the decoder's share, the offsets and the logits.
-        self.parts = [2, 2, self.HIDDEN, 2 * paths, paths]
-        self.head = nn.Linear(architecture.goal_encoder.width, sum(self.parts))
+        # One product gives the origin, the scale, and the scene's part in the bend.
+        self.head = nn.Linear(architecture.goal_encoder.width, 4 + self.HIDDEN)
         self.from_latent = nn.Linear(architecture.latent_size, self.HIDDEN, bias=False)
         self.bend = nn.Linear(self.HIDDEN, 2)
-        off_centre = torch.arange(paths).clamp(max=1).float().repeat_interleave(2)
-        self.off_centre = nn.Buffer(off_centre, persistent=False)
-        with torch.no_grad():
-            self.head.weight[sum(self.parts[:3]) :] *= 0.1
 
-    def _bends(self, hidden: Tensor, latents: Tensor) -> Tensor:
-        """(batch * draws, 2)."""
-        return self.bend(torch.relu(hidden[:, None] + self.from_latent(latents)).flatten(0, 1))
+    def _cloud(self, summary: Tensor, latents: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """(batch, 2, draws), since a short last axis runs slowly; and its origin and scale."""
+        origin_m, scale, hidden = self.head(summary).split([2, 2, self.HIDDEN], dim=-1)
+        hidden = torch.relu(hidden[..., None] + self.from_latent(latents).transpose(-1, -2))
+        plain = (latents[..., :2] + self.bend.bias).transpose(-1, -2)
+        cloud = plain + self.bend.weight.expand(hidden.shape[0], -1, -1) @ hidden
+        return cloud, origin_m[:, None], nn.functional.softplus(scale)[:, None]
 
     def decode(self, summary: Tensor, latents: Tensor) -> Tensor:
-        centre, spread, hidden, _, _ = self.head(summary).split(self.parts, dim=-1)
-        cloud = self._bends(hidden, latents).reshape(len(summary), -1, 2) + latents[..., :2]
-        return centre[:, None] + cloud * nn.functional.softplus(spread)[:, None]
+        cloud, origin_m, scale_m = self._cloud(summary, latents)
+        return origin_m + cloud.transpose(1, 2) * scale_m
 
-    def forward(self, summary: Tensor) -> tuple[Tensor, Tensor]:
-        """The goals lie side by side until the end, since a last axis of two runs slowly."""
-        paths = self.architecture.paths
-        centre, spread, hidden, offsets, logits = self.head(summary).split(self.parts, dim=-1)
-        cloud = self._bends(hidden, self.latents).reshape(-1, 2 * paths) + offsets
-        cloud = (cloud + self.latents[:, :2].flatten()) * self.off_centre
-        goals = centre.repeat(1, paths) + cloud * nn.functional.softplus(spread).repeat(1, paths)
-        return goals.reshape(-1, paths, 2), torch.softmax(logits, dim=-1)
+    def _fresh_draws(self) -> Tensor:
+        """Even points under a random shift: each is a draw of the prior, and a few suffice."""
+        size = self.architecture.latent_size
+        even = torch.quasirandom.SobolEngine(size).draw(self.TRAINING_DRAWS)
+        uniform = ((even + torch.rand(size)) % 1).clamp(1e-4, 1 - 1e-4)
+        return torch.special.ndtri(uniform).to(self.latents)
+
+    def forward(self, summary: Tensor) -> Clusters:
+        # A network that trained on the stored draws would make anchors of them.
+        latents = self._fresh_draws() if self.training else self.latents
+        cloud, origin_m, scale_m = self._cloud(summary, latents)
+        first = prior_partition(latents, self.architecture.paths)
+        found = soft_cluster(cloud, first, self.architecture.cluster_iterations)
+        return Clusters(*found, origin_m, scale_m)

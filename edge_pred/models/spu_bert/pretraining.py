@@ -4,9 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from edge_pred.models.network import Network, distance
-from edge_pred.models.spu_bert.packed_encoders import PackedSequence
+from edge_pred.models.packed_tracks import PackedSequence
 from edge_pred.models.spu_bert.step_encoders import MASK, StepSequence
-from edge_pred.models.transformer import ALL
 
 OWN_HIDDEN = 3
 NEIGHBOUR_MIN_POINTS = 4
@@ -69,7 +68,7 @@ def _by_track(
     """A track's token has no place for its future, which therefore is always unseen."""
     tracks, future, _, hidden_past, hidden_future = batch
     shown = tracks * (1 - hidden_past[..., None])
-    tokens, _ = sequence(shown, ALL)
+    tokens = sequence(shown)
     past, ahead = head(tokens).unflatten(-1, (-1, 2)).split([tracks.shape[2], future.shape[1]], 2)
     errors = [distance(past - tracks[..., :2]).flatten(1), distance(ahead[:, 0] - future)]
     return torch.cat(errors, dim=1), torch.cat([hidden_past.flatten(1), hidden_future], dim=1)

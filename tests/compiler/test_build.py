@@ -31,6 +31,7 @@ needs_rtx = pytest.mark.skipif(
     ("model", "options"),
     [
         ("site-memory", ONE),
+        ("site-memory-open", ONE),
         ("spu-bert", ONE),
         ("spu-bert", ("--precision", "fp32", "--batch-size", 128, "--target", "sm120")),
         ("spu-bert-single", (*ONE, "--target", "sm86")),

@@ -68,7 +68,16 @@ def test_the_protocol_and_the_accuracy_targets_on_real_tracks(cli, real_data, tm
         assert scores[model]["all"]["ade_m"] <= 0.49 and scores[model]["all"]["fde_m"] <= 1.08
     default = scores["site-memory"]["all"]
     assert default["ade_m"] <= 0.405 and default["fde_m"] <= 0.88
-    limits = (("site-memory", 0.172, 0.29), ("spu-bert", 0.205, 0.36), ("led", 0.21, 0.37))
+    for model, ade_m, fde_m in (("spu-bert", 0.455, 1.0), ("site-memory-open", 0.448, 0.988)):
+        assert scores[model]["all"]["ade_m"] <= ade_m and scores[model]["all"]["fde_m"] <= fde_m
+    covered = scores["site-memory-open"]["all"]["coverage_at_s"].values()
+    assert min(covered) >= 0.86 and max(covered) <= 0.95
+    limits = (
+        ("site-memory", 0.172, 0.29),
+        ("site-memory-open", 0.19, 0.33),
+        ("spu-bert", 0.187, 0.33),
+        ("led", 0.21, 0.37),
+    )
     for model, ade_m, fde_m in limits:
         best = scores[model]["all"]
         assert best["min_ade_m"] <= ade_m and best["min_fde_m"] <= fde_m

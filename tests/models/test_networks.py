@@ -8,7 +8,7 @@ from edge_pred.training.stages import FORECASTING, Stage, objective
 from tests.scenes import NETWORKS
 
 # The others take more inputs, and have these tests in files of their own.
-TRACKS_ONLY = [model for model in NETWORKS if model not in ("site-memory", "venue-graph")]
+TRACKS_ONLY = [model for model in NETWORKS if model.startswith(("spu-bert", "led"))]
 EVERY = [(model, preset) for model in TRACKS_ONLY for preset in ("edge", "paper")]
 STEPS = {"spu-bert": 200, "spu-bert-single": 200, "led": 80, "led-single": 150}
 RATES = {"edge": 2e-3, "paper": 5e-4}

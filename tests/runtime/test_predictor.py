@@ -12,7 +12,8 @@ MILLIMETRE = {"atol": 1e-3, "rtol": 0}
 
 def test_a_forecast_has_the_promised_shapes_and_order(predictor):
     forecast = forecast_for(predictor, crowd(9))
-    modes = 20 if predictor.manifest.model in ("site-memory", "spu-bert", "led") else 1
+    many = ("site-memory", "site-memory-open", "spu-bert", "led")
+    modes = 20 if predictor.manifest.model in many else 1
     assert (forecast.paths.shape, forecast.paths.dtype) == ((9, modes, 20, 2), np.float64)
     np.testing.assert_allclose(forecast.probabilities.sum(axis=1), 1, rtol=1e-12)
     assert (np.diff(forecast.probabilities[:, 1:]) <= 0).all()
@@ -34,7 +35,7 @@ def test_a_person_seen_once_stands_still_in_path_0(predictor):
     assert (forecast.paths[0, 0] == START_M).all()
 
 
-@pytest.mark.parametrize("model", ["site-memory", "spu-bert", "led"])
+@pytest.mark.parametrize("model", ["site-memory", "site-memory-open", "spu-bert", "led"])
 def test_the_other_paths_of_a_person_seen_once_go_every_way(model):
     ends = as_points(Predictor.load(model).step(0, [1], [[0, 0]]).paths[0, 1:, -1])
     far = ends[abs(ends) > 1.5]

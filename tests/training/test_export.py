@@ -44,7 +44,7 @@ def test_true_half_precision_moves_paths_by_centimetres_at_most(model):
     assert off_m.isfinite().all() and 0 < off_m.mean() < 0.002 and off_m[1:].max() < 0.05
 
 
-@pytest.mark.parametrize("model", [model for model in NETWORKS if model != "site-memory"])
+@pytest.mark.parametrize("model", [model for model in NETWORKS if "site-memory" not in model])
 def test_the_paper_preset_exports_runs_and_builds(cli, tmp_path, caplog, model):
     assert cli("export", model, "--untrained", "paper", "--out", tmp_path)[0] == 0
     exported = ExportedModel.open(tmp_path)

@@ -99,7 +99,7 @@ class Party:
         count, path = len(along_m), np.interp(along_m, at_m, corners)
         self._tangents = direction(np.gradient(path))
 
-        def noise(size: tuple[float, float], over_m: tuple[float, float]) -> Points:
+        def noise(size: tuple[float, float], over_m: tuple[float, float]) -> Floats:
             over = rng.uniform(*over_m) / SPACING_M
             return log_uniform(*size, rng) * smooth_noise(count, over, rng)
 

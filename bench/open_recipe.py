@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import recipe
-from tqdm import tqdm
 
 from edge_pred.artifacts.manifest import (
     CONSTANT_VELOCITY,
@@ -19,22 +18,15 @@ from edge_pred.calibration.ranges import calibrate_ranges
 from edge_pred.cli.calibrate import REPORT_FILE, SAMPLES_FILE
 from edge_pred.core.files import write_together
 from edge_pred.data.read import read_recordings
-from edge_pred.data.recording import Recording
-from edge_pred.simulation.synthetic.recording import synthetic_recording
 from edge_pred.training.run import Sources
 
 STEPS, REAL_SHARE = 32_000, 0.25
 # A shorter trial makes fewer sites, in proportion.
-TRAINING_SITES, VALIDATION_SITES, CALIBRATION_SITES, FEWEST_SITES = 400, 48, 12, 4
+TRAINING_SITES, VALIDATION_SITES, CALIBRATION_SITES = 400, 48, 12
 FIRST_VALIDATION_SEED = 1_000_000
 # From this scene on, another group of people follows NavWareSet's scripts.
 FIRST_VALIDATION_SCENE = "15"
 CALIBRATION_SAMPLES = 1024
-
-
-def synthetic_sites(first_seed: int, count: float) -> list[Recording]:
-    seeds = range(first_seed, first_seed + max(round(count), FEWEST_SITES))
-    return [synthetic_recording(seed) for seed in tqdm(seeds, "Simulating", disable=None)]
 
 
 def open_sources(folder: Path, sites: float, validation_sites: float) -> Sources:
@@ -43,9 +35,11 @@ def open_sources(folder: Path, sites: float, validation_sites: float) -> Sources
     *runs, last_run = read_recordings([folder / "thor-magni"])
     scenes = read_recordings(sorted((folder / "navwareset" / "train").iterdir()))
     early = [one for one in scenes if one.short_name < FIRST_VALIDATION_SCENE]
-    held_out = synthetic_sites(FIRST_VALIDATION_SEED, validation_sites)
+    held_out = recipe.synthetic_sites(FIRST_VALIDATION_SEED, validation_sites)
     return Sources(
-        synthetic_sites(0, sites), [*3 * runs, *early], [last_run, *scenes[len(early) :], *held_out]
+        recipe.synthetic_sites(0, sites),
+        [*3 * runs, *early],
+        [last_run, *scenes[len(early) :], *held_out],
     )
 
 
@@ -68,7 +62,7 @@ def main() -> None:
     parser.add_argument("--model", type=Path, default=SHIPPED_FOLDER / SITE_MEMORY_OPEN)
     parser.add_argument("--report", type=Path, default=Path("calibration", SITE_MEMORY_OPEN))
     arguments = parser.parse_args()
-    sources = open_sources(arguments.data, CALIBRATION_SITES, FEWEST_SITES)
+    sources = open_sources(arguments.data, CALIBRATION_SITES, recipe.FEWEST_SITES)
     each_once = {one.name: one for one in (*sources.train, *sources.extra)}
     ranges, taken, text = calibrate_ranges(
         ExportedModel.open(arguments.model), [*each_once.values()], sources.val, CALIBRATION_SAMPLES

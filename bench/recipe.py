@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from tqdm import tqdm
+
 from edge_pred.artifacts.manifest import MANIFEST_FILE, ExportedModel
 from edge_pred.artifacts.radii import Radii, Residuals
 from edge_pred.data import catalogue
 from edge_pred.data.read import read_recordings, track_files
 from edge_pred.data.recording import Recording
 from edge_pred.evaluation.coverage import measure_residuals
+from edge_pred.simulation.synthetic.recording import synthetic_recording
 from edge_pred.training.checkpoint import Checkpoint
 from edge_pred.training.export import export
 from edge_pred.training.processes import joined
@@ -17,6 +20,7 @@ from edge_pred.training.run import Sources, train
 from edge_pred.training.settings import resolve_settings
 
 FINAL_STEPS, FOLD_STEPS = {"site-memory": 32_000, "spu-bert": 40_000}, 4000
+SPU_BERT_SITES, SPU_BERT_EXTRA_SHARE, FEWEST_SITES = 60, 0.65, 4
 CAFE = "tressider"
 # By the start of a sequence's name. The two from one hall are held out together.
 FOLDS = (("hewlett",), ("food-trucks", "huang"), (CAFE,))
@@ -38,10 +42,23 @@ def public_sources(folder: Path) -> Sources:
 
 
 def with_more_sites(sources: Sources, folder: Path) -> Sources:
-    """The data of `spu-bert`. Twice over, the small sets weigh as much as Stanford Drone."""
+    """Twice over, the small sets weigh as much as Stanford Drone."""
     fetch(folder, "sdd-trajnet", "trajnetpp")
     small = [*sources.extra, *read_recordings([folder / "trajnetpp"])]
     return replace(sources, extra=2 * small + read_recordings([folder / "sdd-trajnet" / "train"]))
+
+
+def synthetic_sites(first_seed: int, count: float, **shares: float) -> list[Recording]:
+    seeds = range(first_seed, first_seed + max(round(count), FEWEST_SITES))
+    return [synthetic_recording(one, **shares) for one in tqdm(seeds, "Simulating", disable=None)]
+
+
+def with_synthetic(sources: Sources, folder: Path, steps: int | None = None) -> Sources:
+    """The data of `spu-bert`. Its recordings already have streets, and clean tracks."""
+    count = SPU_BERT_SITES * min((steps or FINAL_STEPS["spu-bert"]) / FINAL_STEPS["spu-bert"], 1)
+    sources = with_more_sites(sources, folder)
+    sites = synthetic_sites(0, count, street_share=0, precise_share=0)
+    return replace(sources, extra=[*sources.extra, *sites])
 
 
 def with_robot(sources: Sources, folder: Path) -> Sources:

@@ -119,11 +119,15 @@ def main(argv: list[str] | None = None) -> None:
         )
         if arguments.preset == "edge":
             open_folders = open_recipe.open_models(arguments.data, out, arguments.steps)
-            for model, widened in (
-                (SITE_MEMORY, recipe.with_robot),
-                ("spu-bert", recipe.with_more_sites),
-            ):
-                recipe.cross_validated(model, widened(sources, arguments.data), out, given)
+            recipe.cross_validated(
+                SITE_MEMORY, recipe.with_robot(sources, arguments.data), out, given
+            )
+            recipe.cross_validated(
+                "spu-bert",
+                recipe.with_synthetic(sources, arguments.data, arguments.steps),
+                out,
+                given | {"extra_share": recipe.SPU_BERT_EXTRA_SHARE},
+            )
     models = [one for one in MODELS if arguments.preset == "edge" or one != SITE_MEMORY]
     folders = {m: recipe.trained(out / m, sources, {"model": m} | given) for m in models}
     overall, by_class = comparison_tables(folders | open_folders, test, arguments.ticks)

@@ -25,8 +25,10 @@ def runs(monkeypatch):
 
     monkeypatch.setattr(recipe, "train", train)
     monkeypatch.setattr(recipe, "export", lambda checkpoint, folder: None)
-    for name in ("TRAINING_SITES", "VALIDATION_SITES", "FEWEST_SITES"):
+    for name in ("TRAINING_SITES", "VALIDATION_SITES"):
         monkeypatch.setattr(open_recipe, name, 1)
+    for name in ("SPU_BERT_SITES", "FEWEST_SITES"):
+        monkeypatch.setattr(recipe, name, 1)
     measure = recipe.residuals_by_sequence
     monkeypatch.setattr(recipe, "residuals_by_sequence", lambda models: measure(models[:1]))
     return found

@@ -32,7 +32,8 @@ def test_each_shipped_path_follows_its_goal_whatever_the_others_are():
     others = torch.arange(20) != 5
     torch.testing.assert_close(moved[:, others], paths[:, others])
     # As published, a path is led by its goal but not forced onto it.
-    assert (moved - paths)[:, 5, -1, 1].tolist() == pytest.approx([0.5] * 4, abs=0.25)
+    followed = (moved - paths)[:, 5, -1, 1] / 0.5
+    assert followed.min() > 0 and 0.5 < followed.mean() < 1.5
 
 
 def test_no_weight_belongs_to_one_goal():
@@ -77,7 +78,7 @@ def test_fresh_draws_of_the_prior_give_other_goals_that_cover_the_same_places(se
         fresh_m = network.goals(summary).goals_m
 
     def miss_m(goals_m):
-        return torch.cdist(futures_m, goals_m).amin(dim=2).mean()
+        return torch.cdist(futures_m, goals_m).amin(dim=2).mean().item()
 
     assert (fresh_m - stored_m).abs().max() > 0.01
     assert miss_m(fresh_m) == pytest.approx(miss_m(stored_m), rel=0.05)

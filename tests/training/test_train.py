@@ -10,6 +10,7 @@ import pytest
 import torch
 
 from edge_pred import InputError, Predictor
+from edge_pred.cli import options
 from edge_pred.core.settings import Sampling
 from edge_pred.core.transforms import as_xy
 from edge_pred.data.generated import generated_crowd
@@ -67,6 +68,7 @@ def test_the_default_model_trains_calibrates_exports_and_builds(cli, tracks, tmp
 def test_the_paper_preset_without_a_model_is_spu_berts(cli, tracks, tmp_path, monkeypatch):
     asked = []
     monkeypatch.setattr(run, "train", lambda settings, *_: asked.append(settings))
+    monkeypatch.setattr(options, "say_terms", lambda *_: None)
     command = ("train", tracks, "--preset", "paper", "--out", tmp_path / "model")
     assert cli(*command)[0] == 0
     assert asked == [resolve_settings({"model": "spu-bert", "preset": "paper"})]
@@ -111,6 +113,7 @@ def quick(monkeypatch):
         (folder / "checkpoint.safetensors").write_bytes(checkpoint.to_bytes())
 
     monkeypatch.setattr(run, "export", export)
+    monkeypatch.setattr(options, "say_terms", lambda *_: None)
     return ("--batch-size", 8, "--threads", 1)
 
 

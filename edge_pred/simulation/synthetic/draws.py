@@ -12,6 +12,11 @@ def log_uniform(low: float, high: float, rng: Generator) -> float:
     return float(low * (high / low) ** rng.random())
 
 
+def happens(share: float, rng: Generator) -> bool:
+    """What never happens draws no number, and so leaves the rest of a site as it is."""
+    return share > 0 and rng.random() < share
+
+
 def bearing(rng: Generator) -> complex:
     return complex(np.exp(2j * np.pi * rng.random()))
 

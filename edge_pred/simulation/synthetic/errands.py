@@ -12,6 +12,7 @@ from edge_pred.simulation.synthetic.parties import Party, Script, Wait, Walk
 # Free speeds and the slowing of groups follow Weidmann (1993) and Moussaïd et al. (2010).
 SITE_SPEED_M_S, SPEED_SPREAD, SLOWER_PER_MEMBER = (1.15, 1.6), 0.15, 0.06
 STROLLER_SHARE, STROLL_M_S = 0.07, (0.4, 0.9)
+STREET_UNSTEADINESS = 0.15, 0.8
 RUNNER_SHARE, RUN_M_S = 0.025, (1.9, 4.0)
 # Of those who pass through, so many stop on the way, and so many then change their minds.
 PAUSE_SHARE, CHANGE_SHARE, PAUSE_S = (0.02, 0.25), 0.35, (0.5, 20.0)
@@ -25,7 +26,9 @@ class Errands:
 
     def __init__(self, layout: Layout, habits: Habits, rng: Generator) -> None:
         self._layout, self._habits, self._rng = layout, habits, rng
-        self._near, self._walk = partial(layout.near, rng=rng), partial(Walk, ease=habits.ease)
+        unsteadiness = rng.uniform(*STREET_UNSTEADINESS) if layout.is_street else 1.0
+        self._near = partial(layout.near, rng=rng)
+        self._walk = partial(Walk, ease=habits.ease, unsteadiness=unsteadiness)
         self._speed_m_s = rng.uniform(*SITE_SPEED_M_S)
         self._pause_share = log_uniform(*PAUSE_SHARE, rng)
         self._queue: list[Party] = []

@@ -10,7 +10,7 @@ from edge_pred.simulation.synthetic.layout import Layout
 
 ROUTES, ROUTE_WIDTH_M, OFF_ROUTE_SHARE = (2, 7), (0.2, 1.3), (0.03, 0.4)
 # A route takes in junctions until it is this much longer than the straight line.
-JUNCTIONS, DETOUR_SHARE = (3, 14), (0.06, 1.0)
+JUNCTIONS, DETOUR_SHARE, STREET_DETOUR_SHARE = (3, 14), (0.06, 1.0), (0.002, 0.06)
 STATIONS, STATION_M, STATION_S = (3, 8), (0.15, 0.8), (0.2, 15.0)
 # Steps, ramps and doors.
 SLOW_ZONES, SLOW_ZONE_M, SLOWING = 5, (0.8, 2.5), (0.1, 0.5)
@@ -31,7 +31,8 @@ class Habits:
     def __init__(self, layout: Layout, rng: Generator) -> None:
         self._layout, self._rng = layout, rng
         self._off_route_share = rng.uniform(*OFF_ROUTE_SHARE)
-        self._detour_share = log_uniform(*DETOUR_SHARE, rng)
+        detour_share = STREET_DETOUR_SHARE if layout.is_street else DETOUR_SHARE
+        self._detour_share = log_uniform(*detour_share, rng)
         # Routes share doors and junctions, so that they fork and merge.
         self._doors = [[layout.edge_point(side, rng) for _ in range(2)] for side in range(4)]
         self._junctions = [layout.free_point(rng) for _ in range(rng.integers(*JUNCTIONS))]
@@ -41,7 +42,7 @@ class Habits:
             Station(layout.free_point(rng), rng.uniform(*STATION_M), log_uniform(*STATION_S, rng))
             for _ in range(rng.integers(*STATIONS))
         ]
-        count, zones = len(self.stations), rng.integers(SLOW_ZONES)
+        count, zones = len(self.stations), rng.integers(2 if layout.is_street else SLOW_ZONES)
         self._onward = rng.dirichlet(np.full(count - 1, 0.5), count)
         self._zones = np.array([layout.free_point(rng) for _ in range(zones)], complex)
         self._zones_m, self._slowing = (rng.uniform(*one, zones) for one in (SLOW_ZONE_M, SLOWING))

@@ -8,11 +8,12 @@ from scipy.sparse.csgraph import shortest_path
 
 from edge_pred.core.transforms import as_points, as_xy
 from edge_pred.core.types import Floats, Indices, Mask, Points
-from edge_pred.simulation.synthetic.draws import Generator, log_uniform
+from edge_pred.simulation.synthetic.draws import Generator, happens, log_uniform
 from edge_pred.simulation.walls import Walls
 
 HALF_SIDE_M, CORRIDOR_HALF_WIDTH_M, CORRIDOR_SHARE = (4.0, 22.0), (1.5, 4.0), 0.15
-BLOCK_TRIES, TALL_SHARE = 14, 0.4
+STREET_HALF_LENGTH_M, STREET_HALF_WIDTH_M = (16.0, 32.0), (2.0, 12.0)
+BLOCK_TRIES, STREET_BLOCK_TRIES, TALL_SHARE = 14, 3, 0.4
 # Routes keep this far from a block and turn this far from its corners. Gaps leave room for both.
 ROUTE_MARGIN_M, CORNER_M, GAP_M = 0.4, 0.9, 2.2
 QUADRANTS = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]])
@@ -24,18 +25,22 @@ class Layout:
     centres_m: Floats  # (blocks, 2)
     half_sizes_m: Floats
     tall: Mask  # these hide whoever is behind them
+    is_street: bool = False  # or a concourse: long and clear, and people mostly pass through
 
     @classmethod
-    def drawn(cls, rng: Generator) -> "Layout":
+    def drawn(cls, rng: Generator, street_share: float = 0.0) -> "Layout":
+        along_m = HALF_SIDE_M
         across_m = CORRIDOR_HALF_WIDTH_M if rng.random() < CORRIDOR_SHARE else HALF_SIDE_M
-        half_m = np.array([log_uniform(*HALF_SIDE_M, rng), log_uniform(*across_m, rng)])
+        if is_street := happens(street_share, rng):
+            along_m, across_m = STREET_HALF_LENGTH_M, STREET_HALF_WIDTH_M
+        half_m = np.array([log_uniform(*along_m, rng), log_uniform(*across_m, rng)])
         centres_m, halves_m = np.empty((0, 2)), np.empty((0, 2))
-        for _ in range(rng.integers(BLOCK_TRIES)):
+        for _ in range(rng.integers(STREET_BLOCK_TRIES if is_street else BLOCK_TRIES)):
             own_m = np.maximum(half_m * rng.uniform(0, 0.75, 2) ** 2, 0.15)
             centre_m = (half_m - own_m) * rng.uniform(-1, 1, 2)
             if (np.abs(centres_m - centre_m) > halves_m + own_m + GAP_M).any(axis=1).all():
                 centres_m, halves_m = np.vstack([centres_m, centre_m]), np.vstack([halves_m, own_m])
-        return cls(half_m, centres_m, halves_m, rng.random(len(centres_m)) < TALL_SHARE)
+        return cls(half_m, centres_m, halves_m, rng.random(len(centres_m)) < TALL_SHARE, is_street)
 
     def _corners(self, margin_m: float) -> Points:
         """(blocks, 4)."""

@@ -30,6 +30,7 @@ class Walk(NamedTuple):
     speed_m_s: float
     ease: Callable[[Points], Floats]  # the share of that speed at each place
     stops: bool = True
+    unsteadiness: float = 1.0  # scales how far the path and the pace stray
 
 
 class Wait(NamedTuple):
@@ -101,7 +102,7 @@ class Party:
 
         def noise(size: tuple[float, float], over_m: tuple[float, float]) -> Floats:
             over = rng.uniform(*over_m) / SPACING_M
-            return log_uniform(*size, rng) * smooth_noise(count, over, rng)
+            return walk.unsteadiness * log_uniform(*size, rng) * smooth_noise(count, over, rng)
 
         # Corners and ends stay where they are, since walls are near them.
         from_corner_m = np.abs(along_m[:, None] - at_m).min(axis=1)

@@ -11,13 +11,18 @@ from edge_pred.simulation.synthetic.tracker import MAX_GHOSTS, Quality, Tracker
 
 RATES_HZ, DURATION_S, WARM_UP_S = (5.0, 7.5, 10.0, 15.0), (45.0, 200.0), 20.0
 POSED_SHARE, TURNS_FROM_M_S, MIN_SIGHTINGS = 0.6, 0.1, 100
+# The open recordings are clean, and of small rooms. Without sites that are clean or long too, a
+# network expects whoever walks steadily to stop.
+STREET_SHARE, PRECISE_SHARE = 0.4, 0.3
 
 
-def synthetic_recording(seed: int) -> Recording:
+def synthetic_recording(
+    seed: int, street_share: float = STREET_SHARE, precise_share: float = PRECISE_SHARE
+) -> Recording:
     """The seed decides the site, its crowd, its robot and the tracker."""
     rng = np.random.default_rng(seed)
     while True:
-        stamps_s, ids, points, poses = _tracked(rng)
+        stamps_s, ids, points, poses = _tracked(rng, street_share, precise_share)
         if sum(map(len, ids)) >= MIN_SIGHTINGS:
             break
     recording = Recording.from_rows(
@@ -30,13 +35,14 @@ def synthetic_recording(seed: int) -> Recording:
 
 
 def _tracked(
-    rng: np.random.Generator,
+    rng: np.random.Generator, street_share: float, precise_share: float
 ) -> tuple[np.ndarray, list[np.ndarray], list[np.ndarray], np.ndarray]:
-    layout, step_s = Layout.drawn(rng), 1 / rng.choice(RATES_HZ)
+    layout, step_s = Layout.drawn(rng, street_share), 1 / rng.choice(RATES_HZ)
     stamps_s = np.arange(0, log_uniform(*DURATION_S, rng), step_s)
     scene = Scene(layout, WARM_UP_S + stamps_s[-1], rng)
     clutter = np.array([layout.free_point(rng) for _ in range(rng.integers(MAX_GHOSTS))], complex)
-    tracker = Tracker(Quality.drawn(rng), layout.walls(only_tall=True), clutter, rng)
+    quality = Quality.drawn(rng, precise_share)
+    tracker = Tracker(quality, layout.walls(only_tall=True), clutter, rng)
     for _ in range(round(WARM_UP_S * min(RATES_HZ))):
         scene.step(1 / min(RATES_HZ))
     ids, points, poses, yaw_rad = [], [], [], 0.0

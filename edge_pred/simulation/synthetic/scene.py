@@ -17,6 +17,7 @@ from edge_pred.simulation.synthetic.parties import Party, Script, Walk
 # At a site where people go in groups, each further member is this likely.
 COMPANY_SHARE, MAX_PARTY = (0.05, 0.45), 4
 PARTIES_PASSING, PARTIES_STAYING, STOPPING_SHARE = (2.0, 14.0), 8, (0.04, 0.5)
+STREET_STOPPING_SHARE = 0.02, 0.15
 STAY_WEIGHTS = 1.0, 0.7, 0.7, 0.4  # visiting, lingering, sitting, queueing
 # Arrivals come in waves, as between classes or trains.
 WAVE_S, WAVE_SIZE = 8.0, 0.6
@@ -45,7 +46,8 @@ class Scene:
         self.parties: list[Party] = []
         self._berth_m, self._robot_berth_m = rng.uniform(*BERTH_M), rng.uniform(*ROBOT_BERTH_M)
         self._company_share = rng.uniform(*COMPANY_SHARE)
-        self._stopping_share = log_uniform(*STOPPING_SHARE, rng)
+        stopping_share = STREET_STOPPING_SHARE if layout.is_street else STOPPING_SHARE
+        self._stopping_share = log_uniform(*stopping_share, rng)
         self._stays = errands.visiting, errands.lingering, errands.sitting, errands.queueing
         self._stay_shares = rng.dirichlet(STAY_WEIGHTS)
         area_m2 = 4 * layout.half_size_m.prod()

@@ -6,7 +6,13 @@ import numpy as np
 
 from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.discovery.walks import direction
-from edge_pred.simulation.synthetic.draws import Generator, drifted, log_uniform, normal_points
+from edge_pred.simulation.synthetic.draws import (
+    Generator,
+    drifted,
+    happens,
+    log_uniform,
+    normal_points,
+)
 from edge_pred.simulation.synthetic.scene import Frame
 from edge_pred.simulation.walls import Walls
 
@@ -15,10 +21,12 @@ STRIDE_M, STANDING_SWAY_SHARE = 1.4, 0.6
 NOISE_DOUBLES_AT_M, SLOW_NOISE_S, CONTRAST_S = 20.0, 6.0, 1.5
 OUTLIER_SHARE, OUTLIER_SCALE = 0.03, 3.5
 UNFILTERED_SHARE, MAX_GHOSTS = 0.3, 5
+# Motion capture, ceiling cameras and a simulator's own positions have this much of the noise.
+PRECISE_NOISE_SHARE = 0.02, 0.5
 
 
 class Quality(NamedTuple):
-    """One tracker, from a good lidar's to a poor camera's. Deviations are for each axis."""
+    """One tracker, from motion capture to a poor camera. Deviations are for each axis."""
 
     range_m: float
     jitter_m: float  # new in each frame
@@ -36,15 +44,16 @@ class Quality(NamedTuple):
     swaps_per_s: float  # between close neighbours
 
     @classmethod
-    def drawn(cls, rng: Generator) -> "Quality":
+    def drawn(cls, rng: Generator, precise_share: float = 0.0) -> "Quality":
+        noise = log_uniform(*PRECISE_NOISE_SHARE, rng) if happens(precise_share, rng) else 1.0
         return cls(
             range_m=rng.uniform(10, 30),
-            jitter_m=log_uniform(0.008, 0.06, rng),
-            wobble_m=log_uniform(0.008, 0.05, rng),
+            jitter_m=noise * log_uniform(0.008, 0.06, rng),
+            wobble_m=noise * log_uniform(0.008, 0.05, rng),
             wobble_s=log_uniform(0.2, 1.2, rng),
-            wander_m=log_uniform(0.01, 0.06, rng),
+            wander_m=noise * log_uniform(0.01, 0.06, rng),
             depth_ratio=log_uniform(1, 2, rng),
-            sway_m=rng.uniform(0, 0.035),
+            sway_m=noise * rng.uniform(0, 0.035),
             near_side_m=rng.uniform(0, 0.12),
             merging=rng.uniform(0, 0.2),
             threshold=rng.uniform(-3.5, -1.8),

@@ -19,7 +19,7 @@ STEADY_FROM_M_S = 0.5 + EPSILON
 # A change of velocity up to the gait's, and this many times the noise's, is no surprise.
 GAIT_M_S, NOISE_WEIGHT = 0.1 + EPSILON, 3.0
 # What a surprise adds to the scale's square, and what speed adds, through the spread too.
-SURPRISE_S, WALKER_S = 1.5, 0.8
+SURPRISE_S, WALKER_S = 1.5, 0.9
 # The rest of a steady walker's is at most this.
 STEADY_REST_M = 0.4
 # With this much surprise or this top speed, someone counts as a walker, however slow they are now.

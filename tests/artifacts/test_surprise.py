@@ -17,7 +17,9 @@ MANOEUVRES = {
 }
 
 
-@pytest.fixture(scope="module", params=["spu-bert", "constant-velocity"])
+@pytest.fixture(
+    scope="module", params=["site-memory", "site-memory-open", "spu-bert", "constant-velocity"]
+)
 def model(request):
     return Predictor.load(request.param)
 

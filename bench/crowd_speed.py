@@ -1,4 +1,4 @@
-"""The venue graph's tick beside SPU-BERT's, and how a simulation step grows with the crowd."""
+"""The venue graph's tick beside the default's, and how a simulation step grows with the crowd."""
 
 import argparse
 from time import perf_counter

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from edge_pred.artifacts.manifest import MANIFEST_FILE, ExportedModel
+from edge_pred.artifacts.manifest import MANIFEST_FILE, ExportedModel, Manifest
 from edge_pred.artifacts.radii import Radii, Residuals
+from edge_pred.core.errors import InputError
 from edge_pred.data import catalogue
 from edge_pred.data.read import read_recordings, track_files
 from edge_pred.data.recording import Recording
@@ -87,6 +88,8 @@ def trained(
         print(f"Training {folder}", flush=True)
         with joined("auto", threads) as processes:
             train(resolve_settings(given), sources, folder, processes)
+    if (found := Manifest.read(folder / MANIFEST_FILE).model) != given["model"]:
+        raise InputError(f"{folder} holds {found}, and not {given['model']}. Move it away.")
     return folder
 
 

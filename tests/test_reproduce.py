@@ -2,12 +2,14 @@
 
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import open_recipe
 import pytest
 import recipe
 
 from bench import reproduce
+from edge_pred import InputError
 from edge_pred.artifacts.credits import THOR_MAGNI
 from edge_pred.artifacts.manifest import SHIPPED_FOLDER, shipped_models
 from edge_pred.artifacts.terms import ALLOWED
@@ -53,6 +55,11 @@ def test_the_public_data_run_keeps_test_data_out(runs, real_data, tmp_path, caps
     printed = capsys.readouterr().out
     assert "0.542 / 1.198" in printed
     assert all(f"| {model} " in printed for model in shipped_models())
+
+
+def test_an_earlier_releases_network_is_not_kept_as_spu_bert():
+    with pytest.raises(InputError, match="holds anchor-network, and not spu-bert"):
+        recipe.trained(Path(__file__).parent / "stored/v1/spu-bert", None, {"model": "spu-bert"})
 
 
 def test_the_official_run_scores_the_validation_sequences(runs, tmp_path, monkeypatch, capsys):

@@ -40,7 +40,7 @@ def train(
         str | None,
         typer.Option(
             help=f"{DEFAULT_MODEL} by default; or spu-bert, led, spu-bert-single, led-single, "
-            "venue-graph or constant-velocity."
+            "venue-graph, constant-velocity, or anchor-network, of which no weights ship."
         ),
     ] = None,
     preset: Annotated[str | None, typer.Option(help="edge or paper.")] = None,

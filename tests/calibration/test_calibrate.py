@@ -240,6 +240,8 @@ def test_ranges_for_other_weights_are_refused_and_cost_only_int8(tmp_path):
 @pytest.mark.parametrize("model", NETWORKS)
 def test_the_shipped_ranges_are_the_reported_ones_and_cover_most_of_the_work(model, monkeypatch):
     monkeypatch.setattr(activations, "HISTOGRAM_METHODS", [])
+    # Only the layers' sizes matter here, also of one that these few people leave at zero.
+    monkeypatch.setattr(activations, "_without_padding", lambda values, _: np.ones_like(values))
     exported = ExportedModel.open(model)
     reported = Path(__file__).parents[2] / "calibration" / model / "ranges.json"
     assert reported.read_bytes() == exported.ranges().to_bytes()

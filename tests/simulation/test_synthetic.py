@@ -1,5 +1,6 @@
 """The made-up sites that the open model learns from."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -64,10 +65,28 @@ def test_a_seed_gives_one_sound_recording_that_is_ours():
     require_sound([first, other], Sampling())
 
 
-@pytest.mark.parametrize("seed", range(6))
+def test_walkers_keep_their_pace_better_in_a_street(rng):
+    def spread(is_street):
+        layout, spreads = replace(OPEN_FLOOR, is_street=is_street), []
+        for _ in range(8):
+            errands = Errands(layout, Habits(layout, rng), rng)
+            party = Party(np.arange(1), -14 + 0j, partial(errands.passing, stops=[14 + 0j]), rng)
+            steps_m = np.abs(np.diff(walked([party], 90)[20:, 0]))
+            spreads.append(np.nanstd(steps_m) / np.nanmean(steps_m))
+        return np.median(spreads)
+
+    assert spread(True) < 0.7 * spread(False)
+
+
+def test_a_precise_tracker_has_less_noise(rng):
+    usual, precise = ([Quality.drawn(rng, one).jitter_m for _ in range(50)] for one in (0, 1))
+    assert np.median(precise) < 0.25 * np.median(usual)
+
+
+@pytest.mark.parametrize("seed", range(8))
 def test_people_keep_out_of_blocks_and_each_other_and_move_as_people_can(seed):
     rng = np.random.default_rng(seed)
-    scene = Scene(layout := Layout.drawn(rng), 60, rng)
+    scene = Scene(layout := Layout.drawn(rng, street_share=seed >= 6), 60, rng)
     frames = [scene.step(0.2) for _ in range(300)][::5]
     points = np.concatenate([frame.points for frame in frames])
     assert len(points) > 50 and all(layout.is_free(point, 0) for point in points)

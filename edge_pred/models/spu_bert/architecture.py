@@ -36,7 +36,7 @@ _EDGE = Architecture(
     path_encoder=EncoderSize(width=48, layers=1, heads=2, hidden=96),
     dropout=0.0,
     latent_size=2,
-    latent_draws=384,
+    latent_draws=768,
     cluster_iterations=1,
 )
 PRESETS = {

@@ -45,7 +45,9 @@ GRAZES = pytest.mark.xfail(strict=True, reason="the grid knows no time, and graz
 @pytest.mark.parametrize(
     ("model", "arms"),
     [
-        ("spu-bert", (GRID, KALMAN, RISK)),
+        ("site-memory-open", (GRID, KALMAN, RISK)),
+        ("spu-bert", (KALMAN, RISK)),
+        pytest.param("spu-bert", (GRID,), marks=GRAZES),
         ("site-memory", (KALMAN, RISK)),
         pytest.param("site-memory", (GRID,), marks=GRAZES),
     ],

@@ -40,6 +40,21 @@ def mlp(*widths: int, normed: bool = False, leading_relu: bool = False) -> nn.Se
     return nn.Sequential(*layers, nn.Linear(widths[-2], widths[-1]))
 
 
+def as_normal(uniform: Tensor) -> Tensor:
+    return torch.special.ndtri(uniform.clamp(1e-4, 1 - 1e-4))
+
+
+def even_normal_points(count: int, size: int) -> Tensor:
+    """Always the same. Sobol points cover N(0, I) more evenly than independent ones."""
+    return as_normal(torch.quasirandom.SobolEngine(size, scramble=True, seed=0).draw(count))
+
+
+def straight_line(steps: int) -> Tensor:
+    """The (2, 2 * steps) matrix that takes a goal to the straight path there, at an even pace."""
+    progress = torch.arange(1, steps + 1) / steps
+    return torch.kron(progress[None], torch.eye(2))
+
+
 def distance(offsets: Tensor) -> Tensor:
     """Length along the last axis, with a finite gradient at zero."""
     return ((offsets * offsets).sum(dim=-1) + 2e-8).sqrt()

@@ -4,12 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from edge_pred.core.settings import Sampling
+from edge_pred.models.network import even_normal_points, straight_line
 from edge_pred.models.track_features import POSITION_SCALE_M
-
-
-def _normal_points(count: int, size: int) -> Tensor:
-    uniform = torch.quasirandom.SobolEngine(size, scramble=True, seed=0).draw(count)
-    return torch.special.ndtri(uniform.clamp(1e-4, 1 - 1e-4))
 
 
 def _off_centre(paths: int) -> Tensor:
@@ -32,7 +28,7 @@ class AnchoredGoals(nn.Module):
         super().__init__()
         self.parts = [2, 2, 2 * paths, paths]
         self.head = nn.Linear(width, sum(self.parts))
-        self.anchors = nn.Parameter(_normal_points(paths, 2).flatten())
+        self.anchors = nn.Parameter(even_normal_points(paths, 2).flatten())
         self.off_centre = _off_centre(paths)
         with torch.no_grad():
             self.head.weight[sum(self.parts[:2]) :] *= 0.1
@@ -53,7 +49,7 @@ class BentGoals(nn.Module):
         self.head = nn.Linear(width, sum(self.parts))
         self.from_code = nn.Linear(code_size, self.HIDDEN, bias=False)
         self.bend = nn.Linear(self.HIDDEN, 2)
-        self.codes = nn.Buffer(_normal_points(paths, code_size))
+        self.codes = nn.Buffer(even_normal_points(paths, code_size))
         self.off_centre = _off_centre(paths)
         with torch.no_grad():
             self.head.weight[sum(self.parts[:3]) :] *= 0.1
@@ -76,8 +72,7 @@ class PathDecoder(nn.Module):
         # These let paths to nearby goals differ in their bend and timing.
         self.mode_embeddings = nn.Parameter(0.1 * torch.randn(paths, width))
         self.head = nn.Linear(width, 2 * self.steps)
-        progress = torch.arange(1, self.steps + 1) / self.steps
-        self.straight = nn.Buffer(torch.kron(progress[None], torch.eye(2)), persistent=False)
+        self.straight = nn.Buffer(straight_line(self.steps), persistent=False)
         nn.init.normal_(self.goal.weight, std=0.4 / POSITION_SCALE_M)
         nn.init.normal_(self.head.weight, std=0.002)
         nn.init.zeros_(self.head.bias)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from edge_pred.models.network import best_first, distance
+from edge_pred.models.network import as_normal, best_first, distance, even_normal_points
 from edge_pred.models.spu_bert.architecture import Architecture
 from edge_pred.models.spu_bert.clustering import cluster, prior_partition, soft_cluster
 from edge_pred.models.transformer import NORM_EPSILON
@@ -36,10 +36,8 @@ class GoalCvae(nn.Module):
             nn.GELU(),
             nn.Linear(64, 2 * architecture.latent_size),
         )
-        # Sobol points cover the prior more evenly than independent ones.
-        sobol = torch.quasirandom.SobolEngine(architecture.latent_size, scramble=True, seed=0)
-        uniform = sobol.draw(architecture.latent_draws).clamp(1e-4, 1 - 1e-4)
-        self.latents = nn.Buffer(torch.special.ndtri(uniform))
+        latents = even_normal_points(architecture.latent_draws, architecture.latent_size)
+        self.latents = nn.Buffer(latents)
 
     def decode(self, summary: Tensor, latents: Tensor) -> Tensor:
         """(batch, draws, 2) goals, for (draws, latent) or (batch, draws, latent) latents."""
@@ -119,8 +117,7 @@ class EdgeGoals(GoalCvae):
         """Even points under a random shift: each is a draw of the prior, and a few suffice."""
         size = self.architecture.latent_size
         even = torch.quasirandom.SobolEngine(size).draw(self.TRAINING_DRAWS)
-        uniform = ((even + torch.rand(size)) % 1).clamp(1e-4, 1 - 1e-4)
-        return torch.special.ndtri(uniform).to(self.latents)
+        return as_normal((even + torch.rand(size)) % 1).to(self.latents)
 
     def forward(self, summary: Tensor) -> Clusters:
         # A network that trained on the stored draws would make anchors of them.

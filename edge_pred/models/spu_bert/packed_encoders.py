@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from edge_pred.core.settings import Sampling
+from edge_pred.models.network import straight_line
 from edge_pred.models.packed_tracks import Context, PackedSummary
 from edge_pred.models.spu_bert.architecture import Architecture
 from edge_pred.models.track_features import running_sum
@@ -24,8 +25,7 @@ class PackedPathEncoder(nn.Module):
         self.goal = nn.Linear(4, size.width, bias=False)
         self.encoder = ListeningEncoder(size, architecture.dropout)
         self.head = nn.Linear(size.width, 2 * self.steps + 1)
-        progress = torch.arange(1, self.steps + 1) / self.steps
-        self.straight = nn.Buffer(torch.kron(progress[None], torch.eye(2)), persistent=False)
+        self.straight = nn.Buffer(straight_line(self.steps), persistent=False)
         nn.init.normal_(self.goal.weight, std=0.2)
         nn.init.normal_(self.head.weight, std=0.002)
         nn.init.zeros_(self.head.bias)

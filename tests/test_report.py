@@ -34,14 +34,14 @@ def test_a_bound_is_the_larger_of_compute_and_memory_time():
 
 
 def test_a_model_with_no_paper_preset_has_the_compilers_gain():
-    row = RESULTS[0]["latency"][0] | {"model": "site-memory", "preset": "edge", "more": {}}
+    row = RESULTS[0]["latency"][0] | {"model": "site-memory-open", "preset": "edge", "more": {}}
     times_ms = {"pytorch-cpu": 3.0, "onnxruntime": 2.0}
     rows = [row | {"backend": name, "p50_ms": ms} for name, ms in times_ms.items()]
     cells = report.gains({"latency": rows})[1].splitlines()[-1].split("|")[3:-1]
     assert [cell.strip() for cell in cells] == ["", "", "3.00", "2.00", "", "1.5", ""]
 
 
-@pytest.mark.parametrize("model", ["site-memory", "led"])
+@pytest.mark.parametrize("model", ["site-memory-open", "led"])
 def test_the_plot_draws_a_model_that_the_results_hold(tmp_path, monkeypatch, model):
     drawn, row = [], RESULTS[0]["latency"][0] | {"model": model}
     monkeypatch.setattr(

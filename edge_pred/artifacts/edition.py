@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def _is_open() -> bool:
-    """Never judged by which weights are there, or damage would change the default model."""
+    """Never judged by which weights are there, or damage would pass for the open edition."""
     # A program that is started in the checkout imports that, in place of the installed package.
     with suppress(metadata.PackageNotFoundError):
         if metadata.version("edge-pred").endswith("+open"):

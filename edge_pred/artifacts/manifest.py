@@ -29,7 +29,7 @@ NON_COMMERCIAL_MODELS = (
     *("spu-bert", "spu-bert-single", "led", "led-single"),
 )
 MEMORY_MODELS = SITE_MEMORY, SITE_MEMORY_OPEN
-DEFAULT_MODEL = SITE_MEMORY_OPEN if IS_OPEN_EDITION else SITE_MEMORY
+DEFAULT_MODEL = SITE_MEMORY_OPEN
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from edge_pred.artifacts.manifest import (
     Manifest,
     shipped_models,
 )
-from edge_pred.artifacts.terms import ALLOWED, AS_RECORDINGS_ALLOW
 from edge_pred.core.kernels import kernel, kernel_array
 from edge_pred.core.settings import BATCH_SIZES, Sampling
 from edge_pred.core.types import Singles2, Singles4
@@ -26,11 +25,11 @@ def constant_velocity_manifest(sampling: Sampling, radii: Radii | None) -> Manif
     return Manifest(CONSTANT_VELOCITY, None, sampling, input_shapes(sampling), paths=1, radii=radii)
 
 
-def shipped_baseline(sampling: Sampling, only_open: bool = False) -> ExportedModel | None:
+def shipped_baseline(
+    sampling: Sampling, name: str = CONSTANT_VELOCITY_OPEN
+) -> ExportedModel | None:
     """None if its radii are for another timing, or a user has removed the shipped models."""
-    wanted = [CONSTANT_VELOCITY_OPEN] if only_open else [CONSTANT_VELOCITY, CONSTANT_VELOCITY_OPEN]
-    name = next((name for name in wanted if name in shipped_models()), None)
-    model = ExportedModel.open(name) if name else None
+    model = ExportedModel.open(name) if name in shipped_models() else None
     return model if model and model.manifest.sampling.timing == sampling.timing else None
 
 
@@ -38,10 +37,10 @@ def last_resort_radii(manifest: Manifest) -> Radii | None:
     """The radii for when constant velocity answers in a model's place."""
     if manifest.graph_sha256 is None:
         return manifest.radii
-    # In either edition, a model that is free of non-commercial data stays so when it fails.
-    terms = manifest.terms
-    is_free = terms is not None and terms.commercial_use in (ALLOWED, AS_RECORDINGS_ALLOW)
-    baseline = shipped_baseline(manifest.sampling, only_open=is_free)
+    baseline = shipped_baseline(manifest.sampling)
+    # Only a model that is non-commercial already may fall back on radii that are.
+    if manifest.terms and manifest.terms.restricting:
+        baseline = shipped_baseline(manifest.sampling, CONSTANT_VELOCITY) or baseline
     return baseline.manifest.radii if baseline else manifest.radii
 
 

@@ -76,6 +76,8 @@ class Runtime:
         loaded = Predictor.load(model, **vars(self), **more)
         if loaded.manifest.graph_sha256:
             say(f"{loaded.manifest.model} runs on {loaded.backend} in {loaded.precision}.")
+        if (terms := loaded.manifest.terms) and terms.restricting:
+            say(f"{loaded.manifest.model} is {terms.summary()}.")
         return loaded
 
 

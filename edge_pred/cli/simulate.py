@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from edge_pred.artifacts.edition import IS_OPEN_EDITION
-from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, VENUE_GRAPH
+from edge_pred.artifacts.manifest import CONSTANT_VELOCITY_OPEN
 from edge_pred.cli import options
 from edge_pred.cli.guard import check_folder
 from edge_pred.core.errors import InputError
@@ -14,8 +13,6 @@ from edge_pred.core.files import write_together
 from edge_pred.venues.venues import FAR_M
 
 TRACKS, ANIMATION, SERIES, CHART = FILES = ("tracks.csv", "crowd.gif", "flow.csv", "flow.png")
-# The rules give the flow, so the baseline serves where the venue graph is not shipped.
-DEFAULT_WALKER = CONSTANT_VELOCITY if IS_OPEN_EDITION else VENUE_GRAPH
 
 
 def simulate(
@@ -38,7 +35,8 @@ def simulate(
     uncorrected: Annotated[
         bool, typer.Option("--uncorrected", help="Steer only: no gaps kept, no bodies, no walls.")
     ] = False,
-    model: options.Model = DEFAULT_WALKER,
+    # The rules give the flow, so the open baseline serves as well as the venue graph.
+    model: options.Model = CONSTANT_VELOCITY_OPEN,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the results in that folder.")
     ] = False,

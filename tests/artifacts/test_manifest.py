@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -11,6 +12,7 @@ from edge_pred.artifacts.manifest import (
     shipped_models,
 )
 from edge_pred.backends.constant_velocity import last_resort_radii
+from edge_pred.offline.evaluation.protocol import baseline_for
 
 
 @pytest.fixture
@@ -80,11 +82,20 @@ def test_every_shipped_model_is_named_as_open_or_not():
 
 
 def test_a_missing_default_model_is_an_error_and_no_other_takes_its_place(monkeypatch, tmp_path):
-    for name in OPEN_MODELS:
+    for name in NON_COMMERCIAL_MODELS:
         (tmp_path / name).symlink_to(SHIPPED_FOLDER / name)
     monkeypatch.setattr("edge_pred.artifacts.manifest.SHIPPED_FOLDER", tmp_path)
-    with pytest.raises(ModelError, match=r"site-memory is missing.*reinstall"):
+    with pytest.raises(ModelError, match=r"site-memory-open is missing.*reinstall"):
         Predictor.load()
+
+
+def test_what_is_loaded_unasked_allows_commercial_use():
+    default = Predictor.load().manifest
+    assert default.model == "site-memory-open"
+    for manifest in (default, baseline_for(default.sampling).manifest):
+        assert manifest.terms.commercial_use == "allowed"
+    unknown = replace(default, terms=None)
+    assert last_resort_radii(unknown).as_json() == last_resort_radii(default).as_json()
 
 
 def test_an_open_model_never_falls_back_on_non_commercial_radii():

@@ -133,7 +133,9 @@ def test_auto_takes_the_fastest_precision_that_passes(
 
 
 @pytest.mark.parametrize("at_load", [True, False])
-def test_constant_velocity_is_the_last_resort(baseline, monkeypatch, at_load, caplog):
+def test_constant_velocity_is_the_last_resort(monkeypatch, at_load, caplog):
+    baseline = Predictor.load("constant-velocity-open")
+
     def wrong(self, inputs, run=onnxruntime_backend.OnnxRuntimeBackend.run):
         return {
             name: values + (0.01 if at_load else np.nan)

@@ -156,7 +156,7 @@ def test_standing_is_told_from_walking(run):
 
 def test_eval_scores_a_model_with_and_without_the_file(run):
     run("learn monday.csv --out m")
-    run("eval tuesday.csv --out plain.json")
+    run("eval tuesday.csv --model site-memory --out plain.json")
     printed = run("eval tuesday.csv --memory m --model site-memory --model led-single --out m.json")
     plain, stored = (json.loads(Path(name).read_text()) for name in ("plain.json", "m.json"))
     models = stored["models"]

@@ -53,7 +53,7 @@ def test_a_machine_without_a_gpu_has_no_problem(cli, monkeypatch, tmp_path):
     status, printed = cli("doctor")
     assert status == 0 and "run on the CPU" in printed
     assert printed.count("reference answers") == len({*NETWORKS, "site-memory-open"})
-    assert "standard, whose default model site-memory is non-commercial" in printed
+    assert "standard. The default model is site-memory-open, which allows" in printed
     assert printed.count("non-commercial (CC-BY-NC-SA-3.0)") == len(NON_COMMERCIAL_MODELS)
     assert printed.count("CC-BY-4.0, commercial use allowed") == len(OPEN_MODELS)
 

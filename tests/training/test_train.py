@@ -57,7 +57,7 @@ def test_the_default_model_trains_calibrates_exports_and_builds(cli, tracks, tmp
     for folder, precision in ((again, "fp32"), (again, "fp16"), (calibrated, "int8")):
         predictor = Predictor.load(folder, precision=precision)
         moving = score(predictor, [generated_crowd(12, 15.0, seed=1)])["moving"]
-        assert predictor.manifest.model == "site-memory" and predictor.memory_pieces
+        assert predictor.manifest.model == "site-memory-open" and predictor.memory_pieces
         assert moving.ade_m < 0.8 and moving.coverage > 0.6
     if importlib.util.find_spec("tensorrt_rtx"):
         one = ("--precision", "int8", "--batch-size", 8, "--target", "sm120")

@@ -55,7 +55,7 @@ def test_far_venues_are_warned_of_once_however_they_move(graph, caplog, apart_m,
 
 
 def test_other_models_refuse_venues(baseline):
-    with pytest.raises(InputError, match="site-memory cannot use venues"):
+    with pytest.raises(InputError, match="site-memory-open cannot use venues"):
         Predictor.load(venues=SITE)
     with pytest.raises(InputError, match="cannot use venues"):
         baseline.set_venues(SITE)

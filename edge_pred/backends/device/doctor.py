@@ -101,12 +101,11 @@ def _nvidia_stack() -> Iterator[Finding]:
 
 
 def _edition() -> Finding:
+    default = f"The default model is {DEFAULT_MODEL}, which allows commercial use"
     if IS_OPEN_EDITION:
-        text = f"open, with nothing non-commercial. The default model is {DEFAULT_MODEL}"
-        return Finding(OK, "edition", text)
-    fix = "For commercial use, run `pip install ./editions/open` or `make open` in the checkout"
-    text = f"standard, whose default model {DEFAULT_MODEL} is non-commercial. {fix}"
-    return Finding(NOTE, "edition", text)
+        return Finding(OK, "edition", f"open, with nothing non-commercial. {default}")
+    fix = "To ship none of the non-commercial models, run `pip install ./editions/open`"
+    return Finding(OK, "edition", f"standard. {default}. {fix}")
 
 
 def _licence(model: ExportedModel) -> Finding:

@@ -30,7 +30,7 @@ def test_the_memory_waits_for_the_map_frame_and_outlasts_the_node(robot, tmp_pat
     node, step = robot.start(memory=file), walking(robot, lambda: is_localised)
     robot.until(lambda: int(robot.diagnostics.get("memory_pieces", 0)), step)
     unplaced = robot.forecast(lambda one: "neither used nor written" in one.reason, step)
-    assert unplaced.status == Forecast.DEGRADED and robot.diagnostics["model"] == "site-memory"
+    assert unplaced.status == Forecast.DEGRADED and robot.diagnostics["model"] == "site-memory-open"
     is_localised = True
     robot.until(lambda: robot.diagnostics["memory_frame"] == "map", step)
 

@@ -24,8 +24,8 @@
     # How long a hidden person stays in the forecast.
     keep_s: 1.0
 
-    # A shipped model's name, or an exported folder. Empty is the install's default: site-memory,
-    # or in the open install site-memory-open.
+    # A shipped model's name, or an exported folder. Empty is site-memory-open, which allows
+    # commercial use.
     model: ""
     # A venue file in the map frame, for the model venue-graph.
     venues: ""

@@ -7,6 +7,7 @@ import numpy as np
 from edge_pred.core.kernels import inner, kernel, leaf, length
 from edge_pred.core.settings import EPSILON, STAMP_TOLERANCE_S
 from edge_pred.core.types import Floats1, Indices1, Mask1, Mask2, PersonId, Points1, Points2, Record
+from edge_pred.tracking.courses import COURSE, Courses, courses_of
 from edge_pred.tracking.resample import first_from, place_at
 from edge_pred.tracking.table import NONE, Table, last_seen_s
 
@@ -27,6 +28,7 @@ class People(NamedTuple):
     # How far from the last sample the tracker put them, if that sample is gated.
     doubts_m: Floats1
     tracks: Indices1  # A track's number outlives a change of id, and is never reused.
+    courses: Courses  # everyone's believed one in order, and then any other readings
     robot_world: Points1 | None = None  # (steps,), for models that read it
 
     @classmethod
@@ -34,13 +36,17 @@ class People(NamedTuple):
         """Made-up people, all seen just now."""
         tracks, zeros = np.arange(len(seen)), np.zeros(len(seen))
         velocities_m_s = _velocities_m_s(points_world, seen, period_s)
-        return cls([*range(len(seen))], zeros, points_world, seen, velocities_m_s, zeros, tracks)
+        courses = np.zeros(len(seen), COURSE)
+        courses["owner"], courses["point"] = tracks, points_world[:, -1]
+        courses["velocity_m_s"] = velocities_m_s
+        ids = [*range(len(seen))]
+        return cls(ids, zeros, points_world, seen, velocities_m_s, zeros, tracks, courses)
 
 
 @kernel
 def histories(
     table: Table, newest: Indices1, since_s: float, steps: int, period_s: float, max_gap_s: float
-) -> tuple[Indices1, Floats1, Points2, Mask2, Points1, Floats1, Indices1]:
+) -> tuple[Indices1, Floats1, Points2, Mask2, Points1, Floats1, Indices1, Courses]:
     """`People`'s arrays, with codes for ids, of everyone seen since then."""
     rows = _rows_in_order(table, newest, since_s)
     count = len(rows)
@@ -54,7 +60,8 @@ def histories(
         is_gated = track.gated_s > seen_s[person] - STAMP_TOLERANCE_S
         doubts_m[person] = length(track.gated_innovation_m) if is_gated else 0.0
         _fill_history(table, track, period_s, max_gap_s, points[person], seen[person])
-    return codes, seen_s, points, seen, _velocities_m_s(points, seen, period_s), doubts_m, numbers
+    velocities_m_s, courses = _velocities_m_s(points, seen, period_s), courses_of(table, rows)
+    return codes, seen_s, points, seen, velocities_m_s, doubts_m, numbers, courses
 
 
 @inner

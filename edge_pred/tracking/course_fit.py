@@ -1,0 +1,133 @@
+"""The place and velocity that a track plainly shows: a line, with one bend if it clearly has one.
+
+The Kalman filter has one bandwidth, so it is both noisier on a straight and later after a start.
+"""
+
+import math
+from typing import NamedTuple
+
+from edge_pred.core.kernels import leaf, squared
+from edge_pred.core.settings import STAMP_TOLERANCE_S
+from edge_pred.core.types import Record
+from edge_pred.tracking.kalman import START_SPEED_M_S
+from edge_pred.tracking.resample import first_from
+from edge_pred.tracking.table import Table
+
+FIT_OVER_S = 1.0 + STAMP_TOLERANCE_S
+# Since a later bend, the samples say more of the noise than of the velocity.
+NEWEST_BEND_S = 0.18
+# A bend must explain this many variances of the noise, which chance does once in 100,000 times.
+BEND_VARIANCES = 25.0
+# A slow tracker's filter takes noise for changes of course, so at least this much is assumed.
+SWAY_M_S = 0.1
+
+
+class Fit(NamedTuple):
+    since_s: float  # its oldest sample
+    seen_s: float  # and its newest
+    point: complex  # then
+    velocity_m_s: complex
+    error_m_s: float  # the velocity's deviation on each axis
+
+
+class Line(NamedTuple):
+    """Least squares, against time from the newest sample."""
+
+    samples: int
+    mean_s: float
+    spread_s2: float  # the sum of squares round that
+    point: complex
+    velocity_m_s: complex
+
+
+@leaf
+def fit_course(table: Table, track: Record) -> Fit:
+    """The track must have a sample."""
+    stamps_s, last = table.stamps_s, track.end - 1
+    first = first_from(stamps_s, track.first, max(last - 1, 0), stamps_s[last] - FIT_OVER_S)
+    period_s = (stamps_s[last] - stamps_s[first]) / max(last - first, 1)
+    noise_m2 = max(track.noise_m2, (SWAY_M_S * period_s) ** 2)
+    line = _line(table, first, last, noise_m2)
+    explained_m2, moved_m, turned_m_s, error_per_s2 = _best_bend(table, first, last, line)
+    # It fades in, so that a velocity does not leap as a bend becomes clear.
+    share = 1 - min(BEND_VARIANCES * noise_m2 / explained_m2, 1.0) ** 2 if explained_m2 else 0.0
+    return Fit(
+        stamps_s[first],
+        stamps_s[last],
+        line.point + share * moved_m,
+        line.velocity_m_s + share * turned_m_s,
+        math.sqrt(noise_m2 * (1 / line.spread_s2 + share**2 * error_per_s2)),
+    )
+
+
+@leaf
+def _line(table: Table, first: int, last: int, noise_m2: float) -> Line:
+    sum_s, sum_s2, sum_m, sum_m_s, count = 0.0, 0.0, 0j, 0j, last + 1 - first
+    for sample in range(first, last):
+        at_s = table.stamps_s[sample] - table.stamps_s[last]
+        off_m = table.points[sample] - table.points[last]
+        sum_s, sum_s2 = sum_s + at_s, sum_s2 + at_s * at_s
+        sum_m, sum_m_s = sum_m + off_m, sum_m_s + off_m * at_s
+    mean_s = sum_s / count
+    # The prior keeps noise between two close stamps from passing for a great speed.
+    spread_s2 = max(sum_s2 - mean_s * sum_s, noise_m2 / START_SPEED_M_S**2)
+    velocity_m_s = (sum_m_s - mean_s * sum_m) * (1 / spread_s2)
+    point = table.points[last] + sum_m * (1 / count) - velocity_m_s * mean_s
+    return Line(count, mean_s, spread_s2, point, velocity_m_s)
+
+
+@leaf
+def _best_bend(
+    table: Table, first: int, last: int, line: Line
+) -> tuple[float, complex, complex, float]:
+    """Of a corner at any sample, or an even acceleration from there: see `_bend`."""
+    best = 0.0, 0j, 0j, 0.0
+    # Over the samples after the knot, the sums of t^n, and of their residuals times t^n.
+    t0 = t1 = t2 = t3 = t4 = 0.0
+    r0 = r1 = r2 = 0j
+    for knot in range(last, first - 1 if line.samples > 2 else last, -1):
+        k = table.stamps_s[knot] - table.stamps_s[last]
+        if k <= -NEWEST_BEND_S:
+            # The same sums of h^n, where h = t - k.
+            h1, h2 = t1 - k * t0, t2 - k * (2 * t1 - k * t0)
+            h3 = t3 - k * (3 * t2 - k * (3 * t1 - k * t0))
+            h4 = t4 - k * (4 * t3 - k * (6 * t2 - k * (4 * t1 - k * t0)))
+            if knot > first:
+                corner = _bend(line, h1, h2 + k * h1, h2, r1 - k * r0, -k, 1.0)
+                best = corner if corner[0] > best[0] else best
+            # With few samples it fits as a corner does, and claims twice the change.
+            if t0 > 2:
+                along_m = r2 - k * (2 * r1 - k * r0)
+                curve = _bend(line, h2, h3 + k * h2, h4, along_m, k * k, -2 * k)
+                best = curve if curve[0] > best[0] else best
+        residual_m = table.points[knot] - line.point - line.velocity_m_s * k
+        t0, t1, t2, t3, t4 = t0 + 1, t1 + k, t2 + k * k, t3 + k * k * k, t4 + k * k * k * k
+        r0, r1, r2 = r0 + residual_m, r1 + residual_m * k, r2 + residual_m * (k * k)
+    return best
+
+
+@leaf
+def _bend(
+    line: Line,
+    total: float,
+    by_time: float,
+    by_itself: float,
+    by_residual: complex,
+    value: float,
+    slope: float,
+) -> tuple[float, complex, complex, float]:
+    """A term beside the line, from its sums over the samples, and its newest value and slope.
+
+    Returns the squared error that it explains, and what it adds to the point, to the velocity, and
+    to the velocity's variance for each unit of the noise's.
+    """
+    mean, moment = total / line.samples, by_time - line.mean_s * total
+    trend = moment / line.spread_s2
+    inverse = 1 / max(by_itself - mean * total - trend * moment, 1e-9)
+    size = by_residual * inverse
+    return (
+        squared(by_residual) * inverse,
+        size * (value - mean + trend * line.mean_s),
+        size * (slope - trend),
+        (slope - trend) ** 2 * inverse,
+    )

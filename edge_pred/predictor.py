@@ -151,6 +151,11 @@ class Predictor:
             return 0 if memory is None else len(memory)
 
     @property
+    def map_warning(self) -> str:
+        """Empty, unless most people have lately stood on the map's walls. It is logged too."""
+        return self._site.walls.fit.warning
+
+    @property
     def memory_changes(self) -> int:
         """It grows whenever the site's memory learns or forgets, and so is worth saving again."""
         return self._site.memory_changes

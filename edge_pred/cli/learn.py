@@ -65,8 +65,7 @@ def _draw(file: Path, picture: Path | None, map_file: Path | None) -> None:
     picture = _picture_for(file, picture)
     if not len(survey.points):
         raise InputError(f"{file} has learned nothing yet, so there is nothing to draw")
-    if occupancy and (warning := occupancy.far_from(survey.points)):
-        options.say(f"warning: {warning}")
+    options.warn_of_misfit(occupancy, survey.points, far_m=0)
     write_whole(picture, memory_picture(survey, file.name, occupancy))
     typer.echo(survey.summary)
     options.say(f"Wrote {picture}")

@@ -7,18 +7,18 @@ from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 
 from edge_pred.artifacts.licence_file import LICENCE_FILE
 from edge_pred.artifacts.manifest import MANIFEST_FILE, SITE_MEMORY_OPEN, ExportedModel, Manifest
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import protect
+from edge_pred.core.types import Points
 from edge_pred.offline.data.reading import Reading as Reading
-from edge_pred.offline.data.recording import Recording
 from edge_pred.predictor import Predictor
 from edge_pred.venues.file import read_venues
 from edge_pred.venues.venues import DEFAULT_FRAME, FAR_M, Venues
+from edge_pred.walls.fit import on_walls
 from edge_pred.walls.map_file import read_map
 from edge_pred.walls.occupancy import OccupancyMap
 
@@ -150,9 +150,14 @@ def read_site_map(path: Path | None, reading: Reading) -> tuple[OccupancyMap | N
     return replace(read_map(path), frame=frame), replace(reading, frame=frame)
 
 
-def warn_if_far(venues: Venues | OccupancyMap | None, recordings: Sequence[Recording]) -> None:
-    points = [one.sightings.points for one in recordings]
-    if venues and (warning := venues.far_from(np.concatenate(points), FAR_M)):
+def warn_of_misfit(
+    known: Venues | OccupancyMap | None, points: Points, far_m: float = FAR_M
+) -> None:
+    """Do the venues or the map lie where these people were?"""
+    warning = known.far_from(points, far_m) if known else None
+    if isinstance(known, OccupancyMap):
+        warning = warning or on_walls(known, points)
+    if warning:
         say(f"warning: {warning}")
 
 

@@ -46,7 +46,7 @@ def predict(
         check_radius_probability(radius_probability, exported.manifest)
     recording = read_recording(tracks, site.reading)
     predictor = runtime.load(exported, venues=site.venues, memory=site.memory, map=site.map)
-    # The predictor itself warns of venues and maps that are far away.
+    # The predictor itself warns of venues and maps that do not fit.
     replace(site, venues=None, map=None).warn_if_far([recording])
     site.warn_if_learned([recording])
     if modes > predictor.manifest.paths:

@@ -62,7 +62,9 @@ def simulate(
         )
     recording = read_recording(tracks, reading) if tracks else None
     if recording is not None:
-        options.warn_if_far(venues, [recording])
+        options.warn_of_misfit(venues, recording.sightings.points)
+    entrances = venues.centres[venues.of_type("entrance")]
+    options.warn_of_misfit(occupancy, recording.sightings.points if recording else entrances)
     rates_s = options.numbers(rate or [], "--rate")
     scenario = run.Scenario(
         venues, recording, start, rates_s, duration, limit, seed, not uncorrected, occupancy

@@ -52,8 +52,9 @@ class SiteFiles:
         from edge_pred.offline.evaluation.memory_fit import far_from
 
         points = np.concatenate([one.sightings.points for one in recordings])
-        warnings = [one.far_from(points) for one in (self.venues, self.map) if one]
-        for warning in filter(None, [*warnings, self.memory and far_from(self.memory, points)]):
+        options.warn_of_misfit(self.venues, points)
+        options.warn_of_misfit(self.map, points, far_m=0)
+        if warning := self.memory and far_from(self.memory, points):
             options.say(f"warning: {warning}")
 
     def warn_if_learned(self, recordings: Sequence[Recording]) -> list[str]:

@@ -60,8 +60,8 @@ def venues(
     found = survey(recording, recording.frame or reading.frame or unnamed)
     if corrected is not None:
         found = found._replace(venues=corrected)
-        options.warn_if_far(corrected, [recording])
-    options.warn_if_far(occupancy, [recording])
+        options.warn_of_misfit(corrected, recording.sightings.points)
+    options.warn_of_misfit(occupancy, recording.sightings.points)
     files = {picture: survey_picture(found, recording.short_name, background, occupancy)}
     write_together(files if redraw else {out: venue_text(found.venues).encode(), **files})
 

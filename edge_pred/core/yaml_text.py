@@ -18,14 +18,23 @@ QUOTES = "\"'\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
 Describe = Callable[[tuple], tuple[str, list[str]]]
 
 
+def decoded(content: bytes) -> str:
+    import ftfy  # late, since `import edge_pred` should not wait for it
+
+    return ftfy.guess_bytes(content)[0]
+
+
+def tidied(text: str) -> str:
+    """Without a word processor's quotes and minus signs."""
+    return text.strip().strip(f" {QUOTES}").replace("\u2212", "-")
+
+
 def plain_yaml(content: bytes, describe: Describe) -> tuple[Any, dict[tuple, int]]:
     """A mapping's dicts, lists and text, or else None; and the line of each value, by its place.
 
     Names are put in lower case. `describe` names a place, as for `explain`.
     """
-    import ftfy  # late, since `import edge_pred` should not wait for it
-
-    text = ftfy.guess_bytes(content)[0]
+    text = decoded(content)
     for number, line in enumerate(text.splitlines(), 1):
         if re.match(r"[^#\"']*[\t\xa0]", line):
             raise InputError(f"line {number}: has a tab or a no-break space. Use plain spaces.")
@@ -46,8 +55,7 @@ def _plain(node: yaml.Node, place: tuple, lines: dict[tuple, int], describe: Des
             _plain(item, (*place, number), lines, describe) for number, item in enumerate(items)
         ]
     if isinstance(node, yaml.ScalarNode):
-        text = node.value.strip().strip(f" {QUOTES}").replace("\u2212", "-")
-        return None if node.tag.endswith(":null") else text
+        return None if node.tag.endswith(":null") else tidied(node.value)
     given = {}
     for key, value in node.value:
         name = key.value.strip(QUOTES).lower() if isinstance(key, yaml.ScalarNode) else "?"

@@ -1,5 +1,6 @@
 """A site's map: a grid of cells, some of which are occupied."""
 
+import logging
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,9 +16,13 @@ from edge_pred.core.types import Mask, Points
 
 # A square of 630 m in cells of 5 cm.
 MAX_CELLS = 160_000_000
-MIN_RESOLUTION_M, MAX_RESOLUTION_M = 0.01, 1.0
+MIN_RESOLUTION_M, MAX_RESOLUTION_M = 0.001, 100.0
 # Where Nav2's map saver draws the line, since some SLAM systems publish probabilities.
 OCCUPIED_FROM_PERCENT = 65
+# Map savers round a yaw of nothing to less than this.
+UNTURNED_RAD = 1e-6
+
+logger = logging.getLogger("edge_pred")
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +59,10 @@ class OccupancyMap:
         height: int,
         data: ArrayLike,
     ) -> "OccupancyMap":
-        """From a nav_msgs/OccupancyGrid's fields: percentages, row by row, and -1 for unknown."""
+        """From a nav_msgs/OccupancyGrid's fields: percentages, row by row, and -1 for unknown.
+
+        The origin's yaw is ignored, as in Nav2. The constructor takes a map that is turned.
+        """
         check_size(width, height)
         values = np.frombuffer(data, np.int8) if isinstance(data, bytes) else np.asarray(data)
         if values.shape not in ((width * height,), (height, width)):
@@ -63,7 +71,9 @@ class OccupancyMap:
             raise InputError(f"a map's values must be whole numbers, not {values.dtype}")
         occupied = values >= OCCUPIED_FROM_PERCENT
         occupied &= values <= 100  # -1 is 255 in an unsigned array
-        return cls(frame, resolution_m, origin, occupied.reshape(height, width))
+        x_m, y_m, yaw_rad = checked_pose(origin, "a map's origin")
+        warn_of_turn(yaw_rad)
+        return cls(frame, resolution_m, Pose(x_m, y_m, 0.0), occupied.reshape(height, width))
 
     @cached_property
     def corners(self) -> Points:
@@ -90,6 +100,18 @@ class OccupancyMap:
             f"The map is far from every track: its edge is {apart_m:,.1f} m away. "
             f"Are the tracks in the map's frame, {self.frame!r}, and are both in metres?"
         )
+
+
+def warn_of_turn(turn_rad: float, source: str = "The map") -> bool:
+    """AMCL and Nav2's static layer take only an origin's position, and our walls must be theirs."""
+    if is_turned := not abs(turn_rad) <= UNTURNED_RAD:
+        logger.warning(
+            "%s has an origin that is turned by %.3g rad. That yaw is ignored, as AMCL and Nav2's "
+            "costmaps ignore it, although RViz draws the map turned.",
+            source,
+            turn_rad,
+        )
+    return is_turned
 
 
 def check_size(width: int, height: int) -> None:

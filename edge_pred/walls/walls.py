@@ -17,6 +17,7 @@ from edge_pred.memory.pieces import samples_in_site
 from edge_pred.tracking.people import People
 from edge_pred.venues.venues import FAR_M
 from edge_pred.walls.crossings import crossed_cells
+from edge_pred.walls.fit import WallFit
 from edge_pred.walls.grid import WallGrid, open_round, wall_grid
 from edge_pred.walls.keep_out import keep_out
 from edge_pred.walls.occupancy import OccupancyMap
@@ -85,7 +86,7 @@ class Walls:
     def __init__(self, period_s: float) -> None:
         self._period_s = period_s
         self._prepared: Prepared | None = None
-        self._misfit = Misfit()
+        self._misfit, self.fit = Misfit(), WallFit()
         self._crossings: dict[complex, int] = {}  # the keyframe of each, oldest first
         self.reset()
 
@@ -108,6 +109,7 @@ class Walls:
 
     def replace(self, prepared: Prepared | None) -> None:
         old, self._prepared = self._prepared, prepared
+        self.fit.restart()
         if not prepared:
             return
         # Ticks have gone on while it was prepared.
@@ -135,6 +137,7 @@ class Walls:
         assert prepared
         if self._misfit.is_judging:
             self._misfit.judge(prepared.map, robot_from_world(histories[:, -1], site))
+        self.fit.judge(prepared.map, people, site)
         seen, frame = people.seen, prepared.frame(site)
         return Kept(
             *keep_out(prepared.grid, *frame, self._period_s, histories, seen, positions, paths)

@@ -72,3 +72,12 @@ def test_a_thin_wall_of_a_large_turned_map_is_drawn_in_its_place():
         for x, y in axes.transData.transform(as_xy(points)).astype(int):
             assert (pixels[y - 2 : y + 3, x].min() < 220) == is_drawn
     assert axes.get_xlim() == (-20, 200)
+
+
+@pytest.mark.parametrize("verb", ["predict --model constant-velocity", "learn"])
+def test_a_negated_map_is_reported(cli, caplog, tmp_path, verb):
+    rows = [f"{tick / 10},1,{tick / 8 - 7},-5\n" for tick in range(120)]
+    (tracks := tmp_path / "tracks.csv").write_text("t,id,x,y\n" + "".join(rows))
+    negated = saved(tmp_path, drawn([0, 1j], resolution_m=0.5), negate=1)
+    status, said = cli(*verb.split(), tracks, "--map", negated, "--out", tmp_path / "out")
+    assert status == 0 and "Most people stand on the map's walls" in said + caplog.text

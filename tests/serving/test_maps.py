@@ -72,7 +72,20 @@ def test_a_map_in_another_frame_is_used_only_where_tf_puts_it(robot):
         assert WALL_X_M - 1 < furthest_x_m(robot) - shift_m <= WALL_X_M
 
 
-TILTED = make("geometry_msgs/msg/Quaternion", x=1.0)
+@pytest.mark.parametrize("turn", [{"z": 0.6, "w": 0.8}, {"x": 1.0, "w": 0.0}])
+def test_the_origins_orientation_is_ignored_as_in_nav2_and_told_once(robot, caplog, turn):
+    turned = make("geometry_msgs/msg/Quaternion", **turn)
+    for _ in range(2):
+        message = encoded(grid(CELLS, ORIGIN_M, info__origin__orientation=turned))
+        assert WALL_X_M - 1 < furthest_x_m(robot, message) <= WALL_X_M
+    assert caplog.text.count("yaw is ignored") == 1
+
+
+def test_a_map_on_whose_walls_people_stand_is_reported_until_another_comes(robot):
+    furthest_x_m(robot, encoded(grid(np.where(CELLS == 100, 0, 100), ORIGIN_M)))
+    assert robot.diagnostics["level"] == 1 and "map's walls" in robot.diagnostics["message"]
+    furthest_x_m(robot, WALLED)
+    assert robot.diagnostics["level"] == 0
 
 
 @pytest.mark.parametrize(
@@ -86,7 +99,6 @@ TILTED = make("geometry_msgs/msg/Quaternion", x=1.0)
         (encoded(grid([[]])), "needs a width"),
         (encoded(grid(CELLS, resolution_m=0.0)), "resolution"),
         (encoded(grid(CELLS, (math.nan, 0))), "origin"),
-        (encoded(grid(CELLS, info__origin__orientation=TILTED)), "lie flat"),
         (encoded(grid(CELLS, frame="")), "no frame_id"),
     ],
     ids=lambda one: one if isinstance(one, str) else "",
@@ -122,9 +134,9 @@ def test_ticks_go_on_while_a_map_is_prepared_and_only_the_newest_follows(robot):
 def test_the_message_is_read_whatever_its_padding(frame, little_endian):
     sent = grid([[0, 100, -1], [70, 20, 100]], (3, -4), frame, 0.05, 2.5)
     data = known_types().serialize_cdr(sent, GRID_TYPE, little_endian=little_endian)
-    found = map_from_message(bytes(data) + b"\0\0")
+    found, turn_rad = map_from_message(bytes(data) + b"\0\0")
     assert (found.frame, found.resolution_m) == (frame[1:], 0.05)
-    assert found.origin == pytest.approx((3, -4, 2.5))
+    assert (*found.origin, turn_rad) == pytest.approx((3, -4, 0, 2.5))
     assert found.occupied.tolist() == [[False, True, False], [True, False, True]]
 
 

@@ -13,7 +13,7 @@ from edge_pred.core.transforms import composed
 from edge_pred.predictor import Predictor
 from edge_pred.ros.intake.frames import Frames
 from edge_pred.ros.serving.grid_message import map_from_message
-from edge_pred.walls.occupancy import OccupancyMap
+from edge_pred.walls.occupancy import OccupancyMap, warn_of_turn
 
 # The thread rests this many times as long as it has worked, however often maps come.
 REST = 9
@@ -39,6 +39,7 @@ class Maps:
         self._thread = ThreadPoolExecutor(1, "maps")
         self._job: Future | None = None
         self._rested_s = -math.inf
+        self._has_told_of_turn = False
 
     @property
     def is_handed_over(self) -> bool:
@@ -95,7 +96,8 @@ class Maps:
         self._rested_s = time.monotonic() + REST * (time.thread_time() - started_s)
 
     def _read(self, message: bytes) -> None:
-        new, old = map_from_message(message), self.newest
+        (new, turn_rad), old = map_from_message(message), self.newest
+        self._has_told_of_turn = self._has_told_of_turn or warn_of_turn(turn_rad)
         # Many publishers send one map again and again.
         if not (
             old and _layout(old) == _layout(new) and np.array_equal(old.occupied, new.occupied)

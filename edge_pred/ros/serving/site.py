@@ -43,7 +43,11 @@ class ServedSite:
     @property
     def warnings(self) -> list[str]:
         """Of faults that leave the forecasts as they are."""
-        return [self.saves.problem if self.saves else "", self.maps.refusal]
+        return [
+            self.saves.problem if self.saves else "",
+            self.maps.refusal,
+            self._predictor.map_warning,
+        ]
 
     def place(self, now_s: float, observed_s: float) -> None:
         """Before each observation and each forecast, since odometry drifts."""

@@ -12,10 +12,13 @@ from numpy.typing import ArrayLike
 from edge_pred.core.kernels import kernel_array
 from edge_pred.core.settings import PERSON_RADIUS_M, ROBOT_RADIUS_M
 from edge_pred.core.transforms import as_points
-from edge_pred.core.types import Floats, PersonId
+from edge_pred.core.types import Floats, Indices, PersonId
+from edge_pred.planning.floor import SPREAD, VX, courses_at, hold_courses
 from edge_pred.planning.plans import checked_plans, checked_radius, checked_times
 from edge_pred.planning.risk import path_spreads_m, paths_at, touch_chance
+from edge_pred.tracking.courses import Courses
 from edge_pred.tracking.reasons import Cause
+from edge_pred.uncertainty.radii import COVERAGE_LEVEL
 
 STAGES = ("observe", "encode", "network", "decode")
 # Spreads and covariances take their size from the radius at this probability.
@@ -42,7 +45,9 @@ class Forecast:
     dropped_samples: int  # non-finite or impossible positions since the previous forecast
     reason: str  # why people may be missing or wrong; empty if there is no sign of that
     cause: Cause | None = field(repr=False)  # of that reason
-    _positions: Floats = field(repr=False)
+    _tracked: Courses = field(repr=False)  # each person's own first, in order
+    # Where the paths start, if a wall may have kept that from `positions`.
+    _starts: Floats | None = field(repr=False)
     # Worked out only when asked for, since many callers never ask.
     _radius_m: Callable[[float], Floats] = field(repr=False)
 
@@ -52,17 +57,34 @@ class Forecast:
 
     def radius(self, probability: float = 0.9) -> Floats:
         """(people, steps): within how many metres of `paths[:, 0]` the person will be."""
-        return self._radius_m(probability)
+        radii_m = self._radius_m(probability)
+        if probability > COVERAGE_LEVEL:
+            times_s, _, paths = self._paths_from_now()
+            hold_courses(radii_m, float(probability), times_s, paths, self._courses)
+        return radii_m
 
     @property
     def positions(self) -> Floats:
         """(people, 2), metres: where each is at `stamp_s`, however long ago they were seen."""
-        return self._positions.copy()
+        return self._courses[: len(self.ids), :VX].copy()
 
     @property
     def velocities(self) -> Floats:
-        """(people, 2), m/s: along the first step of `paths[:, 0]`."""
-        return (self.paths[:, 0, 0] - self.positions) / self.times_s[0]
+        """(people, 2), m/s: what each track shows, whatever the paths go on to do."""
+        return self._courses[: len(self.ids), VX:SPREAD].copy()
+
+    @property
+    def courses(self) -> Floats:
+        """(courses, 6): x, y, vx, vy, a spread in metres and its growth in m/s, at `stamp_s`.
+
+        Each person's own comes first, in order. Any more are other readings of a doubted sample.
+        """
+        return self._courses.copy()
+
+    @property
+    def course_owners(self) -> Indices:
+        """(courses,): the row of each one's person."""
+        return self._tracked["owner"].copy()
 
     @property
     def spreads_m(self) -> Floats:
@@ -95,6 +117,7 @@ class Forecast:
     ) -> Floats:
         """(..., times): the chance of touching anyone at each step of (..., times, 2) plans.
 
+        It has a floor wherever someone's course meets a plan, there or since the step before.
         With nobody there it is 0, which means safe only while `status` is "ok".
         """
         times_s = checked_times(times_s, self.times_s[-1])
@@ -103,10 +126,19 @@ class Forecast:
         contact_m += checked_radius(person_radius_m, "person_radius_m", LEAST_PERSON_RADIUS_M)
         if not (self.ids and xy.size):
             return np.zeros(xy.shape[:-1])
-        discs = kernel_array(self.probabilities, np.float64), self.spreads_m, contact_m
         rows = xy.reshape(-1, len(times_s), 2)
-        chance = touch_chance(rows, times_s, *self._paths_from_now(), *discs)
-        return chance.reshape(xy.shape[:-1])
+        return self.touch_chance(rows, times_s, contact_m).reshape(xy.shape[:-1])
+
+    def touch_chance(
+        self, places: Floats, times_s: Floats, contact_m: float, standing_s: float = 0.0
+    ) -> Floats:
+        """`risk` without its checks, for the grid: see `planning.risk.touch_chance`."""
+        discs = kernel_array(self.probabilities, np.float64), self.spreads_m, self._courses
+        return touch_chance(places, times_s, *self._paths_from_now(), *discs, contact_m, standing_s)
+
+    @cached_property
+    def _courses(self) -> Floats:
+        return courses_at(self._tracked, self.stamp_s)
 
     @cached_property
     def _sizing_radii_m(self) -> Floats:
@@ -114,6 +146,7 @@ class Forecast:
         return self._radius_m(SIZING_PROBABILITY)
 
     def _paths_from_now(self) -> tuple[Floats, Floats, Floats]:
-        arrays = self.times_s, self._positions, self.paths
-        times_s, positions, paths = (kernel_array(one, np.float64) for one in arrays)
-        return times_s, positions, paths
+        starts = self.positions if self._starts is None else self._starts
+        arrays = self.times_s, starts, self.paths
+        times_s, starts, paths = (kernel_array(one, np.float64) for one in arrays)
+        return times_s, starts, paths

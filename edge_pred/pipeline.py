@@ -14,6 +14,7 @@ from edge_pred.features.runners import straighten
 from edge_pred.forecast import Forecast
 from edge_pred.memory.file import StoredMemory
 from edge_pred.memory.grid import Memory
+from edge_pred.planning.floor import VX, courses_at
 from edge_pred.site import Site
 from edge_pred.tracking.observation import Measurements
 from edge_pred.tracking.people import People
@@ -72,7 +73,7 @@ class Pipeline:
         ran_s = perf_counter()
         if backend.name != CONSTANT_VELOCITY:
             straighten(paths_own, encoded.inputs[TRACKS], period_s)
-        paths, probabilities, positions, age_s, age_steps = decode(
+        paths, probabilities, age_s, age_steps = decode(
             paths_own,
             probabilities_own,
             encoded.origins_world,
@@ -81,9 +82,10 @@ class Pipeline:
             now_s,
             period_s,
         )
-        shifts_m = None
+        starts = shifts_m = None
         if site.pose and site.walls.has_map:
-            positions, shifts_m = site.walls.keep_out(people, positions, paths, site.pose)
+            positions = courses_at(people.courses, now_s)[: len(paths), :VX].copy()
+            starts, shifts_m = site.walls.keep_out(people, positions, paths, site.pose)
 
         scorer, reason = self.scorer, self.tracker.health.reason(now_s)
         radii = scorer.radii if scorer else None
@@ -114,7 +116,8 @@ class Pipeline:
             reason=str(reason or ""),
             cause=reason.cause if reason else None,
             _radius_m=partial(radius_m, radii, inference, age_steps, people.doubts_m, shifts_m),
-            _positions=positions,
+            _tracked=people.courses,
+            _starts=starts,
         )
 
     def reset(self, memory: Memory | None = None) -> None:

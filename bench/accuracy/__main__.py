@@ -2,7 +2,7 @@
 
 import argparse
 
-from bench.accuracy import crowds, errors, memory, networks, pedpy, risk, walls
+from bench.accuracy import alarms, crowds, errors, memory, networks, pedpy, risk, walls
 from bench.figures import run
 
 USUAL = {
@@ -13,6 +13,7 @@ USUAL = {
     "memory": memory.memories,
     "walls": walls.walls,
     "risk": risk.honesty,
+    "alarms": alarms.alarms,
 }
 # These are slow, or need more than the base install.
 OTHERS = {

@@ -25,14 +25,13 @@ def decode(
     seen_s: Floats1,
     now_s: float,
     period_s: float,
-) -> tuple[Floats4, Floats2, Floats2, Floats1, Floats1]:
-    """A forecast's paths, probabilities, positions and ages, and those ages in steps.
+) -> tuple[Floats4, Floats2, Floats1, Floats1]:
+    """A forecast's paths, probabilities and ages, and those ages in steps.
 
-    Path 0 stays first, and the others follow by falling probability. The positions are the last
-    sightings, moved along path 0 by their age.
+    Path 0 stays first, and the others follow by falling probability.
     """
     people, modes, steps, _ = paths_own.shape
-    paths, positions = np.empty(paths_own.shape), np.empty((people, 2))
+    paths = np.empty(paths_own.shape)
     probabilities, order = np.empty((people, modes)), np.empty(modes, np.int64)
     age_s, age_steps = np.empty(people), np.empty(people)
     own_points, points = paths_own.view(np.complex64), paths.view(np.complex128)
@@ -50,9 +49,7 @@ def decode(
             for step in range(steps):
                 point = at_step(own, step + 1 + age) if age else own[step]
                 points[person, rank, step, 0] = origin + heading * point
-        now = origin + heading * at_step(own_points[person, 0, :, 0], age)
-        positions[person, 0], positions[person, 1] = now.real, now.imag
-    return paths, probabilities, positions, age_s, age_steps
+    return paths, probabilities, age_s, age_steps
 
 
 @leaf

@@ -45,6 +45,12 @@ def overlap(one: Box, other: Box) -> Box:
 
 
 @leaf
+def union(one: Box, other: Box) -> Box:
+    left, right = min(one.left, other.left), max(one.right, other.right)
+    return Box(left, right, min(one.bottom, other.bottom), max(one.top, other.top))
+
+
+@leaf
 def is_empty(box: Box) -> bool:
     return not (box.left <= box.right and box.bottom <= box.top)
 

@@ -54,6 +54,7 @@ class Samples(NamedTuple):
     """Where and when risk is read. Each column is one time, and repeats its last point."""
 
     pitch_m: float
+    period_s: float
     lines: int  # of the square lattice, whose middle node is its centre
     nodes: Indices  # (points, columns), into the flat lattice
     offsets_m: Points
@@ -80,13 +81,11 @@ def cost_grid(forecast: Forecast, robot: Pose | None, settings: GridSettings) ->
     # On a fixed lattice, so that costs do not flicker as the robot moves.
     samples = _samples(settings, robot is not None, tuple(forecast.times_s.tolist()))
     centre_m = _snapped(centre_m, samples.pitch_m)
-    risk = forecast.risk(
-        as_xy(centre_m + samples.offsets_m),
-        samples.times_s,
-        # A cell is read at its centre, so a large one needs more margin.
-        settings.robot_radius_m + max(MARGIN_M, settings.resolution_m / 2**0.5),
-        person_radius_m=settings.person_radius_m,
-    )
+    # A cell is read at its centre, so a large one needs more margin.
+    contact_m = settings.robot_radius_m + max(MARGIN_M, settings.resolution_m / 2**0.5)
+    contact_m += settings.person_radius_m
+    places = as_xy(centre_m + samples.offsets_m)
+    risk = forecast.touch_chance(places, samples.times_s, contact_m, samples.period_s)
     lattice = _highest(risk, samples.weights, samples.nodes, samples.lines)
     # The first cell's centre and the cells' size, in the lattice's pitches from its first node.
     first = (corner_m - centre_m + (0.5 + 0.5j) * settings.resolution_m) / samples.pitch_m
@@ -117,7 +116,9 @@ def _samples(settings: GridSettings, has_pose: bool, times_s: tuple[float, ...])
             own = due.take(start + np.arange(SAMPLES_AT_ONCE), mode="clip")
             columns.append((own, weights[own], time_s))
     nodes, weights, at_s = (np.array(part).T.copy() for part in zip(*columns, strict=True))
-    return Samples(pitch_m, len(along_m), nodes, offsets_m[nodes], weights, at_s)
+    return Samples(
+        pitch_m, stride * times_s[0], len(along_m), nodes, offsets_m[nodes], weights, at_s
+    )
 
 
 @kernel

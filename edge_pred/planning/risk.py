@@ -15,7 +15,10 @@ from edge_pred.planning.bins import (
     overlap,
     rows_over,
     run_over,
+    union,
 )
+from edge_pred.planning.floor import course_box, meet_courses
+from edge_pred.planning.legs import Leg, Robots, are_driven, leg_to, robots_at
 
 # People are seldom exactly on one of their paths, so each path's disc is blurred, by a share of
 # radius(0.9). More paths leave less between them. Fitted by likelihood on training recordings.
@@ -66,13 +69,20 @@ def touch_chance(
     paths: Floats4,
     probabilities: Floats2,
     spreads_m: Floats2,
+    courses: Floats2,
     contact_m: float,
+    standing_s: float,
 ) -> Floats:
-    """(plans, times) chances for (plans, times, 2) places, against a forecast's arrays."""
+    """(plans, times) chances for (plans, times, 2) places, against a forecast's arrays.
+
+    With `standing_s` above 0 the rows are not plans: a robot has stood so long at each place.
+    """
     people, modes = probabilities.shape
     chances = np.zeros(plans.shape[:2])
     places, spreads_now_m = np.empty((people, modes), np.complex128), np.empty(people)
-    for time in range(len(times_s)):
+    legs = [leg_to(times_s, time, standing_s) for time in range(len(times_s))]
+    is_driven = are_driven(plans, legs)
+    for time, leg in enumerate(legs):
         step, left = _step_at(times_s[time], path_times_s)
         for person in range(people):
             before_m, after_m = spreads_m[person, max(step - 1, 0)], spreads_m[person, step]
@@ -80,10 +90,9 @@ def touch_chance(
             for mode in range(modes):
                 places[person, mode] = _place(positions, paths, person, mode, step, left)
         for first in range(0, len(plans), PLANS_AT_ONCE):
-            points = np.empty(min(len(plans) - first, PLANS_AT_ONCE), np.complex128)
-            for row in range(len(points)):
-                points[row] = complex(plans[first + row, time, 0], plans[first + row, time, 1])
-            _touches(points, places, probabilities, spreads_now_m, contact_m, chances[first:, time])
+            robots = robots_at(plans[first : first + PLANS_AT_ONCE], is_driven[first:], time, leg)
+            own = chances[first:, time]
+            _touches(robots, leg, places, probabilities, spreads_now_m, courses, contact_m, own)
     return chances
 
 
@@ -111,22 +120,27 @@ def _place(
 
 @inner
 def _touches(
-    points: Points,
+    robots: Robots,
+    leg: Leg,
     places: Points,
     probabilities: Floats,
     spreads_m: Floats,
+    courses: Floats2,
     contact_m: float,
     chances: Floats,
 ) -> None:
-    """Each point's chance at one instant, when each person is at one of (people, modes) `places`.
+    """Each robot's chance at one step, when each person is at one of (people, modes) `places`.
 
     People are taken to be independent. Each meets only the points in the box that they can reach.
     """
-    widest_m = 0.0
+    points, widest_m = robots.points, 0.0
     for spread_m in spreads_m:
         widest_m = max(widest_m, spread_m)
     reached = box_round(places.reshape(-1), contact_m + widest_m)
-    shared = overlap(box_round(points, 0.0), reached)
+    margin_m = contact_m + robots.longest_m
+    for course in courses:
+        reached = union(reached, course_box(course, leg.from_s, leg.to_s, margin_m))
+    shared = overlap(robots.box, reached)
     if is_empty(shared):
         return
     bins, clear = binned(points, shared), np.ones(len(points), np.float32)
@@ -136,6 +150,7 @@ def _touches(
         if not is_empty(box):
             disc_m2 = soft_disc_m2(contact_m, spreads_m[person])
             _meet(bins, box, places[person], probabilities[person], disc_m2, scratch, clear)
+    meet_courses(bins, robots, leg, courses, contact_m, clear)
     for rank in range(bins.starts[-1]):
         chances[bins.order[rank]] = min(max(ONE - clear[rank], ZERO), ONE)
 

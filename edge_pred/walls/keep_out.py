@@ -20,7 +20,7 @@ def keep_out(
     positions: Floats2,
     paths: Floats4,
 ) -> tuple[Floats, Points]:
-    """Change `paths`, and give the positions and how far each step of path 0 has moved.
+    """Change `paths`, and give their starts and how far each step of path 0 has moved.
 
     A point of the forecast's frame lies at `(point - corner) * to_cells` in the grid.
     """
@@ -33,13 +33,13 @@ def keep_out(
             is_known = seen[person, sample] or sample == samples - 1
             point = histories[person, sample] if is_known else UNSEEN
             history[sample] = (point - corner) * to_cells
+        unseen[1] = (complex(kept[person, 0], kept[person, 1]) - corner) * to_cells
+        unseen[0] = unseen[1] if is_wall(grid, history[-1], True) else history[-1]
         # Someone in an occupied cell is misplaced, or the map is wrong there.
-        if is_wall(grid, history[-1], True):
+        if is_wall(grid, unseen[0], True):
             continue
         door = own_door(grid, history, period_s)
-        # A hidden person has walked on since their last sighting, but not through a wall.
-        unseen[0] = history[-1]
-        unseen[1] = (complex(kept[person, 0], kept[person, 1]) - corner) * to_cells
+        # A hidden person's course may have gone through a wall, but their paths start before it.
         if stop_short(grid, unseen, door):
             point = corner + unseen[1] * to_world
             kept[person, 0], kept[person, 1] = point.real, point.imag

@@ -54,7 +54,7 @@ class Prepared(NamedTuple):
 class Kept(NamedTuple):
     """What the walls have made of a forecast."""
 
-    positions: Floats  # (people, 2)
+    starts: Floats  # (people, 2), of the paths
     shifts_m: Points  # (people, steps): how far path 0 has moved
 
 

@@ -33,6 +33,8 @@ class Forecasts:
             "positions": flat(place),
             "velocities": flat(velocity),
             "spreads_m": [0.3] * len(TIMES_S),
+            "course_owners": [0],
+            "courses": [*flat(place), *flat(velocity), 0.05, 0.15],
         } | changes
         sent = changes.get("stamp", stamp(time.time() - age_s))
         for publisher in (self._forecast, self._state):

@@ -25,9 +25,18 @@ void write(const Floats& values) {
 
 int main() try {
   const Floats counts = read();
-  const Crowd sent =
-      crowd_of({static_cast<std::size_t>(counts[0]), static_cast<std::size_t>(counts[1]), read(),
-                read(), read(), read(), read(), read(), read()});
+  const Floats owners = read();
+  const Crowd sent = crowd_of({static_cast<std::size_t>(counts[0]),
+                               static_cast<std::size_t>(counts[1]),
+                               read(),
+                               read(),
+                               read(),
+                               read(),
+                               read(),
+                               read(),
+                               read(),
+                               read(),
+                               {owners.begin(), owners.end()}});
   const Floats pose = read(), settings = read();
   const Crowd crowd =
       round_robot(sent, {{pose[0], pose[1]}, std::cos(pose[2]), std::sin(pose[2])}, {});
@@ -35,8 +44,9 @@ int main() try {
   Rollouts rollouts{settings[3], {}};
   while (std::cin.peek() != EOF) {
     rollouts.steps.push_back({read(), read()});
-    const float time_s = scoring.age_s + rollouts.step_s * rollouts.steps.size();
-    write(risk(crowd, rollouts.steps.back(), time_s, scoring.contact_m));
+  }
+  for (std::size_t step = 0; step < rollouts.steps.size(); ++step) {
+    write(risk(crowd, rollouts, step, scoring));
   }
   write(costs(crowd, rollouts, scoring));
 } catch (const std::invalid_argument& error) {

@@ -11,6 +11,8 @@ from edge_pred import Predictor
 from edge_pred.core.transforms import as_points, as_xy
 
 INCLUDE = Path(__file__).parents[2] / "ros2_ws/src/edge_pred_nav2/include"
+ARRAYS = ["times_s", "age_s", "positions", "velocities", "paths", "probabilities", "spreads_m"]
+ARRAYS += ["courses"]
 STEP_S, HALF_LIFE_S = 0.2, 1.0
 
 
@@ -35,9 +37,8 @@ def forecast_of(places, velocities, model="spu-bert"):
 
 
 def arrays_of(forecast):
-    names = ("times_s", "age_s", "positions", "velocities", "paths", "probabilities", "spreads_m")
-    arrays = {name: np.array(getattr(forecast, name), float) for name in names}
-    return {"counts": forecast.paths.shape[:2]} | arrays
+    arrays = {name: np.array(getattr(forecast, name), float) for name in ARRAYS}
+    return {"counts": forecast.paths.shape[:2], "course_owners": forecast.course_owners} | arrays
 
 
 def scored(program, arrays, plans, contact_m=0.6, age_s=0.0, pose=(0, 0, 0)):
@@ -107,9 +108,7 @@ def test_someone_missed_for_long_is_left_out_unless_the_tracker_is_slow(
     assert (costs[0] > 0) == counts
 
 
-@pytest.mark.parametrize(
-    "name", ["times_s", "age_s", "positions", "velocities", "paths", "probabilities", "spreads_m"]
-)
+@pytest.mark.parametrize("name", ARRAYS)
 def test_a_malformed_array_is_refused_by_name(program, pair, name):
     sound = arrays_of(pair)[name].ravel()
     spoilt = [np.append(sound[:-1], value) for value in (np.nan, np.inf, -1e30)]
@@ -127,6 +126,9 @@ def test_a_malformed_array_is_refused_by_name(program, pair, name):
         ({"times_s": []}, "steps"),
         ({"times_s": np.ones(20)}, "does not rise"),
         ({"probabilities": (0.0, 1.0)}, "sum to 1"),
+        ({"course_owners": (0, 2)}, "must name people"),
+        ({"course_owners": [0] * 17, "courses": np.ones((17, 6))}, "at most 16"),
+        ({"courses": np.zeros((2, 6))}, "spread"),
     ],
 )
 def test_impossible_counts_times_and_probabilities_are_refused(program, pair, change, cause):

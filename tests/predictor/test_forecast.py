@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from edge_pred import InputError, Predictor
+from edge_pred.core.transforms import as_points
+from edge_pred.planning import floor
 from edge_pred.planning.risk import soft_disc_m2
 from tests.scenes import START_M, VELOCITY_M_S, crossing, crowd, forecast_for, walk, walker
 
@@ -24,7 +26,40 @@ def plain_risk(forecast, plans, times_s, contact_m=0.6):
     reach_m2, edge_m2 = np.vectorize(soft_disc_m2)(contact_m, spreads_m[:, None])
     squares_m2 = ((plans[:, None, None] - forecast.at(times_s)) ** 2).sum(axis=-1)
     shares = np.clip((reach_m2 - squares_m2) / edge_m2, 0, 1) ** 2
-    return 1 - (1 - np.einsum("pnks,nk->pns", shares, forecast.probabilities)).prod(axis=1)
+    clear = (1 - np.einsum("pnks,nk->pns", shares, forecast.probabilities)).prod(axis=1)
+    return np.maximum(1 - clear, plain_floor(forecast, as_points(plans), times_s, contact_m))
+
+
+def plain_floor(forecast, plans, times_s, contact_m):
+    """Every slice of every leg against every course."""
+    order, found = np.argsort(times_s), np.zeros(plans.shape)
+    times_s, plans, (x, y, vx, vy, spread_m, rate_m_s) = (
+        times_s[order],
+        plans[:, order],
+        forecast.courses.T,
+    )
+    spans_s, moves = np.diff(times_s, prepend=0), np.diff(plans, prepend=plans[:, :1])
+    spans_s[0] = min(max([0.2, *spans_s[1:2]]), times_s[0])
+    moves[:, :1] += (moves[:, 1:2] / spans_s[1:2]).sum(axis=1, keepdims=True) * spans_s[0]
+    moves[(np.abs(moves) > 15 * spans_s).mean(axis=1) > 0.5] = 0
+    for step, span_s in enumerate(spans_s):
+        slices, place, move = (
+            max(np.ceil(span_s / floor.SLICE_S), 1),
+            plans[:, [step]],
+            moves[:, [step]],
+        )
+        closing = (move - (vx + 1j * vy) * span_s) / slices + 1e-12
+        most = np.maximum(1 - np.abs(floor.UNSWEPT_RADII * contact_m / closing) ** 2, 0)
+        for left in np.arange(slices) / slices:
+            time_s = times_s[step] - left * span_s
+            off = place - left * move - (x + vx * time_s) - 1j * (y + vy * time_s)
+            off_m2 = np.abs(off - closing * np.clip((off / closing).real, 0, most)) ** 2
+            reach_m2 = (contact_m + spread_m + rate_m_s * time_s) ** 2
+            weights = np.array([floor._weight(course, time_s) for course in forecast.courses])
+            shares = np.clip((reach_m2 - off_m2) / (reach_m2 - contact_m**2), 0, 1) ** 2
+            own = (shares * weights * (weights >= floor.FAINT_WEIGHT)).max(axis=1)
+            found[:, order[step]] = np.maximum(found[:, order[step]], own)
+    return found
 
 
 @pytest.mark.parametrize("model", ["spu-bert", "constant-velocity"])
@@ -49,7 +84,7 @@ def test_at_runs_straight_from_the_present_through_the_steps(forecast):
     np.testing.assert_array_equal(forecast.at(forecast.times_s), forecast.paths)
     now, soon, late = forecast.at([0, 0.05, 3.9]).transpose(2, 0, 1, 3)
     np.testing.assert_allclose(now, np.repeat(forecast.positions[:, None], 20, 1), atol=1e-12)
-    np.testing.assert_allclose(soon[:, 0], forecast.positions + 0.05 * forecast.velocities)
+    np.testing.assert_allclose(soon[:, 0], 0.75 * now[:, 0] + 0.25 * forecast.paths[:, 0, 0])
     np.testing.assert_allclose(late, forecast.paths[:, :, -2:].mean(axis=2))
     assert forecast.at(np.float32(4)).shape == (12, 20, 1, 2)
 
@@ -78,7 +113,7 @@ def test_blurring_keeps_a_discs_volume(spread_m):
 )
 def test_risk_is_the_plain_formula_however_plans_are_batched(forecast, plans, steps, extent_m):
     rng = np.random.default_rng(plans)
-    times_s = rng.uniform(0, 4, steps)
+    times_s = rng.choice(800, steps, replace=False) / 200 + rng.uniform(0, 0.002, steps)
     xy = forecast.positions[0] + rng.uniform(-extent_m, extent_m, (plans, steps, 2))
     xy[-1] = forecast.at(times_s)[0, 0]
     expected = plain_risk(forecast, xy, times_s, 0.75)

@@ -13,6 +13,7 @@ from edge_pred.offline.driving.planner import STEP_S, TIMES_S
 from edge_pred.offline.driving.robot import Robot
 from edge_pred.offline.evaluation.kalman import Tuning
 from edge_pred.planning.cost_grid import CostGrid, GridSettings, cost_grid
+from edge_pred.planning.floor import NO_COURSES
 from edge_pred.planning.risk import touch_chance
 
 FILTER = Tuning(noise_m=0.1, acceleration_m2_s3=0.2, slowing_s=16.0)
@@ -103,7 +104,9 @@ class Kalman:
             as_xy(paths),
             np.ones((len(paths), 1)),
             self.least_spread_m + self.spread_deviations * deviations_m,
+            NO_COURSES,
             question.robot.contact_m + self.margin_m,
+            0.0,
         )
         return _summed(chance.reshape(question.points.shape) ** self.power, self.half_life_s)
 

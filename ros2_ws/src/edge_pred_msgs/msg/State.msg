@@ -8,7 +8,7 @@ uint8 status
 string[] ids
 float32[] times_s
 
-# [person, x y]: at the header's stamp, in metres and metres a second.
+# [person, x y]: what each track shows at the header's stamp, in metres and metres a second.
 float32[] positions
 float32[] velocities
 
@@ -17,3 +17,10 @@ float32[] covariances
 
 # [person, step]: how far beyond contact each path's risk reaches.
 float32[] spreads_m
+
+# Carrying on as they are puts a floor under the risk. Each person has a course, and someone whose
+# last sample is doubted has more.
+# [course]: the index of its person.
+uint32[] course_owners
+# [course, x y vx vy spread growth]: it reaches spread + growth * time metres beyond contact.
+float32[] courses

@@ -231,7 +231,8 @@ class ForecastCritic : public CriticFunction {
   void hide(const ep::Crowd& crowd, double age_s) const {
     std::vector<ep::Walker> walkers;
     for (const ep::Person& person : crowd.people) {
-      if (person.age_s <= kSeenWithinS) {
+      // Someone with several courses may be in either place, so keeps their marks.
+      if (person.age_s <= kSeenWithinS && person.courses.size() <= 1) {
         const auto& [x, y] = person.position;
         const auto& [vx, vy] = person.velocity;
         walkers.push_back({x + vx * age_s, y + vy * age_s, vx, vy});

@@ -45,9 +45,10 @@ void Inbox::pair() {
     received->fault = "the Forecast and its State differ in ids or times_s";
   } else {
     try {
-      received->crowd = crowd_of({forecast->ids.size(), forecast->modes, forecast->times_s,
-                                  forecast->ages_s, state->positions, state->velocities,
-                                  forecast->paths, forecast->probabilities, state->spreads_m});
+      received->crowd =
+          crowd_of({forecast->ids.size(), forecast->modes, forecast->times_s, forecast->ages_s,
+                    state->positions, state->velocities, forecast->paths, forecast->probabilities,
+                    state->spreads_m, state->courses, state->course_owners});
     } catch (const std::invalid_argument& error) {
       received->fault = std::string("the forecast is malformed: ") + error.what();
     }

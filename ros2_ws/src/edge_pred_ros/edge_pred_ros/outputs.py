@@ -113,7 +113,8 @@ def _state_message(result: TickResult, header: Header) -> State:
     _fill(message, "times_s", forecast.times_s)
     if forecast.ids:
         message.ids = list(map(str, forecast.ids))
-        for name in ("positions", "velocities", "covariances", "spreads_m"):
+        message.course_owners = array.array("I", forecast.course_owners.tolist())
+        for name in ("positions", "velocities", "covariances", "spreads_m", "courses"):
             _fill(message, name, getattr(forecast, name))
     return message
 

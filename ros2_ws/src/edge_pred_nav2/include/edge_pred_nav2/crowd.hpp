@@ -21,12 +21,19 @@ struct Point {
   float x = 0, y = 0;
 };
 
+// Someone carrying on as they are. It reaches `spread_m` beyond contact, and more with time.
+struct Course {
+  Point position, velocity;
+  float spread_m = 0, growth_m_s = 0;
+};
+
 struct Person {
   Point position, velocity;
   float age_s = 0;
   std::vector<Point> paths;  // [mode, step]
   Floats probabilities;      // [mode]
   Floats spreads_m;          // [step]
+  std::vector<Course> courses;
 };
 
 struct Crowd {
@@ -37,10 +44,12 @@ struct Crowd {
 // The flat arrays of Forecast.msg and State.msg.
 struct Arrays {
   std::size_t people = 0, modes = 0;
-  Floats times_s, ages_s, positions, velocities, paths, probabilities, spreads_m;
+  Floats times_s, ages_s, positions, velocities, paths, probabilities, spreads_m, courses;
+  std::vector<std::uint32_t> course_owners;
 };
 
 constexpr std::size_t kMaxPeople = 1000, kMaxModes = 64, kMaxSteps = 100;
+constexpr std::size_t kMaxOwnCourses = 16, kCourseValues = 6;
 constexpr float kMaxValue = 1e6F, kProbabilityTolerance = 0.01F;
 
 // By its bits, since -ffast-math makes std::isfinite always true.
@@ -61,6 +70,22 @@ inline void check(const std::string& name, const Floats& values, std::size_t siz
   if (!std::all_of(values.begin(), values.end(),
                    [&](float value) { return is_bounded(value) && value >= least; })) {
     throw std::invalid_argument(name + " has a value that is not finite, or out of range");
+  }
+}
+
+inline void add_courses(const Arrays& arrays, std::vector<Person>& people) {
+  check("courses", arrays.courses, arrays.course_owners.size() * kCourseValues, -kMaxValue);
+  auto value = arrays.courses.begin();
+  for (const std::uint32_t owner : arrays.course_owners) {
+    if (owner >= people.size() || people[owner].courses.size() == kMaxOwnCourses) {
+      throw std::invalid_argument("course_owners must name people, each at most 16 times");
+    }
+    // Braces are evaluated in order.
+    const Course course{{*value++, *value++}, {*value++, *value++}, *value++, *value++};
+    if (course.spread_m < 1 / kMaxValue || course.growth_m_s < 0) {
+      throw std::invalid_argument("courses has a spread that is not above 0, or that shrinks");
+    }
+    people[owner].courses.push_back(course);
   }
 }
 
@@ -113,6 +138,7 @@ inline Crowd crowd_of(const Arrays& arrays) {
       throw std::invalid_argument("a person's probabilities do not sum to 1");
     }
   }
+  add_courses(arrays, crowd.people);
   return crowd;
 }
 
@@ -142,23 +168,34 @@ inline Crowd round_robot(const Crowd& crowd, const Placement& placement, Point r
   for (const Person& person : crowd.people) {
     youngest_s = std::min(youngest_s, person.age_s);
   }
+  const auto distance_m = [&](Point position) {
+    const Point place = placement.placed(position);
+    return std::hypot(place.x - robot.x, place.y - robot.y);
+  };
   std::vector<std::pair<float, const Person*>> by_distance;
   for (const Person& person : crowd.people) {
     if (person.age_s - youngest_s <= kMaxMissedS) {
-      const Point place = placement.placed(person.position);
-      by_distance.emplace_back(std::hypot(place.x - robot.x, place.y - robot.y), &person);
+      float nearest_m = distance_m(person.position);
+      for (const Course& course : person.courses) {
+        nearest_m = std::min(nearest_m, distance_m(course.position));
+      }
+      by_distance.emplace_back(nearest_m, &person);
     }
   }
   std::sort(by_distance.begin(), by_distance.end());
   by_distance.resize(std::min(by_distance.size(), kMaxScored));
 
   Crowd near{crowd.times_s, {}};
-  for (const auto& [distance_m, original] : by_distance) {
+  for (const auto& [nearest_m, original] : by_distance) {
     Person& person = near.people.emplace_back(*original);
     person.position = placement.placed(person.position);
     person.velocity = placement.turned(person.velocity);
     for (Point& point : person.paths) {
       point = placement.placed(point);
+    }
+    for (Course& course : person.courses) {
+      course.position = placement.placed(course.position);
+      course.velocity = placement.turned(course.velocity);
     }
   }
   return near;
@@ -166,11 +203,12 @@ inline Crowd round_robot(const Crowd& crowd, const Placement& placement, Point r
 
 constexpr float kWalkingMS = 0.4F;
 
-// Leaves only walkers in the crowd, and returns the rest.
+// Leaves only walkers in the crowd, and returns the rest. Someone with several courses may be one.
 inline Crowd take_standing(Crowd& crowd) {
   auto& people = crowd.people;
   const auto first = std::partition(people.begin(), people.end(), [](const Person& person) {
-    return std::hypot(person.velocity.x, person.velocity.y) >= kWalkingMS;
+    return person.courses.size() > 1 ||
+           std::hypot(person.velocity.x, person.velocity.y) >= kWalkingMS;
   });
   Crowd standing{crowd.times_s, {first, people.end()}};
   people.erase(first, people.end());

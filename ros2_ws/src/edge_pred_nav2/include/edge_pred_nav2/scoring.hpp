@@ -7,13 +7,11 @@
 #include <cstddef>
 #include <vector>
 
+#include "edge_pred_nav2/blocks.hpp"
 #include "edge_pred_nav2/crowd.hpp"
+#include "edge_pred_nav2/floor.hpp"
 
 namespace edge_pred_nav2 {
-
-struct Points {
-  Floats x, y;
-};
 
 // At the distance d from a path, its share is clip((reach - d²) / edge, 0, 1)².
 class SoftDisc {
@@ -44,37 +42,6 @@ class SoftDisc {
   float reach_m2_, top_m2_, scale_;
 };
 
-struct Box {
-  Point low{kMaxValue, kMaxValue}, high{-kMaxValue, -kMaxValue};
-
-  void include(Point point) {
-    low = {std::min(low.x, point.x), std::min(low.y, point.y)};
-    high = {std::max(high.x, point.x), std::max(high.y, point.y)};
-  }
-  [[nodiscard]] Point gap(const Box& other) const {
-    const float x = std::max(low.x - other.high.x, other.low.x - high.x);
-    const float y = std::max(low.y - other.high.y, other.low.y - high.y);
-    return {std::max(x, 0.0F), std::max(y, 0.0F)};
-  }
-};
-
-// Points are scored a block at a time, against only the paths that reach the block. So scoring is
-// quickest if points that follow each other lie close together.
-constexpr std::size_t kBlockPoints = 256;
-
-struct Block {
-  std::size_t first = 0, count = 0;
-  Box box;
-};
-
-inline Block block_of(const Points& points, std::size_t first, std::size_t end) {
-  Box box;
-  for (std::size_t index = first; index < end; ++index) {
-    box.include({points.x[index], points.y[index]});
-  }
-  return {first, end - first, box};
-}
-
 // A person takes one path, so theirs add up. People are taken to be independent.
 inline void add_person(const SoftDisc disc, const std::vector<Point>& places,
                        const Floats& probabilities, const Points& points, const Block block,
@@ -95,9 +62,10 @@ inline void add_person(const SoftDisc disc, const std::vector<Point>& places,
   }
 }
 
-// For each point, at a time from the forecast's stamp. Past the horizon nothing is known, so it is
-// 0.
-inline Floats risk(const Crowd& crowd, const Points& points, float time_s, float contact_m) {
+// For each point of a leg. Past the horizon nothing is known, so it is 0.
+inline Floats risk(const Crowd& crowd, const Leg leg, float contact_m) {
+  const Points& points = *leg.to;
+  const float time_s = leg.time_s;
   const std::size_t count = points.x.size();
   const std::size_t steps = crowd.times_s.size();
   const auto step = static_cast<std::size_t>(
@@ -109,10 +77,7 @@ inline Floats risk(const Crowd& crowd, const Points& points, float time_s, float
   const float before_s = step == 0 ? 0 : crowd.times_s[step - 1];
   const float part = std::max(time_s - before_s, 0.0F) / (crowd.times_s[step] - before_s);
   const auto between = [&](float from, float to) { return from + ((to - from) * part); };
-  std::vector<Block> blocks;
-  for (std::size_t first = 0; first < count; first += kBlockPoints) {
-    blocks.push_back(block_of(points, first, std::min(first + kBlockPoints, count)));
-  }
+  const std::vector<Block> blocks = blocks_of(points);
 
   std::vector<Point> places;
   for (const Person& person : crowd.people) {
@@ -132,6 +97,7 @@ inline Floats risk(const Crowd& crowd, const Points& points, float time_s, float
       }
     }
   }
+  raise_to_floor(crowd, leg, blocks, contact_m, chance);
   return chance;
 }
 
@@ -147,6 +113,23 @@ struct Rollouts {
   std::vector<Points> steps;
 };
 
+// For each rollout, at one step. The first step has come as it goes on.
+inline Floats risk(const Crowd& crowd, const Rollouts& rollouts, std::size_t step,
+                   const Scoring& scoring) {
+  const Points& to = rollouts.steps[step];
+  Points start;
+  if (step == 0) {
+    start = rollouts.steps[std::min<std::size_t>(1, rollouts.steps.size() - 1)];
+    for (std::size_t index = 0; index < to.x.size(); ++index) {
+      start.x[index] = (2 * to.x[index]) - start.x[index];
+      start.y[index] = (2 * to.y[index]) - start.y[index];
+    }
+  }
+  const float time_s = scoring.age_s + (static_cast<float>(step + 1) * rollouts.step_s);
+  const Points* from = step == 0 ? &start : &rollouts.steps[step - 1];
+  return risk(crowd, {from, &to, rollouts.step_s, time_s}, scoring.contact_m);
+}
+
 // For each rollout, its risk summed over time, in seconds. Later risk counts less, since later
 // plans can still avoid it.
 inline Floats costs(const Crowd& crowd, const Rollouts& rollouts, const Scoring& scoring) {
@@ -154,8 +137,7 @@ inline Floats costs(const Crowd& crowd, const Rollouts& rollouts, const Scoring&
   for (std::size_t step = 0; step < rollouts.steps.size(); ++step) {
     const float ahead_s = static_cast<float>(step + 1) * rollouts.step_s;
     const float weight_s = rollouts.step_s * std::exp2(-ahead_s / scoring.half_life_s);
-    const Floats chance =
-        risk(crowd, rollouts.steps[step], scoring.age_s + ahead_s, scoring.contact_m);
+    const Floats chance = risk(crowd, rollouts, step, scoring);
     total.resize(chance.size());
     for (std::size_t index = 0; index < chance.size(); ++index) {
       total[index] += weight_s * chance[index];
@@ -179,7 +161,8 @@ inline Floats path_risk(const Crowd& crowd, const Points& path, float speed_m_s,
   for (int step = 1; step <= kSteps; ++step) {
     const float ahead_s = static_cast<float>(step) * kStepS;
     const float furthest_m = speed_m_s * ahead_s;
-    const Floats chance = risk(crowd, path, scoring.age_s + ahead_s, scoring.contact_m);
+    const Floats chance =
+        risk(crowd, {&path, &path, kStepS, scoring.age_s + ahead_s}, scoring.contact_m);
     for (std::size_t index = 0; index < most.size(); ++index) {
       if (along_m[index] >= furthest_m / 2 && along_m[index] <= furthest_m) {
         most[index] = std::max(most[index], chance[index]);

@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -196,6 +197,43 @@ def test_a_compressed_bag_is_read_by_its_folder(tmp_path, sent, mode):
     assert_is_the_walkers(read_recording(bag))
     with pytest.raises(InputError, match="give the bag's whole folder"):
         read_recording(next(bag.glob("*.db3*")))
+
+
+@pytest.mark.parametrize("unpacked", [[0, 1], [1], []])
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+def test_a_split_bag_is_read_whichever_files_were_unpacked_by_hand(
+    tmp_path, sent, storage, unpacked
+):
+    (bag := tmp_path / "run").mkdir()
+    listed = []
+    for number, part in enumerate([sent[:60], sent[60:]]):
+        written = write_bag(tmp_path / f"run_{number}", part, storage, "FILE")
+        listed.append((packed := next(written.glob("*.zstd"))).name)
+        if number in unpacked:
+            plain = write_bag(tmp_path / f"plain_{number}", part, storage)
+            shutil.copy(next(plain.glob("plain*")), bag / packed.stem)
+        else:
+            shutil.copy(packed, bag)
+            (bag / packed.stem).write_bytes(b"an unpacking that was cut short")
+    described = yaml.safe_load((written / "metadata.yaml").read_text())
+    described["rosbag2_bagfile_information"]["relative_file_paths"] = listed
+    (bag / "metadata.yaml").write_text(yaml.safe_dump(described))
+    assert_is_the_walkers(read_recording(bag))
+    if 0 in unpacked:
+        assert len(read_recording(bag / listed[0].removesuffix(".zstd")))
+        (bag / listed[1].removesuffix(".zstd")).unlink()
+        with pytest.raises(InputError, match=f"missing: {listed[1]}"):
+            read_recording(bag)
+
+
+def test_other_classes_are_reported_with_their_shares(tmp_path, caplog):
+    labels = ["person"] * 7 + ["cyclist"] * 2 + ["chair"]
+    found = [detection(VISION, n + 1, (1, n), label=label) for n, label in enumerate(labels)]
+    sent = [(s, "/tracks", tracks(VISION, s, "odom", found)) for s in (1.0, 1.1)]
+    bag = write_bag(tmp_path / "run", sent)
+    assert len(read_recording(bag, Reading(labels=("*",)))) == 20 and not caplog.text
+    assert len(read_recording(bag)) == 14 and "30% of the detections" in caplog.text
+    assert "'cyclist' (20%), 'chair' (10%). --label" in caplog.text
 
 
 def test_the_verbs_take_a_bag_and_do_not_write_over_it(tmp_path, cli):

@@ -5,7 +5,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from edge_pred.ros.intake import frames as module
-from edge_pred.ros.intake.frames import Frames, NoTransformError
+from edge_pred.ros.intake.frames import Frames
+from edge_pred.ros.intake.links import NoTransformError
 from edge_pred.ros.intake.rigid import applied, from_above
 from tests.messages import (
     CAMERA,
@@ -68,7 +69,7 @@ def test_a_route_follows_the_tree_as_it_changes():
         (None, False, (7, 0)),
         ("odom", False, (1, 0)),
         ("lift", False, (1, 5)),
-        ("odom", True, (1, 0)),
+        ("odom", True, (1, 5)),  # the live link wins
     ]:
         if parent:
             frames.add_tf(tf(0, parent, "base_link", (1, 0)), static)

@@ -1,34 +1,27 @@
 """ROS 2 bags, through the node's own adapters and transforms."""
 
 import logging
-import math
 import re
 from collections import Counter
 from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import islice, pairwise, product
-from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from edge_pred.core.errors import InputError
-from edge_pred.core.settings import MAX_COORDINATE_M, TICK_S, Sampling, Tracking
+from edge_pred.core.settings import MAX_COORDINATE_M, Sampling, Tracking
 from edge_pred.core.transforms import as_xy
-from edge_pred.core.types import Floats
+from edge_pred.offline.data.bag_replay import Replay, Topics
 from edge_pred.offline.data.bag_storage import Bag
 from edge_pred.offline.data.reading import Reading
 from edge_pred.offline.data.recording import Recording, seen_from_robot
 from edge_pred.offline.data.timeline import Timeline, of_run
 from edge_pred.ros.intake.adapters import adapt, frame_name
-from edge_pred.ros.intake.frames import (
-    MAP_FRAMES,
-    MEMORY_S,
-    ODOMETRY_FRAMES,
-    Frames,
-    NoTransformError,
-)
+from edge_pred.ros.intake.frames import MAP_FRAMES, ODOMETRY_FRAMES, Frames, is_odometry
+from edge_pred.ros.intake.links import NoTransformError
 from edge_pred.ros.intake.placement import ROBOT_FRAME, Intake
 from edge_pred.ros.intake.selection import Selection
 from edge_pred.ros.intake.topics import ODOMETRY_TYPE, TF_TYPE, nearest_topic, tracker_topic
@@ -36,7 +29,6 @@ from edge_pred.tracking.continuity import MAX_LATE_S
 from edge_pred.tracking.observation import Measurements
 from edge_pred.tracking.tracker import Tracker
 
-MAX_SIGHTINGS = 20_000_000
 # Enough to have heard of every frame.
 SURVEYED_MESSAGES = 2000
 # In order of preference: the odometry frame has no jumps.
@@ -50,83 +42,104 @@ def read_bag(path: Path, reading: Reading) -> list[Recording]:
     """One recording, or one for each time that the stamps start again."""
     try:
         with closing(Bag(path)) as bag:
-            intake, placed, robot = _replay(bag, reading)
+            replay = _replay(bag, reading, path)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    intake, placed, robot = replay.intake, replay.placed, np.reshape(replay.robot, (-1, 5))
     runs = _runs([one for _, one in placed if one.ids], intake.dropped)
-    faults = {cause: n for cause, n in intake.dropped.items() if n and cause not in ROUTINE_DROPS}
-    if faults:
-        listed = ", ".join(f"{n:,} {cause.replace('_', ' ')}" for cause, n in faults.items())
-        why = f" Last, {intake.missing_transform}." if "no_transform" in faults else ""
-        why += f" At times, {intake.wrong_unit}" if "wrong_unit" in faults else ""
-        logger.warning("%s: left out %s.%s", path, listed, why)
+    for warning in filter(None, [*intake.tf.warnings, replay.doubt, _losses(replay)]):
+        logger.warning("%s: %s.", path, warning)
     names = [f"{path}#{n + 1}" for n in range(len(runs))] if len(runs) > 1 else [str(path)]
     messages = np.array([(logged_s, one.stamp_s) for logged_s, one in placed])
     rows = {id(one): row for row, (_, one) in enumerate(placed)}
-    recordings = []
+    recordings, assumed = [], _other_labels(intake.selection)
     for name, run in zip(names, runs, strict=True):
         own = messages[[rows[id(one)] for one in run]]
         logged = Timeline(of_run(messages, own)[:, 0], of_run(robot, own))
-        recordings.append(replace(_recording(name, run, intake.fixed_frame), logged=logged))
+        recording = _recording(name, run, intake.fixed_frame)
+        recordings.append(replace(recording, logged=logged, assumed=assumed))
     return recordings
 
 
-def _replay(bag: Bag, reading: Reading) -> tuple[Intake, list[tuple[float, Measurements]], Floats]:
-    """The messages and the robot's stamped poses, each after the time of its recording."""
+def _replay(bag: Bag, reading: Reading, path: Path) -> Replay:
+    topics, frames, fixed_frame = _survey(bag, reading)
+    tried = set()
+    while True:
+        replay = Replay(frames, fixed_frame, reading)
+        replay.run(bag, topics)
+        tried.add(fixed_frame)
+        if not (steadier := replay.intake.tf.steadier_frame):
+            break
+        if reading.frame or steadier in tried:
+            raise InputError(replay.misplaced)
+        logger.warning(
+            "%s: read in %r, since %r moves with the robot.", path, steadier, fixed_frame
+        )
+        fixed_frame = steadier
+    intake, tracker = replay.intake, topics.tracker
+    if intake.dropped["wrong_transform"] > replay.sightings:
+        raise InputError(replay.misplaced)
+    if intake.dropped["wrong_unit"] > replay.sightings:
+        raise InputError(f"on {tracker}, {intake.wrong_unit}")
+    if not replay.sightings:
+        raise InputError(_why_nobody(intake, tracker, replay.refusal, bag.failure))
+    return replay
+
+
+def _survey(bag: Bag, reading: Reading) -> tuple[Topics, Frames, str]:
+    """The topics to read, the static transforms, and the fixed frame."""
     tracker = tracker_topic(bag.types, _absolute(reading.topic), "--topic")
     # The moving one, whether or not the bag has it.
     trees = {re.sub("_static$", "", topic) for topic, kind in bag.types.items() if kind == TF_TYPE}
     asked = reading.tf_topic or nearest_topic("tf", trees, tracker)
     tf = _chosen(trees, asked, "TF") or "/tf"
-    intake = Intake(Selection(reading.labels, reading.min_score), "odom", MEMORY_S / 2)
-    frames = intake.frames
+    frames = Frames()
     for _, _, message in bag.messages([f"{tf}_static"]):
         frames.add_tf(message, static=True)
     for _, _, message in islice(bag.messages([tf]), SURVEYED_MESSAGES):
         frames.add_tf(message, static=False)
     found = (adapt(bag.types[tracker], message).found for _, _, message in bag.messages([tracker]))
     sources = {frame_name(one.frame) for one in next(filter(None, found), [])}
-    odometry = ""
-    # TF may have the robot's motion already.
-    if reading.odometry_topic or not _fixed_frame(frames, sources, reading.frame):
-        topics = {topic for topic, kind in bag.types.items() if kind == ODOMETRY_TYPE}
+    topics = {topic for topic, kind in bag.types.items() if kind == ODOMETRY_TYPE}
+    odometry, fixed = "", _fixed_frame(frames, sources, reading.frame)
+    # TF may have the robot's motion already. If it is all static, odometry may know better.
+    if reading.odometry_topic or not fixed or _is_pinned(frames, sources):
         odometry = _chosen(topics, reading.odometry_topic, "odometry")
     for _, _, message in islice(bag.messages([odometry]), 1):
         frames.add_odometry(message, ROBOT_FRAME)
-    intake.fixed_frame = frame_name(reading.frame or _fixed_frame(frames, sources) or "odom")
+    fixed = frame_name(reading.frame or _fixed_frame(frames, sources) or "odom")
+    return Topics(tracker, tf, odometry), frames, fixed
 
-    frames.forget_moving()
-    placed: list[tuple[float, Measurements]] = []
-    robot: list[tuple[float, ...]] = []
-    refusal, sightings, tried_s = "", 0, -math.inf
-    for topic, logged_s, message in bag.messages([tracker, tf, odometry]):
-        if topic == tf:
-            intake.dropped["bad_transform"] += frames.add_tf(message, static=False)
-        elif topic == odometry:
-            intake.dropped["bad_transform"] += frames.add_odometry(message, ROBOT_FRAME)
-        elif not (detections := adapt(bag.types[tracker], message)).stamp_s and logged_s:
-            intake.dropped["zero_stamp"] += len(detections.found)
-        else:
-            try:
-                intake.add(detections, logged_s)
-            except InputError as error:
-                refusal = str(error)
-        if logged_s - tried_s >= TICK_S:
-            ready, tried_s = intake.place(logged_s), logged_s
-            placed += ready
-            with suppress(NoTransformError):
-                if (posed_s := frames.newest_stamp_s(intake.fixed_frame, ROBOT_FRAME)) < math.inf:
-                    pose = frames.pose(intake.fixed_frame, ROBOT_FRAME, posed_s)
-                    robot.append((logged_s, posed_s, *pose))
-            if (sightings := sightings + sum(len(one.ids) for _, one in ready)) > MAX_SIGHTINGS:
-                raise InputError(f"it holds over {MAX_SIGHTINGS:,} sightings, which is the limit")
-    placed += intake.place(math.inf)
-    intake.dropped["unreadable_message"] += bag.unreadable
-    if intake.dropped["wrong_unit"] > sightings:
-        raise InputError(f"on {tracker}, {intake.wrong_unit}")
-    if not any(one.ids for _, one in placed):
-        raise InputError(_why_nobody(intake, tracker, refusal, bag.failure))
-    return intake, sorted(placed, key=itemgetter(0)), np.reshape(robot, (-1, 5))
+
+def _is_pinned(frames: Frames, sources: set[str]) -> bool:
+    """Whether a sensor hangs from the odometry frame, in a tree that is all static above it."""
+    trees = (frames.ancestry(source) for source in sources)
+    return any(
+        not any(link.stamps_s for link in links) and any(is_odometry(link.parent) for link in links)
+        for links in trees
+    )
+
+
+def _losses(replay: Replay) -> str:
+    intake = replay.intake
+    faults = {cause: n for cause, n in intake.dropped.items() if n and cause not in ROUTINE_DROPS}
+    listed = ", ".join(f"{n:,} {cause.replace('_', ' ')}" for cause, n in faults.items())
+    why = f". Last, {intake.missing_transform}" if "no_transform" in faults else ""
+    why += f". At times, {replay.misplaced}" if "wrong_transform" in faults else ""
+    why += f". At times, {intake.wrong_unit}" if "wrong_unit" in faults else ""
+    return listed and f"left out {listed}{why}"
+
+
+def _other_labels(selection: Selection) -> str:
+    def share(count: int) -> str:
+        part = count / selection.detections
+        return f"{part:.0%}" if part >= 0.01 else "under 1%"
+
+    listed = ", ".join(f"{name!r} ({share(n)})" for name, n in selection.other_labels.most_common())
+    return listed and (
+        f"left out {share(selection.dropped['other_label'])} of the detections, whose label is "
+        f"{listed}. --label names the classes to keep."
+    )
 
 
 def _absolute(topic: str | None) -> str | None:
@@ -149,7 +162,7 @@ def _fixed_frame(frames: Frames, sources: set[str], asked: str | None = None) ->
     named = [name for pattern in FIXED_FRAMES for name in names if re.fullmatch(pattern, name)]
     for fixed, source in product([frame_name(asked)] if asked else named, sources):
         with suppress(NoTransformError):
-            frames.transform(fixed, source, None)
+            frames.route(fixed, source)
             return fixed
     return None
 

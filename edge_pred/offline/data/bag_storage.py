@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from operator import itemgetter
 from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
@@ -26,6 +27,7 @@ REPAIR = (
     "Repair the file with `mcap recover`, if it is MCAP, or move it out of the bag. Then run "
     f"`ros2 bag reindex`, or move {METADATA_FILE} out too"
 )
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 @cache
@@ -130,26 +132,55 @@ def _open(path: Path, stack: ExitStack) -> list[tuple[Any, list[Any]]]:
         protect(file)
     # A recorder that was killed leaves no metadata, or an empty file.
     described = metadata.read_bytes() if metadata.is_file() else b""
-    whole = path == folder and bool(described)
-    if re.search(rb"compression_format: *.?zstd", described) or files[0].suffix == ".zstd":
+    if whole := path == folder and bool(described):
+        with _blaming(METADATA_FILE):
+            information = yaml.safe_load(described)["rosbag2_bagfile_information"]
+            files = [_as_found(folder, name) for name in information["relative_file_paths"]]
+        if missing := [file.name for file in files if not file.is_file()]:
+            raise InputError(f"some of its files are missing: {', '.join(missing)}. {REPAIR}")
+    # Files get unpacked by hand, all or some, so each says for itself whether it is packed.
+    by_message = bool(re.search(rb"(?i)compression_mode: *.?message", described))
+    packed = [file for file in files if by_message or _is_packed(file)]
+    plain = [
+        _opened(_Mcap if ".mcap" in file.suffixes[-2:] else Sqlite3Reader, file, stack)
+        for file in files
+        if file not in packed
+    ]
+    readers = [(reader, [reader]) for reader in plain]
+    if packed:
         if not whole:
             raise InputError(
                 f"it is compressed, so give the bag's whole folder, with {METADATA_FILE}"
             )
-        reader = _opened(_Compressed, folder, stack)
-        return [(reader, reader.storages)]
-    if whole:
-        with _blaming(METADATA_FILE):
-            listed = yaml.safe_load(described)["rosbag2_bagfile_information"]["relative_file_paths"]
-            files = [folder / PurePath(name).name for name in listed]
-        if missing := [file.name for file in files if not file.is_file()]:
-            raise InputError(f"some of its files are missing: {', '.join(missing)}. {REPAIR}")
-    readers = [_opened(_Mcap if f.suffix == ".mcap" else Sqlite3Reader, f, stack) for f in files]
-    return [(reader, [reader]) for reader in readers]
+        # rosbags unpacks only what a folder's metadata lists.
+        view = Path(stack.enter_context(TemporaryDirectory()))
+        for file in packed:
+            (view / file.name).symlink_to(file.resolve())
+        information |= {"relative_file_paths": [file.name for file in packed]}
+        information |= {"compression_format": "zstd"}
+        information |= {"compression_mode": "message" if by_message else "file"}
+        (view / METADATA_FILE).write_text(
+            yaml.safe_dump({"rosbag2_bagfile_information": information})
+        )
+        reader = _opened(_Compressed, view, stack, folder.name)
+        readers.append((reader, reader.storages))
+    return readers
 
 
-def _opened(kind: Any, path: Path, stack: ExitStack) -> Any:
-    with _blaming(path.name):
+def _as_found(folder: Path, listed: str) -> Path:
+    """The packed file if it is still there, since the unpacking may have been cut short."""
+    name = PurePath(listed).name
+    forms = (folder / (name.removesuffix(".zstd") + suffix) for suffix in (".zstd", ""))
+    return next((file for file in forms if file.is_file()), folder / name)
+
+
+def _is_packed(file: Path) -> bool:
+    with file.open("rb") as content:
+        return content.read(len(ZSTD_MAGIC)) == ZSTD_MAGIC
+
+
+def _opened(kind: Any, path: Path, stack: ExitStack, name: str = "") -> Any:
+    with _blaming(name or path.name):
         reader = kind(path)
         reader.open()
     stack.callback(reader.close)

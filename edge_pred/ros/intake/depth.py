@@ -5,7 +5,8 @@ import re
 from contextlib import suppress
 
 from edge_pred.ros.intake.adapters import Detection, frame_name
-from edge_pred.ros.intake.frames import MAP_FRAMES, ODOMETRY_FRAMES, Frames, NoTransformError
+from edge_pred.ros.intake.frames import WORLD_FRAMES, Frames
+from edge_pred.ros.intake.links import NoTransformError
 from edge_pred.ros.intake.rigid import applied
 
 # No sensor sees a person nearer or farther than this.
@@ -15,7 +16,6 @@ ON_A_MOUNT_M = 0.05
 # After sound messages, a fault must last: in a replay or a simulation, people pass through robots.
 LASTS_S = 0.3
 SENSOR_FRAMES = re.compile(r"cam|optical|depth|lidar|laser|sensor|base_link", re.IGNORECASE)
-WORLD_FRAMES = re.compile(f"{ODOMETRY_FRAMES}|{MAP_FRAMES}")
 UNIT = "The depth's unit must be metres: is the tracker's scale for it"
 TOO_NEAR = f"everyone is within {NEAREST_M:g} m of {{!r}}. {UNIT} too small, giving kilometres?"
 TOO_FAR = f"everyone is over {FARTHEST_M:g} m from {{!r}}. {UNIT} too large, giving millimetres?"

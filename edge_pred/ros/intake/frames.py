@@ -2,120 +2,60 @@
 
 import math
 import re
-from bisect import bisect_left
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from edge_pred.core.errors import InputError
-from edge_pred.core.settings import MAX_COORDINATE_M, STAMP_TOLERANCE_S
+from edge_pred.core.settings import MAX_COORDINATE_M
 from edge_pred.core.transforms import Pose
 from edge_pred.ros.intake import rigid
 from edge_pred.ros.intake.adapters import frame_name, seconds
+from edge_pred.ros.intake.links import Link, NoTransformError
 from edge_pred.ros.intake.rigid import IDENTITY, Position, Rigid
-from edge_pred.tracking.continuity import MAX_LATE_S
 
-MEMORY_S = 10.0
-MAX_SAMPLES = 10_000
 # Some trackers add a frame for each id, so the frames that were updated longest ago give way.
 MAX_MOVING_FRAMES, MAX_STATIC_FRAMES = 500, 5000
-# Over a longer gap the way between two samples is unknown, unless they hardly differ.
-MAX_GAP_S, STILL_M, STILL_RAD = 0.75, 0.1, 0.05
+# A static link may take the place of a live one that has been silent for this long.
+ENDED_S = 2.0
 LISTED_FRAMES, REMEMBERED_ROUTES = 8, 256
 # Trackers on a plane put people at the height of the robot's own frame.
 RAISED_M = 0.05
 # By REP 105's names, with or without a robot's prefix.
 ODOMETRY_FRAMES, MAP_FRAMES = r"(.*[/_])?odom(etry|_combined)?", r"(.*/)?(map|world)"
+WORLD_FRAMES = re.compile(f"{ODOMETRY_FRAMES}|{MAP_FRAMES}")
+LIVE_WINS = "{} is also {}, with another value. The live one is used. Remove the static one"
 
-
-class NoTransformError(InputError):
-    """The message says which link is missing, or late."""
-
-
-@dataclass
-class _Link:
-    """Where one frame is in its parent. A static link has one sample and no stamps."""
-
-    parent: str
-    child: str
-    stamps_s: list[float] = field(default_factory=list)
-    samples: list[Rigid] = field(default_factory=list)
-
-    def add(self, stamp_s: float, sample: Rigid) -> None:
-        stamps_s = self.stamps_s
-        if stamps_s and stamp_s < stamps_s[-1] - MAX_LATE_S:
-            del stamps_s[:], self.samples[:]
-        if not stamps_s or stamp_s > stamps_s[-1]:
-            stamps_s.append(stamp_s)
-            self.samples.append(sample)
-        else:
-            at = bisect_left(stamps_s, stamp_s)
-            replaced = slice(at, at + (stamps_s[at] == stamp_s))
-            stamps_s[replaced], self.samples[replaced] = [stamp_s], [sample]
-        # Two always stay, so that a slow link can still be interpolated.
-        oldest_s = stamps_s[-1] - MEMORY_S
-        while len(stamps_s) > 2 and (stamps_s[0] < oldest_s or len(stamps_s) > MAX_SAMPLES):
-            del stamps_s[0], self.samples[0]
-
-    def at(self, stamp_s: float | None) -> Rigid:
-        stamps_s = self.stamps_s
-        if stamp_s is None or not stamps_s:
-            return self.samples[-1]
-        after = bisect_left(stamps_s, stamp_s)
-        if not 0 < after < len(stamps_s):
-            end = min(after, len(stamps_s) - 1)
-            if abs(off_s := stamp_s - stamps_s[end]) <= STAMP_TOLERANCE_S:
-                return self.samples[end]
-            side = "ends {:.3g} s before" if off_s > 0 else "starts {:.3g} s after"
-            raise NoTransformError(f"{self} {side.format(abs(off_s))} the detections' stamp")
-        start, stop = self.samples[after - 1 : after + 1]
-        gap_s = stamps_s[after] - stamps_s[after - 1]
-        lag_s = stamp_s - stamps_s[after - 1]
-        if gap_s > MAX_GAP_S and min(lag_s, gap_s - lag_s) > STAMP_TOLERANCE_S:
-            turned_rad = 2 * rigid.half_angle(start, stop)[0]
-            if math.dist(start[:3], stop[:3]) > STILL_M or turned_rad > STILL_RAD:
-                raise NoTransformError(f"{self} has a gap of {gap_s:.3g} s")
-        return rigid.between(start, stop, lag_s / gap_s)
-
-    def __str__(self) -> str:
-        return f"the transform from {self.child!r} to {self.parent!r}"
-
-
-Route = list[tuple[_Link, bool]]  # from the source on; True where it goes from child to parent
+Route = list[tuple[Link, bool]]  # from the source on; True where it goes from child to parent
 
 
 class Frames:
-    """Odometry links two frames only if TF does not: the two often come from different filters."""
+    """As in tf2, a frame has one parent, and a live link wins over a static one.
+
+    Odometry links two frames only if TF does not move them: the two often come from different
+    filters.
+    """
 
     def __init__(self) -> None:
-        self._static: dict[str, _Link] = {}
-        self._moving: dict[str, _Link] = {}
-        self._odometry: _Link | None = None
+        self.now_s = 0.0  # the listener's clock, as last told
+        self.changes = 0  # how often a link has come or gone
+        self.overruled: dict[str, str] = {}  # by child frame: which of its links is not used
+        self._static: dict[str, Link] = {}
+        self._moving: dict[str, Link] = {}
+        self._odometry: Link | None = None
         self._mounts: dict[str, dict[str, Position]] = {}
-        # It is emptied whenever a link comes or goes.
         self._routes: dict[tuple[str, str], Route] = {}
 
     def add_tf(self, message: Any, static: bool) -> int:
         """Returns how many of the transforms were unusable."""
-        links = self._static if static else self._moving
         unusable = 0
         for one in message.transforms:
             parent, child = frame_name(one.header.frame_id), frame_name(one.child_frame_id)
             sample = _sample(one.transform.translation, one.transform.rotation)
             if sample is None or not (parent and child) or parent == child:
                 unusable += 1
-                continue
-            link = links.pop(child, None)
-            if static or not link or link.parent != parent:
-                link = _Link(parent, child)
-                self._routes.clear()
-            if static:
-                link.samples, self._mounts = [sample], {}
+            elif static:
+                self._add_static(parent, child, sample)
             else:
-                link.add(seconds(one.header.stamp), sample)
-            links[child] = link
-            if len(links) > (MAX_STATIC_FRAMES if static else MAX_MOVING_FRAMES):
-                del links[next(iter(links))]
+                self._add_live(parent, child, seconds(one.header.stamp), sample)
         return unusable
 
     def add_odometry(self, message: Any, robot_frame: str) -> int:
@@ -125,9 +65,8 @@ class Frames:
         if sample is None or parent in ("", child):
             return 1
         if not self._odometry or (self._odometry.parent, self._odometry.child) != (parent, child):
-            self._odometry = _Link(parent, child)
-            self._routes.clear()
-        self._odometry.add(seconds(message.header.stamp), sample)
+            self._odometry = self._successor(self._odometry, parent, child)
+        self._odometry.add(seconds(message.header.stamp), sample, self.now_s)
         return 0
 
     def forget_moving(self, after_s: float = -math.inf) -> None:
@@ -135,10 +74,11 @@ class Frames:
         self._moving = {k: link for k, link in self._moving.items() if link.stamps_s[-1] <= after_s}
         if self._odometry and self._odometry.stamps_s[-1] > after_s:
             self._odometry = None
-        self._routes.clear()
+        self._changed()
 
     def forget_tf(self) -> None:
-        self._static, self._moving, self._mounts, self._routes = {}, {}, {}, {}
+        self._static, self._moving, self._mounts, self.overruled = {}, {}, {}, {}
+        self._changed()
 
     def names(self) -> set[str]:
         return {name for link in self._links() for name in (link.parent, link.child)}
@@ -146,7 +86,9 @@ class Frames:
     def transform(self, target: str, source: str, stamp_s: float | None) -> Rigid:
         """`target_from_source` at a time, or else by each link's newest sample."""
         result = IDENTITY
-        for link, upwards in self._route(target, source):
+        for link, upwards in self.route(target, source):
+            if link.dispute.cause and link.dispute.holds(self.now_s):
+                raise NoTransformError(link.dispute.cause)
             step = link.at(stamp_s) if upwards else rigid.inverse(link.at(stamp_s))
             result = step if result is IDENTITY else rigid.composed(step, result)
         return result
@@ -158,24 +100,24 @@ class Frames:
     def newest_stamp_s(self, target: str, source: str) -> float:
         """Up to when the transform is known; infinite if it is static."""
         newest_s = math.inf
-        for link, _ in self._route(target, source):
+        for link, _ in self.route(target, source):
             if link.stamps_s and link.stamps_s[-1] < newest_s:
                 newest_s = link.stamps_s[-1]
         return newest_s
 
     def carrier(self, target: str, source: str) -> str | None:
         """The frame that moves `source` through `target`, which for a sensor is the robot's."""
-        route = self._route(target, source)
+        route = self.route(target, source)
         return next((link.child for link, up in route if up and link.stamps_s), None)
 
     def between(self, target: str, source: str) -> list[str]:
         """The frames on the way from `source` to `target`, without `source` itself."""
-        return [link.parent if up else link.child for link, up in self._route(target, source)]
+        return [link.parent if up else link.child for link, up in self.route(target, source)]
 
     def mounts(self, robot_frame: str) -> dict[str, Position]:
         """The frames that are fixed on the robot above its own, and their origins in it."""
         if robot_frame not in self._mounts:
-            children: dict[str, list[_Link]] = {}
+            children: dict[str, list[Link]] = {}
             for link in self._static.values():
                 children.setdefault(link.parent, []).append(link)
             found = [(robot_frame, IDENTITY)]
@@ -186,23 +128,86 @@ class Frames:
             self._mounts[robot_frame] = raised
         return self._mounts[robot_frame]
 
-    def _links(self) -> list[_Link]:
-        return [*self._static.values(), *self._moving.values(), *filter(None, [self._odometry])]
-
-    def _route(self, target: str, source: str) -> Route:
+    def route(self, target: str, source: str) -> Route:
         if (route := self._routes.get((target, source))) is None:
             if len(self._routes) >= REMEMBERED_ROUTES:
                 self._routes.clear()
             route = self._routes[target, source] = self._found_route(target, source)
         return route
 
+    def ancestry(self, frame: str, without: Link | None = None) -> list[Link]:
+        """TF's links from a frame up to its tree's root."""
+        links: dict[str, Link] = {}
+        while (link := self._static.get(frame) or self._moving.get(frame)) and link is not without:
+            if frame in links:
+                raise NoTransformError(f"the TF tree has a loop through {frame!r}")
+            links[frame], frame = link, link.parent
+        return list(links.values())
+
+    def _add_static(self, parent: str, child: str, sample: Rigid) -> None:
+        old, live = self._static.get(child), self._moving.get(child)
+        if live and (live.has_moved or not live.agrees_with(parent, sample)):
+            if self.now_s - live.stamps_s[-1] <= ENDED_S:
+                self._overrule(child, LIVE_WINS.format(live, _on_tf_static(live, parent)))
+                return
+            del self._moving[child]
+            self.overruled.pop(child, None)
+        self._static.pop(child, None)
+        self._static[child] = link = Link(parent, child, [sample])
+        if old and not old.agrees_with(parent, sample):
+            twice = f"{link} is also {_on_tf_static(link, old.parent)}, with another value"
+            self._overrule(child, f"{twice}. The later one is used")
+        if len(self._static) > MAX_STATIC_FRAMES:
+            del self._static[next(iter(self._static))]
+        self._mounts = {}
+        self._changed()
+
+    def _add_live(self, parent: str, child: str, stamp_s: float, sample: Rigid) -> None:
+        link = self._moving.pop(child, None)
+        if not link or link.parent != parent:
+            link = self._successor(link, parent, child)
+        link.add(stamp_s, sample, self.now_s)
+        self._moving[child] = link
+        if len(self._moving) > MAX_MOVING_FRAMES:
+            del self._moving[next(iter(self._moving))]
+        # While they agree the static one serves, since nothing has to wait for it.
+        if (static := self._static.get(child)) and not static.agrees_with(parent, sample):
+            del self._static[child]
+            self._overrule(child, LIVE_WINS.format(link, _on_tf_static(link, static.parent)))
+            self._mounts = {}
+            self._changed()
+
+    def _successor(self, old: Link | None, parent: str, child: str) -> Link:
+        link = Link(parent, child)
+        if old:
+            link.dispute = old.dispute
+            both = " and ".join(sorted(map(str, (old, link))))
+            link.dispute.note(self.now_s, f"a frame has two parents: {both} take turns")
+        self._changed()
+        return link
+
+    def _overrule(self, child: str, warning: str) -> None:
+        if len(self.overruled) < MAX_STATIC_FRAMES:
+            self.overruled[child] = warning
+
+    def _changed(self) -> None:
+        self._routes.clear()
+        self.changes += 1
+
+    def _links(self) -> list[Link]:
+        return [*self._static.values(), *self._moving.values(), *filter(None, [self._odometry])]
+
     def _found_route(self, target: str, source: str) -> Route:
-        if (route := self._tf_route(target, source)) is not None:
+        cut = self._leftover()
+        if (route := self._tf_route(target, source, cut)) is not None:
             return route
         if link := self._odometry:
             for near, far in ((link.child, link.parent), (link.parent, link.child)):
-                before, after = self._tf_route(near, source), self._tf_route(target, far)
+                before, after = self._tf_route(near, source, cut), self._tf_route(target, far, cut)
                 if before is not None and after is not None:
+                    if cut:
+                        where = "on /tf_static, beside the odometry topic"
+                        self._overrule(link.child, LIVE_WINS.format(link, where))
                     return [*before, (link, near == link.child), *after]
         roots = sorted(self.names() - {link.child for link in self._links()})
         known = f"the TF trees start at {', '.join(roots[:LISTED_FRAMES])}"
@@ -211,21 +216,26 @@ class Frames:
             + (known if roots else "no TF or odometry has arrived")
         )
 
-    def _tf_route(self, target: str, source: str) -> Route | None:
-        up, down = self._ancestry(source), self._ancestry(target)
+    def _leftover(self) -> Link | None:
+        """The static link that pins the robot to the odometry's frame, if TF moves neither."""
+        if not (odometry := self._odometry):
+            return None
+        links = self.ancestry(odometry.child)
+        if any(link.child in self._moving for link in links):
+            return None
+        return next((link for link in links if link.parent == odometry.parent), None)
+
+    def _tf_route(self, target: str, source: str, without: Link | None) -> Route | None:
+        up, down = self.ancestry(source, without), self.ancestry(target, without)
         if (up[-1].parent if up else source) != (down[-1].parent if down else target):
             return None
         while up and down and up[-1] is down[-1]:
             del up[-1], down[-1]
         return [(link, True) for link in up] + [(link, False) for link in reversed(down)]
 
-    def _ancestry(self, frame: str) -> list[_Link]:
-        links: dict[str, _Link] = {}
-        while link := self._static.get(frame) or self._moving.get(frame):
-            if frame in links:
-                raise NoTransformError(f"the TF tree has a loop through {frame!r}")
-            links[frame], frame = link, link.parent
-        return list(links.values())
+
+def _on_tf_static(link: Link, parent: str) -> str:
+    return "on /tf_static" + (f", to {parent!r}" if parent != link.parent else "")
 
 
 @lru_cache

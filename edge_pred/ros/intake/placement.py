@@ -8,9 +8,11 @@ from edge_pred.core.errors import InputError
 from edge_pred.core.transforms import Pose
 from edge_pred.ros.intake.adapters import Detections, frame_name
 from edge_pred.ros.intake.depth import DepthCheck
-from edge_pred.ros.intake.frames import Frames, NoTransformError, is_odometry
+from edge_pred.ros.intake.frames import Frames, is_odometry
+from edge_pred.ros.intake.links import NoTransformError
 from edge_pred.ros.intake.rigid import from_above
 from edge_pred.ros.intake.selection import Selection
+from edge_pred.ros.intake.tf_check import TfCheck
 from edge_pred.tracking.continuity import MAX_LATE_S
 from edge_pred.tracking.observation import Measurements
 
@@ -25,14 +27,21 @@ class Intake:
     """Nothing blocks: `place` gives what is ready, and keeps the rest for `wait_s`."""
 
     def __init__(
-        self, selection: Selection, fixed_frame: str, wait_s: float, robot_frame: str = ROBOT_FRAME
+        self,
+        selection: Selection,
+        fixed_frame: str,
+        wait_s: float,
+        robot_frame: str = ROBOT_FRAME,
+        recorded: Frames | None = None,
     ) -> None:
-        self.frames, self.fixed_frame = Frames(), frame_name(fixed_frame)
+        """A bag's reader gives the frames that it has surveyed as `recorded`."""
+        self.frames, self.fixed_frame = recorded or Frames(), frame_name(fixed_frame)
         self.selection, self.dropped = selection, selection.dropped
         self.missing_transform = ""  # why the latest detections that had to wait did so
         self.robot_frame, self._wait_s = frame_name(robot_frame), wait_s
         self.wrong_unit = ""  # why the latest detections that were in another unit seemed so
         self._depth = DepthCheck(self.frames)
+        self.tf = TfCheck(self.frames, self.fixed_frame, self.robot_frame, bool(recorded))
         # When each message arrived, its people, and how many more had no usable position.
         self._waiting: list[tuple[float, Detections, int]] = []
 
@@ -58,13 +67,21 @@ class Intake:
             self.dropped["wrong_unit"] += len(people)
             self.wrong_unit = cause
             raise InputError(cause)
+        sensors = sorted(frame_name(frame) for frame in {one.frame for one in people})
+        self.tf.arrived(sensors, detections.stamp_s, now_s)
         self._waiting.append((now_s, Detections(detections.stamp_s, people), unusable))
 
-    def place(self, now_s: float) -> list[tuple[float, Measurements]]:
+    def place(self, now_s: float, is_last: bool = False) -> list[tuple[float, Measurements]]:
         """The messages that are ready, each with the time of its arrival."""
         placed, waiting, self._waiting = [], self._waiting, []
+        self.tf.judge(now_s)
         for number, (arrived_s, message, unusable) in enumerate(waiting):
-            gives_up = now_s - arrived_s > self._wait_s or len(waiting) - number > MAX_WAITING
+            if self.tf.misplaces_people and message.found:
+                self.dropped["wrong_transform"] += len(message.found)
+                continue
+            gives_up = (
+                is_last or now_s - arrived_s > self._wait_s or len(waiting) - number > MAX_WAITING
+            )
             if ready := self._placed(message, unusable, gives_up):
                 placed.append((arrived_s, ready))
             elif not gives_up:
@@ -75,6 +92,7 @@ class Intake:
         """For when time has gone back. Static transforms are sent only once, so they stay."""
         self._waiting = []
         self.frames.forget_moving(after_s)
+        self.tf.restart_clock()
 
     def _placed(self, message: Detections, unusable: int, gives_up: bool) -> Measurements | None:
         stamp_s, people = message
@@ -106,6 +124,8 @@ class Intake:
     def _robot_pose(self, detection_frame: str | None, stamp_s: float) -> Pose | None:
         """None, rather than an old pose or that of a frame which is not on the robot."""
         frames, fixed = self.frames, self.fixed_frame
+        if self.tf.misplaces_robot:
+            return None
         with suppress(NoTransformError):
             # Neither tracks in a fixed frame nor an empty message wait for the robot's pose.
             known_s = min(stamp_s, frames.newest_stamp_s(fixed, self.robot_frame))

@@ -58,11 +58,15 @@ def half_angle(start: Rigid, stop: Rigid) -> tuple[float, float]:
     return math.acos(min(abs(dot), 1)), math.copysign(1, dot)
 
 
+def angle_rad(start: Rigid, stop: Rigid) -> float:
+    return 2 * half_angle(start, stop)[0]
+
+
 def between(start: Rigid, stop: Rigid, share: float) -> Rigid:
-    angle_rad, sign = half_angle(start, stop)
+    half_rad, sign = half_angle(start, stop)
     first, second = 1 - share, share
-    if angle_rad > 1e-6:
-        sine = math.sin(angle_rad)
-        first, second = math.sin(first * angle_rad) / sine, math.sin(second * angle_rad) / sine
+    if half_rad > 1e-6:
+        sine = math.sin(half_rad)
+        first, second = math.sin(first * half_rad) / sine, math.sin(second * half_rad) / sine
     moved = [start[n] + (stop[n] - start[n]) * share for n in (0, 1, 2)]
     return (*moved, *[start[n] * first + stop[n] * second * sign for n in (3, 4, 5, 6)])

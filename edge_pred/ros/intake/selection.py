@@ -37,12 +37,14 @@ class Selection:
         self._scored: set[str] = set()
         self._no_ids = set(NO_ID)
         self.has_seen_people = False
-        self.other_labels: set[str] = set()
+        self.other_labels = Counter[str]()  # how many detections of each were left out
+        self.detections = 0
 
     def people(self, found: list[Detection], stamp_s: float) -> tuple[list[Detection], int]:
         """The people, with an empty id where theirs is of no use; and how many had no position."""
         kept: list[Detection] = []
         unusable = 0
+        self.detections += len(found)
         for one, is_person in zip(found, self._are_people(found, stamp_s), strict=True):
             if cause := self._objection(one, is_person):
                 self.dropped[cause] += 1
@@ -97,8 +99,9 @@ class Selection:
 
     def _objection(self, one: Detection, is_person: bool) -> str | None:
         if not is_person:
-            if len(self.other_labels) < LISTED_LABELS:
-                self.other_labels.add(one.label[:LABEL_CHARACTERS])
+            label = one.label[:LABEL_CHARACTERS]
+            if label in self.other_labels or len(self.other_labels) < LISTED_LABELS:
+                self.other_labels[label] += 1
             return "other_label"
         self.has_seen_people = True
         # Messages with no flag for it show a coasting track by a score that falls to 0.

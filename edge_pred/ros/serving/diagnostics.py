@@ -40,6 +40,7 @@ def diagnostics(
     predictor = service.predictor
     warnings = [
         service.unmatched_labels(),
+        *service.intake.tf.warnings,
         *service.site.warnings,
         *(builds.failures if builds else []),
     ]

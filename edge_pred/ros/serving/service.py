@@ -9,8 +9,8 @@ import numpy as np
 from edge_pred.core.errors import EdgePredError, InputError
 from edge_pred.core.transforms import Pose
 from edge_pred.predictor import Predictor
-from edge_pred.ros.intake.adapters import Detections
-from edge_pred.ros.intake.frames import NoTransformError
+from edge_pred.ros.intake.adapters import Detections, frame_name
+from edge_pred.ros.intake.links import NoTransformError
 from edge_pred.ros.intake.placement import Intake
 from edge_pred.ros.intake.selection import Selection
 from edge_pred.ros.serving.hysteresis import Hysteresis
@@ -41,6 +41,7 @@ class Service:
             selection, parameters.fixed_frame, parameters.transform_wait_s, parameters.robot_frame
         )
         self.frames = self.intake.frames
+        self.intake.tf.site_frame = frame_name(parameters.site_frame)
         self.missed_ticks = 0
         self.input_age_s = math.inf  # of the newest usable message, at the last tick
         self.stamp_offset_s = math.nan  # the last message's stamp, less the clock
@@ -65,6 +66,7 @@ class Service:
                 self.intake.dropped["wrong_stamp"] += len(detections.found)
                 raise InputError(_offset_text(detections.stamp_s, offset_s))
             self.intake.add(detections, now_s)
+            self._heard_s = now_s
         except InputError as error:
             self.fault(str(error), now_s)
         self._observe(now_s)
@@ -133,6 +135,7 @@ class Service:
     def _start_clock(self, now_s: float) -> None:
         self._clock_s, self._newest_s, self.pacing = now_s, -math.inf, Pacing()
         self._fault, self._fault_until_s = "", -math.inf
+        self._heard_s = -math.inf  # TF is judged only as the tracker's messages come
         self._last_pose: Pose | None = None
         self._hysteresis = Hysteresis()
 
@@ -143,6 +146,7 @@ class Service:
             self.site.frame.restart_clock()
             self._start_clock(now_s)
         self._clock_s = max(self._clock_s, now_s)
+        self.intake.tf.hear(self._clock_s)
 
     def _observe(self, now_s: float) -> None:
         if self.intake.waiting_since_s is None:
@@ -178,7 +182,10 @@ class Service:
         return ". ".join(filter(None, [self.intake.missing_transform, self.transform_hint]))
 
     def _loss(self, now_s: float) -> str:
-        """Why messages are not reaching the predictor."""
+        """Why messages are not reaching the predictor, or may be misplaced."""
+        is_heard = now_s - self._heard_s <= self.predictor.cadence.stretched_s(self._timeout_s)
+        if (fault := self.intake.tf.fault) and is_heard:
+            return fault.cause
         if now_s < self._fault_until_s:
             return self._fault
         since_s = self.intake.waiting_since_s

@@ -7,7 +7,7 @@ from edge_pred.core.errors import InputError
 from edge_pred.core.transforms import Pose
 from edge_pred.predictor import Predictor
 from edge_pred.ros.intake.adapters import frame_name
-from edge_pred.ros.intake.frames import NoTransformError
+from edge_pred.ros.intake.links import NoTransformError
 from edge_pred.ros.intake.placement import Intake
 from edge_pred.ros.serving.maps import Maps
 from edge_pred.ros.serving.memory_saves import Claim, MemorySaves

@@ -8,7 +8,8 @@ from edge_pred.core.settings import STAMP_TOLERANCE_S, Tracking
 from edge_pred.core.transforms import Pose, composed, inverse
 from edge_pred.localisation.relocalisations import Correction
 from edge_pred.ros.intake.adapters import frame_name
-from edge_pred.ros.intake.frames import NoTransformError, is_odometry
+from edge_pred.ros.intake.frames import is_odometry
+from edge_pred.ros.intake.links import NoTransformError
 from edge_pred.ros.intake.placement import Intake
 from edge_pred.tracking.continuity import has_jumped
 

@@ -1,0 +1,110 @@
+"""Whether the tracker and the links that move its sensor stamp by one clock.
+
+A stamp from the future is a fault. An old one may only be late, so it is first a doubt.
+"""
+
+import math
+from typing import NamedTuple
+
+from edge_pred.ros.intake.links import Link
+from edge_pred.tracking.continuity import MAX_LATE_S
+
+# Gazebo's /clock steps by 0.1 s, so that sound stamps lead it by as much.
+AHEAD_S = 0.125
+# Odometry is this late at most, and two of its periods more: a lidar's must wait for its sweep.
+LINK_LATE_S, LINK_LATE_PERIODS, TRACKER_LATE_S = 0.1, 2, 0.5
+PERIOD_SAMPLES = 20
+# How long stamps must stay ahead or behind, after sound ones and from the start. Queues pass.
+AHEAD_LASTS_S, BEHIND_LASTS_S = (0.25, 0.0), (5.0, 1.0)
+MENDED_S = 0.5
+ADVICE = "Synchronise the machines' clocks, or check use_sim_time"
+
+
+class Fault(NamedTuple):
+    cause: str
+    since_s: float  # by the listener's clock
+    is_certain: bool  # or else the positions may still be right
+
+
+class _Offset(NamedTuple):
+    cause: str
+    is_certain: bool
+    lasts_s: tuple[float, float]
+
+
+class ClockCheck:
+    """A node's clock is the robot's. A recorder's may be any, so it is only a witness."""
+
+    def __init__(self, is_recorded: bool) -> None:
+        self.fault: Fault | None = None
+        self.link: Link | None = None  # the one that the fault was seen on
+        self._is_recorded = is_recorded
+        self._listener = "the recorder's clock" if is_recorded else "the node's clock"
+        self._newest_s: dict[Link, float] = {}
+        # Each link's freshest stamp since the tracker's last message, less the listener's clock.
+        self._leads_s: dict[Link, float] = {}
+        self._was_sound = False
+        self._since_s, self._seen_s = math.inf, -math.inf
+
+    def hear(self, links: list[Link], now_s: float) -> None:
+        """The sooner after their messages, the better their delay is known."""
+        for link in links:
+            if (newest_s := link.stamps_s[-1]) != self._newest_s.get(link):
+                self._newest_s[link] = newest_s
+                self._leads_s[link] = max(newest_s - now_s, self._leads_s.get(link, -math.inf))
+
+    def judge(self, links: list[Link], stamp_s: float, now_s: float) -> None:
+        """As a tracker's message arrives."""
+        self.hear(links, now_s)
+        leads_s, self._leads_s = self._leads_s, {}
+        self._newest_s = {link: self._newest_s[link] for link in links}
+        # A link that never moves is right at any time, and many are dated ahead to spare a wait.
+        moved = [link for link in links if link.has_moved]
+        offset, seen_on = None, None
+        for link in moved:
+            if link in leads_s and (offset := self._offset(link, leads_s[link], stamp_s, now_s)):
+                seen_on = link
+                break
+        if not offset and not self._is_recorded and stamp_s - now_s > AHEAD_S:
+            offset = _Offset(self._tracker_ahead(stamp_s - now_s), False, AHEAD_LASTS_S)
+        if offset:
+            self._since_s, self._seen_s = min(self._since_s, now_s), now_s
+            if self.fault or now_s - self._since_s >= offset.lasts_s[not self._was_sound]:
+                self.fault = Fault(f"{offset.cause}. {ADVICE}", self._since_s, offset.is_certain)
+                self.link = seen_on
+        elif all(link in leads_s for link in moved) or now_s - self._seen_s > MAX_LATE_S:
+            self._was_sound |= bool(moved)
+            if not self.fault or now_s - self._seen_s > MENDED_S:
+                self.fault, self.link, self._since_s = None, None, math.inf
+
+    def _offset(self, link: Link, lead_s: float, stamp_s: float, now_s: float) -> _Offset | None:
+        age_s = now_s - stamp_s
+        if lead_s > AHEAD_S and 0 <= age_s <= MAX_LATE_S:
+            cause = f"{link} is stamped {lead_s:.3g} s ahead of {self._listener}"
+            return _Offset(cause, True, AHEAD_LASTS_S)
+        if abs(lead_s) <= AHEAD_S < -age_s - max(lead_s, 0):
+            return _Offset(self._tracker_ahead(-age_s), True, AHEAD_LASTS_S)
+        if (late_s := link.stamps_s[-1] - stamp_s) > TRACKER_LATE_S:
+            cause = f"the tracker's stamps are {late_s:.3g} s behind those of {link}"
+            # The node has a parameter for how old they may be.
+            return _behind(cause, self._is_recorded and late_s > MAX_LATE_S)
+        late_s, behind = -lead_s, self._listener
+        # What the link shares with the tracker may be the recorder's own error.
+        if self._is_recorded and not 0 <= age_s < min(late_s, MAX_LATE_S):
+            late_s, behind = late_s - age_s, "the tracker's"
+        if late_s > LINK_LATE_S and late_s > LINK_LATE_S + LINK_LATE_PERIODS * _period_s(link):
+            return _behind(f"{link} is stamped {late_s:.3g} s behind {behind}", late_s > MAX_LATE_S)
+        return None
+
+    def _tracker_ahead(self, lead_s: float) -> str:
+        return f"the tracker's stamps are {lead_s:.3g} s ahead of {self._listener}"
+
+
+def _behind(cause: str, is_certain: bool) -> _Offset:
+    unless = "" if is_certain else ". Unless they really come so late, people are misplaced"
+    return _Offset(cause + unless, is_certain, BEHIND_LASTS_S)
+
+
+def _period_s(link: Link) -> float:
+    stamps_s = link.stamps_s[-PERIOD_SAMPLES:]
+    return (stamps_s[-1] - stamps_s[0]) / max(len(stamps_s) - 1, 1)

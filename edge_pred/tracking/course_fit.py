@@ -14,6 +14,9 @@ from edge_pred.tracking.resample import first_from
 from edge_pred.tracking.table import Table
 
 FIT_OVER_S = 1.0 + STAMP_TOLERANCE_S
+# A noisy tracker's line is longer, to bring its velocity's error down to this. Else a slow walker's
+# direction is in doubt. Between slower samples, a longer line would hide real turns.
+WANTED_ERROR_M_S, LONGEST_FIT_S, SLOW_PERIOD_S = 0.02, 2.0 + STAMP_TOLERANCE_S, 0.35
 # Since a later bend, the samples say more of the noise than of the velocity.
 NEWEST_BEND_S = 0.18
 # A bend must explain this many variances of the noise, which chance does once in 100,000 times.
@@ -47,6 +50,9 @@ def fit_course(table: Table, track: Record) -> Fit:
     first = first_from(stamps_s, track.first, max(last - 1, 0), stamps_s[last] - FIT_OVER_S)
     period_s = (stamps_s[last] - stamps_s[first]) / max(last - first, 1)
     noise_m2 = max(track.noise_m2, (SWAY_M_S * period_s) ** 2)
+    if period_s < SLOW_PERIOD_S:
+        span_s = min((12 * noise_m2 * period_s / WANTED_ERROR_M_S**2) ** (1 / 3), LONGEST_FIT_S)
+        first = first_from(stamps_s, track.first, first, stamps_s[last] - span_s)
     line = _line(table, first, last, noise_m2)
     explained_m2, moved_m, turned_m_s, error_per_s2 = _best_bend(table, first, last, line)
     # It fades in, so that a velocity does not leap as a bend becomes clear.

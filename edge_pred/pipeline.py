@@ -15,7 +15,7 @@ from edge_pred.forecast import Forecast
 from edge_pred.memory.file import StoredMemory
 from edge_pred.memory.grid import Memory
 from edge_pred.planning.floor import VX, courses_at
-from edge_pred.site import Site
+from edge_pred.site.site import Site
 from edge_pred.tracking.observation import Measurements
 from edge_pred.tracking.people import People
 from edge_pred.tracking.reasons import Cause, Reason
@@ -36,25 +36,28 @@ class Pipeline:
         memory: StoredMemory | None = None,
         model: Manifest | None = None,
     ) -> None:
-        self._sampling, self._tracking, self._adapt, self._model = sampling, tracking, adapt, model
+        self._sampling, self._tracking, self._model = sampling, tracking, model
         self._times_s = sampling.future_offsets_s
         spare_radii = last_resort_radii(model) if model else None
         self._last_resort_radii = spare_radii and by_kind(spare_radii)
-        self.site = Site(sampling, memory, adapt)
+        self.site = Site(sampling, memory, adapt, partial(_new_scorer, model, sampling, adapt))
         self._forget_people()
+
+    @property
+    def scorer(self) -> ForecastScorer | None:
+        """Each floor has its own, since the errors depend on what is known of it."""
+        return self.site.floors.current.scorer
 
     def _forget_people(self) -> None:
         sampling, model = self._sampling, self._model
         self.tracker = Tracker(sampling, self._tracking, warns=model is not None)
         self._dropped_reported = 0
-        radii = model.radii if model else None
-        self.scorer = ForecastScorer(radii, sampling, self._adapt) if radii else None
 
     def observe(self, measurements: Measurements) -> None:
         events = self.tracker.update(measurements)
         self.site.observed(self.tracker, events)
-        if self.scorer:
-            self.scorer.observed(self.tracker, events)
+        if scorer := self.scorer:
+            scorer.observed(self.tracker, events)
 
     def encode(self, now_s: float) -> tuple[People, Encoded]:
         people, site = self.tracker.people(now_s), self.site
@@ -124,3 +127,7 @@ class Pipeline:
         """Forget all that was learned. The site goes on from `memory`, or else as it was loaded."""
         self._forget_people()
         self.site.reset(memory)
+
+
+def _new_scorer(model: Manifest | None, sampling: Sampling, adapt: bool) -> ForecastScorer | None:
+    return ForecastScorer(model.radii, sampling, adapt) if model and model.radii else None

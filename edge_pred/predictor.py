@@ -19,17 +19,19 @@ from edge_pred.core.transforms import Pose
 from edge_pred.core.types import PersonId
 from edge_pred.forecast import Forecast
 from edge_pred.localisation.relocalisations import Correction
-from edge_pred.memory.file import Saves, StoredMemory
+from edge_pred.memory.file import StoredMemory
 from edge_pred.memory.grid import Memory
 from edge_pred.pipeline import Pipeline
 from edge_pred.planning import cost_grid  # noqa: F401  (so that `load` readies its kernels too)
+from edge_pred.site.saves import Saves
 from edge_pred.site_files import require_memory, usable_map, usable_memory, usable_venues
 from edge_pred.tracking.cadence import Cadence
 from edge_pred.tracking.health import Counts
 from edge_pred.tracking.observation import Measurements, checked_observation, checked_stamp
 from edge_pred.tracking.reasons import Cause
-from edge_pred.venues.venues import DEFAULT_FRAME, Venues
+from edge_pred.venues.venues import Venues
 from edge_pred.walls.occupancy import OccupancyMap, checked_pose
+from edge_pred.walls.sketching import sketch_of
 from edge_pred.walls.walls import prepare
 
 logger = logging.getLogger("edge_pred")
@@ -50,9 +52,9 @@ class Predictor:
         self.tracking, self.adapt = tracking, adapt
         self._failover = failover
         self._pipeline = Pipeline(self.manifest.sampling, tracking, adapt, memory, self.manifest)
-        self._site, self._saves = self._pipeline.site, Saves(memory)
         self._closed, self._observing_s = False, 0.0
         self._lock = fork_safe_lock()
+        self._site, self._saves = self._pipeline.site, Saves(self._pipeline.site, self._lock)
 
     @classmethod
     def load(
@@ -157,8 +159,14 @@ class Predictor:
 
     @property
     def memory_changes(self) -> int:
-        """It grows whenever the site's memory learns or forgets, and so is worth saving again."""
-        return self._site.memory_changes
+        """It grows whenever the first floor's memory learns or forgets, and so is worth saving."""
+        writer = self._site.floors.first.learning.writer
+        return writer.changes if writer else 0
+
+    @property
+    def is_on_first_floor(self) -> bool:
+        """That of the loaded memory file, or else of the first map."""
+        return self._site.floors.current is self._site.floors.first
 
     def step(
         self,
@@ -211,14 +219,16 @@ class Predictor:
     def set_map(self, map: OccupancyMap | str | Path | None) -> None:
         """Keep paths out of this map's walls. It is in the site's frame: see `place_site`.
 
-        Other threads' ticks go on while it is read. What tracks have crossed stays open.
+        Other threads' ticks go on while it is read. If it contradicts the last, it is of another
+        floor: all that was learned is set aside, and comes back with its own map.
         """
         occupancy, site = usable_map(map), self._site
+        match = site.floors.recognised(sketch_of(occupancy) if occupancy else None)
         with self._lock:
-            crossings = site.walls.crossings
-        prepared = prepare(occupancy, crossings, site.loaded) if occupancy else None
+            crossings = match.floor.walls.crossings
+        prepared = prepare(occupancy, crossings, match.floor.loaded) if occupancy else None
         with self._lock:
-            site.set_walls(prepared)
+            site.set_map(match, prepared)
 
     def place_site(self, site_in_world: Pose | None) -> None:
         """Say where the site's frame is in the forecast's, as TF does for `map` in `odom`.
@@ -243,27 +253,24 @@ class Predictor:
     def remembered(self, frame: str | None = None) -> StoredMemory:
         """A copy of the site's memory. Its frame is called as in the loaded file, or `map`."""
         require_memory(self.manifest)
-        memory, loaded = self._site.memory, self._site.loaded
-        assert memory is not None
-        frame = frame or (loaded.frame if loaded else DEFAULT_FRAME)
-        return StoredMemory(frame, *memory.snapshot(self._lock))
+        return self._saves.stored(self._site.floors.current, frame)
 
     def save_memory(
         self, path: str | Path, frame: str | None = None, *, overwrite: bool = False
     ) -> None:
         """Write the site's memory, for `load(memory=)`. Other threads' ticks go on meanwhile.
 
-        It replaces a file that this predictor loaded, or has saved since its last `reset`. Another
-        memory needs `overwrite`, and a file that does not read as a memory is never replaced.
+        It replaces a file that this predictor loaded, or has saved since its last `reset`, with the
+        memory of that file's floor. Any other path gets this floor's. Another memory needs
+        `overwrite`, and a file that does not read as a memory is never replaced.
         """
+        require_memory(self.manifest)
+        self._saves.write(path, frame, overwrite)
+
+    def assign_memory_file(self, path: Path) -> None:
+        """For the node: this is the first floor's file, wherever the robot is at its first save."""
         with self._saves.turn:
-            with self._lock:
-                if self._site.memory is not None and not self._site.is_memory_placed:
-                    raise InputError(
-                        "the memory has no place in the site yet, so a file would be wrong at the "
-                        "next start. Give place_site the site's pose first"
-                    )
-            self._saves.write(path, self.remembered(frame), overwrite)
+            self._saves.assign(path)
 
     def switch(self, failover: Failover) -> None:
         """Answer from other backends of the same model, and keep the histories."""
@@ -279,7 +286,6 @@ class Predictor:
     def reset_to(self, memory: Memory | None) -> None:
         """`reset`, for simulations: it takes over `memory`, if given, for the loaded one."""
         with self._saves.turn, self._lock:
-            self._saves.forget()
             self._pipeline.reset(memory)
             self._observing_s = 0.0
 

@@ -22,6 +22,7 @@ from edge_pred.memory.file import (
 )
 from edge_pred.memory.grid import Memory
 from edge_pred.memory.survey import Survey
+from edge_pred.site.floors import sketch_to_store
 from edge_pred.venues.venues import DEFAULT_FRAME
 from edge_pred.walls.map_file import read_map
 
@@ -94,6 +95,7 @@ def _learn(
     if start_file and start_file.resolve() != out.resolve():
         protect(start_file)
     occupancy = read_map(map_file) if map_file else None
+    sketch = sketch_to_store(start, occupancy)
     check_writable(out)
     picture = _picture_for(out, picture)
     only_over = None if overwrite else {start.digest if start else b""}
@@ -112,7 +114,7 @@ def _learn(
     # Where several sources must agree on the frame, a jump of the pose cannot have moved it.
     is_anchored = bool(start or occupancy or recordings[1:]) or not is_odometry(frame)
     learn_from(tqdm(recordings, "Learning", disable=None, leave=False), memory, is_anchored)
-    stored = StoredMemory(frame, memory.grid_in_site, memory.pieces())
+    stored = StoredMemory(frame, memory.grid_in_site, memory.pieces(), sketch=sketch)
     if not (added := int((stored.pieces.age_keyframes <= memory.keyframe).sum())):
         raise InputError(
             "found nothing to learn: it needs a person who is tracked for 1.5 s, while the "
@@ -124,7 +126,7 @@ def _learn(
     write_whole(picture, drawn)
 
     typer.echo(survey.summary + (f"; {added:,} are new" if start else ""))
-    if survey.cells == MAX_CELLS:
+    if survey.cells >= MAX_CELLS:
         options.say("warning: The memory covers all that it can, so older places have given way.")
     if not (reading.frame or recordings[0].frame):
         options.say(f"The tracks name no frame, so it is called {frame!r}; --frame names it.")

@@ -104,6 +104,24 @@ class Relocalisations:
             self._jumps.clear()
         self._begin(self._begun_keyframe if in_new_frame else now)
 
+    def left(self, since: int, now: int) -> Verdict:
+        """The robot has been on another floor from `since`, or from a jump just before that."""
+        belief, last = self._belief, self._jumps[-1] if self._jumps else None
+        near = [one for one in self._jumps if one.keyframe > since]
+        if not near and last and not last.undid and since - last.keyframe <= SLIP_KEYFRAMES:
+            near = [last]
+        if near:
+            # It put the robot on that floor, and says nothing of what was learned on this one.
+            belief, since = (
+                near[0].before._replace(shift=belief.shift),
+                min(since, near[0].keyframe),
+            )
+        verdict = self._believe(_suspecting(belief, since, now), now)
+        # Nor does the jump that will bring it back.
+        self._belief = self._belief._replace(found_keyframe=now)
+        self._jumps.clear()
+        return verdict
+
     def jumped(self, jump: Correction, now: int, is_restart: bool) -> Verdict:
         belief, is_lost = self._belief, apart_m(*jump) > LOST_M
         self._settle(now)
@@ -112,10 +130,8 @@ class Relocalisations:
             undid = 0
         if undid:
             undone = self._jumps[-undid]
-            # An excursion. But a small jump and a late one back may as well mend two slips.
-            is_sure = is_lost or now - undone.keyframe <= SLIP_KEYFRAMES
-            suspects = (undone.before if is_sure else belief).suspects
-            belief = _suspecting(undone.before._replace(suspects=suspects), undone.keyframe, now)
+            # An excursion, so what its first jump hid was sound.
+            belief = _suspecting(undone.before, undone.keyframe, now)
             is_restart = False
         elif is_restart:
             belief = belief._replace(shift=composed(jump.shift, belief.shift))

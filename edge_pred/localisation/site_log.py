@@ -32,6 +32,10 @@ class SiteLog:
             self.clock.interrupt()
         return verdict
 
+    def left(self, since: int) -> Verdict:
+        """The robot is on another floor, and may have been from this keyframe."""
+        return self._relocalisations.left(since, self.clock.number)
+
     def resume(self, in_new_frame: bool = False) -> None:
         """The site's place was unknown, so what the pose did meanwhile misplaced nothing."""
         self._has_seen_pose = False

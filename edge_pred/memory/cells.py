@@ -80,17 +80,8 @@ def mark_written(index: Index, code: int, now: int) -> None:
 
 
 @leaf
-def claim_row(cells: Cells, index: Index, point: complex, now: int) -> int:
-    """An empty cell round a point that has none, in place of the one written longest ago.
-
-    There is no row if all were written at this keyframe.
-    """
-    at = 0
-    for other in range(len(index)):
-        if (index[other].written, index[other].row) < (index[at].written, index[at].row):
-            at = other
-    if index[at].written >= now:
-        return NO_ROW
+def reuse(cells: Cells, index: Index, at: int, point: complex, now: int) -> int:
+    """Lay the emptied cell of the entry `at` round a point that has none. Returns its row."""
     row, code = int(index[at].row), code_of(point)
     while at > 0 and index[at - 1].code > code:
         index[at] = index[at - 1]
@@ -100,8 +91,6 @@ def claim_row(cells: Cells, index: Index, point: complex, now: int) -> int:
         at += 1
     index[at].code, index[at].row, index[at].written = code, row, now
     cells[row].centre = centre_of(point)
-    for slot in range(SLOTS):
-        cells[row].state[slot] = EMPTY
     return row
 
 

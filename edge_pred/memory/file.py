@@ -5,7 +5,6 @@ import hashlib
 import math
 import os
 import struct
-import threading
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -17,21 +16,29 @@ import numpy as np
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import replacing
 from edge_pred.core.transforms import NOWHERE, Pose
+from edge_pred.localisation.sketch import MAX_BLOCKS, Sketch
 from edge_pred.memory.cells import MAX_CELLS
 from edge_pred.memory.format import (
     CELL,
     MAX_FROM_GRID_M,
     MAX_PIECES,
     RECORD,
+    SKETCH,
     UnsoundError,
     check_cells,
     check_records,
     decoded,
+    decoded_sketch,
     encoded,
+    encoded_sketch,
+    needs_reserve,
+    sketch_bytes,
 )
 from edge_pred.memory.pieces import PIECES_AT_ONCE, Pieces
+from edge_pred.memory.reserve import MAX_RESERVE
 
-FORMAT_VERSION = 1
+# Version 2 adds the reserve and the sketch. A file with neither is version 1, as before.
+FORMAT_VERSION = 2
 MAGIC, MAX_FRAME_BYTES, DIGEST_BYTES, BYTES_AT_ONCE = b"edge-pred memory", 255, 32, 2**20
 # Magic, version, cells, pieces, the grid's pose, and the frame's name after its length.
 HEADER = struct.Struct(f"<{len(MAGIC)}s3I3d{MAX_FRAME_BYTES + 1}p")
@@ -41,7 +48,7 @@ def file_bytes(cells: int, pieces: int) -> int:
     return HEADER.size + cells * CELL.itemsize + pieces * RECORD.itemsize + DIGEST_BYTES
 
 
-MAX_FILE_BYTES = file_bytes(MAX_CELLS, MAX_PIECES)
+MAX_FILE_BYTES = file_bytes(MAX_CELLS + MAX_RESERVE, MAX_PIECES) + sketch_bytes(MAX_BLOCKS, 1)
 
 
 class StoredMemory(NamedTuple):
@@ -49,6 +56,7 @@ class StoredMemory(NamedTuple):
     grid_in_site: Pose | None  # None if it is empty
     pieces: Pieces
     digest: bytes = b""  # of the file that it was read from
+    sketch: Sketch | None = None  # of the map that it was learned with
 
 
 class _Opened(NamedTuple):
@@ -57,11 +65,12 @@ class _Opened(NamedTuple):
     cells: np.ndarray
     blocks: Iterator[np.ndarray]  # of records, each checked as it is read
     digest: bytes
+    sketch: Sketch | None
 
 
 def read_memory(path: str | Path) -> StoredMemory:
-    with _opened(memory_path(path)) as (frame, grid_in_site, cells, blocks, digest):
-        return StoredMemory(frame, grid_in_site, decoded(cells, blocks), digest)
+    with _opened(memory_path(path)) as (frame, grid_in_site, cells, blocks, digest, sketch):
+        return StoredMemory(frame, grid_in_site, decoded(cells, blocks), digest, sketch)
 
 
 def write_memory(
@@ -73,7 +82,9 @@ def write_memory(
         check_replaceable(path)
     try:
         cells, blocks = encoded(stored.pieces)
-        header, digest = _header(stored, len(cells)), hashlib.sha256()
+        version = 2 if stored.sketch or needs_reserve(cells) else 1
+        header, digest = _header(stored, version, len(cells)), hashlib.sha256()
+        end = encoded_sketch(stored.sketch) if version > 1 else b""
         with replacing(path) as scratch, scratch.open("xb") as file:
             # A kill leaves its scratch file. One that is still being written goes too: that save
             # then fails, where it would have passed the check below and replaced this one.
@@ -81,7 +92,7 @@ def write_memory(
             for other in set(scratch.parent.glob(f".{ours}.{'[0-9a-f]' * 8}.part")) - {scratch}:
                 other.unlink(missing_ok=True)
             check_replaceable(path, only_over)
-            for part in chain([header, cells.tobytes()], (one.tobytes() for one in blocks)):
+            for part in chain([header, cells.tobytes()], (one.tobytes() for one in blocks), [end]):
                 digest.update(part)
                 file.write(part)
             file.write(digest.digest())
@@ -115,26 +126,13 @@ def check_replaceable(
         )
 
 
-class Saves:
-    """Knows the files that one predictor has loaded or saved, by what they held."""
-
-    def __init__(self, loaded: StoredMemory | None) -> None:
-        self._loaded = loaded.digest if loaded else b""
-        self._saved: dict[Path, bytes] = {}
-        self._turns: dict[int, threading.Lock] = {}
-
-    @property
-    def turn(self) -> threading.Lock:
-        """By process, since a forked child must not wait for its parent's save."""
-        return self._turns.setdefault(os.getpid(), threading.Lock())
-
-    def forget(self) -> None:
-        """The predictor no longer holds what it has saved, so replacing that would lose it."""
-        self._saved.clear()
-
-    def write(self, path: str | Path, stored: StoredMemory, overwrite: bool) -> None:
-        known = None if overwrite else {self._loaded, *self._saved.values()}
-        self._saved[memory_path(path).resolve()] = write_memory(path, stored, known)
+def stated_digest(path: Path) -> bytes:
+    """The one that a memory file ends in, unchecked. It is empty if there is no such file."""
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return b""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - DIGEST_BYTES, 0))
+        return file.read(DIGEST_BYTES)
 
 
 def memory_path(given: str | Path) -> Path:
@@ -143,13 +141,13 @@ def memory_path(given: str | Path) -> Path:
     return Path(os.path.expanduser(given))  # noqa: PTH111, since Path's raises for "~nobody-here"
 
 
-def _header(stored: StoredMemory, cells: int) -> bytes:
+def _header(stored: StoredMemory, version: int, cells: int) -> bytes:
     frame, pieces = stored.frame, len(stored.pieces.points)
     if pieces and stored.grid_in_site is None:
         raise UnsoundError("its grid has no place")
     grid = stored.grid_in_site if pieces and stored.grid_in_site else NOWHERE
     _check_site(frame, grid)
-    return HEADER.pack(MAGIC, FORMAT_VERSION, cells, pieces, *grid, frame.encode())
+    return HEADER.pack(MAGIC, version, cells, pieces, *grid, frame.encode())
 
 
 def _check_site(frame: object, grid: Pose) -> None:
@@ -194,17 +192,27 @@ def _checked(file: BinaryIO, path: Path) -> _Opened:
         raise InputError(
             f"{path} is too large: it has {size:,} bytes, and a full memory {MAX_FILE_BYTES:,}."
         )
-    if size != (stated := file_bytes(cell_count, pieces)):
+    stated = file_bytes(cell_count, pieces)
+    sketch_at = stated - DIGEST_BYTES
+    if version > 1:
+        file.seek(sketch_at)
+        stated += sketch_bytes(*SKETCH.unpack(file.read(SKETCH.size).ljust(SKETCH.size, b"\0"))[:2])
+    if size != stated:
         fault = "is cut short" if size < stated else "goes on past its end"
         raise UnsoundError(f"it {fault}, with {size:,} bytes for {stated:,}")
     if not (digest and version):
         raise UnsoundError("its checksum is wrong" if version else "it has no format version")
     frame, grid = name.decode(), Pose(*pose)
     _check_site(frame, grid)
+    sketch = None
+    if version > 1:
+        file.seek(sketch_at)
+        content = _rows(file, np.dtype(np.uint8), size - DIGEST_BYTES - sketch_at)
+        sketch = decoded_sketch(content.tobytes())
     file.seek(HEADER.size)
     cells = _rows(file, CELL, cell_count)
-    check_cells(cells, pieces)
-    return _Opened(frame, grid if pieces else None, cells, _blocks(file, pieces), digest)
+    check_cells(cells, pieces, has_reserve=version > 1)
+    return _Opened(frame, grid if pieces else None, cells, _blocks(file, pieces), digest, sketch)
 
 
 def _digest(file: BinaryIO, size: int) -> bytes:

@@ -3,15 +3,19 @@
 docs/memory.md has the layout.
 """
 
+import math
+import struct
 from collections.abc import Iterator
 
 import numpy as np
 
 from edge_pred.core.settings import KEYFRAME_S, MAX_COORDINATE_M, Tracking
-from edge_pred.core.transforms import as_points, as_xy
+from edge_pred.core.transforms import Pose, as_points, as_xy
 from edge_pred.core.types import Indices, Points
+from edge_pred.localisation.sketch import LEAST_BLOCK_M, MAX_BLOCKS, Sketch
 from edge_pred.memory.cells import CELL_M, COLUMN_STRIDE, MAX_CELLS, SLOTS
 from edge_pred.memory.pieces import BEFORE, PIECES_AT_ONCE, SAMPLES, TRAVERSAL_KEYFRAMES, Pieces
+from edge_pred.memory.reserve import MAX_RESERVE, SAVED_A_CELL
 
 CELL = np.dtype([("index", "<i4", 2), ("pieces", "<u4")])
 RECORD = np.dtype(
@@ -23,7 +27,9 @@ RECORD = np.dtype(
         ("age_hours", "<u2"),
     ]
 )
-MAX_PIECES = MAX_CELLS * SLOTS
+# The width and height of a map's sketch, the side of its squares, and its pose. Those follow it.
+SKETCH = struct.Struct("<2I4d")
+MAX_PIECES = MAX_CELLS * SLOTS + MAX_RESERVE
 CELL_MM, UNSEEN, MAX_MM, MAX_HOURS = round(CELL_M * 1000), -(2**15), 2**15 - 1, 2**16 - 1
 HOUR_KEYFRAMES = round(3600 / KEYFRAME_S)
 OTHER_SAMPLES = np.delete(np.arange(SAMPLES), BEFORE)
@@ -41,7 +47,7 @@ class UnsoundError(Exception):
 def encoded(pieces: Pieces) -> tuple[np.ndarray, Iterator[np.ndarray]]:
     """The cells, and their records in blocks. Both go by place."""
     cells, places = _cells_and_places(pieces.points)
-    check_cells(cells, len(places))
+    check_cells(cells, len(places), has_reserve=True)
     traversals, hours = _renumbered(pieces.traversals, places), _whole_hours(pieces.age_keyframes)
     order = np.lexsort((traversals, places))
 
@@ -77,12 +83,19 @@ def decoded(cells: np.ndarray, blocks: Iterator[np.ndarray]) -> Pieces:
     return pieces
 
 
-def check_cells(cells: np.ndarray, pieces: int) -> None:
+def needs_reserve(cells: np.ndarray) -> bool:
+    return len(cells) > MAX_CELLS or bool((cells["pieces"] > SLOTS).any())
+
+
+def check_cells(cells: np.ndarray, pieces: int, has_reserve: bool) -> None:
     counts = cells["pieces"]
-    if len(cells) > MAX_CELLS:
-        raise UnsoundError(f"it has {len(cells):,} cells, and a memory holds {MAX_CELLS:,}")
-    if (counts > SLOTS).any():
-        raise UnsoundError(f"a cell has {counts.max():,} pieces, and one holds {SLOTS}")
+    most_cells, slots = MAX_CELLS + has_reserve * MAX_RESERVE, SLOTS + has_reserve * SAVED_A_CELL
+    if len(cells) > most_cells:
+        raise UnsoundError(f"it has {len(cells):,} cells, and a memory holds {most_cells:,}")
+    if (counts > slots).any():
+        raise UnsoundError(f"a cell has {counts.max():,} pieces, and one holds {slots}")
+    if pieces > MAX_PIECES:
+        raise UnsoundError(f"it has {pieces:,} pieces, and a memory holds {MAX_PIECES:,}")
     if counts.sum() != pieces or not counts.all():
         raise UnsoundError("its cells do not add up to its pieces")
     if (np.abs(cells["index"] * CELL_M) > MAX_FROM_GRID_M + CELL_M).any():
@@ -106,6 +119,33 @@ def check_records(records: np.ndarray) -> None:
         raise UnsoundError("a piece belongs to no possible pass")
     if not records["age_hours"].all():
         raise UnsoundError("a piece has no age")
+
+
+def sketch_bytes(width: int, height: int) -> int:
+    return SKETCH.size + -(-width * height // 4)
+
+
+def encoded_sketch(sketch: Sketch | None) -> bytes:
+    if sketch is None:
+        return bytes(SKETCH.size)
+    height, width = sketch.blocks.shape
+    bits = sketch.blocks.reshape(-1, 1) >> np.array([0, 1], np.uint8) & 1
+    packed = np.packbits(bits, bitorder="little").tobytes()
+    return SKETCH.pack(width, height, sketch.block_m, *sketch.origin) + packed
+
+
+def decoded_sketch(content: bytes) -> Sketch | None:
+    width, height, block_m, *pose = SKETCH.unpack_from(content)
+    if not width * height:
+        return None
+    is_placed = math.hypot(*pose[:2]) <= MAX_FROM_GRID_M and abs(pose[2]) <= MAX_FROM_GRID_M
+    if not (is_placed and LEAST_BLOCK_M <= block_m <= MAX_COORDINATE_M):
+        raise UnsoundError("its map is of no possible size or place")
+    if width * height > MAX_BLOCKS:
+        raise UnsoundError(f"its map has over {MAX_BLOCKS:,} squares")
+    packed = np.frombuffer(content, np.uint8, offset=SKETCH.size)
+    bits = np.unpackbits(packed, count=2 * width * height, bitorder="little")
+    return Sketch(Pose(*pose), block_m, (bits[::2] + 2 * bits[1::2]).reshape(height, width))
 
 
 def _cells_and_places(points: Points) -> tuple[np.ndarray, Indices]:

@@ -15,6 +15,7 @@ from edge_pred.core.transforms import NOWHERE, Pose, composed, robot_from_world
 from edge_pred.core.types import Indices, Indices1, Mask, Points
 from edge_pred.memory.cells import (
     COLUMN_STRIDE,
+    EMPTY,
     HELD,
     HIDDEN,
     NEVER,
@@ -26,7 +27,9 @@ from edge_pred.memory.cells import (
     copy_piece,
     empty_cells,
 )
+from edge_pred.memory.crowding import age_earlier_runs, fitting
 from edge_pred.memory.insertion import insert
+from edge_pred.memory.ordering import ranks_within
 from edge_pred.memory.pieces import (
     AFTER,
     PIECES_AT_ONCE,
@@ -34,6 +37,7 @@ from edge_pred.memory.pieces import (
     Pieces,
     unset_pieces,
 )
+from edge_pred.memory.reserve import Displaced, Reserve
 
 # The chance that loaded pieces are not of this site, until it is known.
 FIRST_DOUBT = 0.95
@@ -50,8 +54,10 @@ class Memory:
         self.grid_in_site: Pose | None = None  # laid round the first pieces
         self.site_in_world = NOWHERE
         self.cells, self.index = empty_cells()
+        self.reserve = Reserve()
 
     def __len__(self) -> int:
+        """How many pieces can be recalled."""
         return int(self._held().sum())
 
     @property
@@ -67,7 +73,14 @@ class Memory:
     def of(cls, pieces: Pieces, grid_in_site: Pose | None) -> "Memory":
         memory = cls()
         memory.grid_in_site = grid_in_site
-        memory.insert(pieces)
+        fits = fitting(pieces, len(memory.cells))
+        for at in range(0, len(fits), PIECES_AT_ONCE):
+            rows = slice(at, at + PIECES_AT_ONCE)
+            if fits[rows].all():
+                memory.insert(pieces.rows(rows))
+            else:
+                memory.insert(pieces.rows(rows).rows(fits[rows]))
+                memory.reserve.add_loaded(pieces.rows(rows).rows(~fits[rows]))
         # Cells give way in the order in which they were last written before the save.
         entries, held = memory._entries(), memory._held()
         born = memory.cells["born"][: len(held)].max(axis=1, where=held, initial=NEVER)
@@ -77,7 +90,8 @@ class Memory:
     def insert(self, pieces: Pieces) -> Indices:
         """Returns each one's place, or NO_PLACE where there was no room."""
         self.has_loaded |= bool((pieces.age_keyframes > self.keyframe).any())
-        return _insert(self.cells, self.index, self.keyframe, pieces.for_kernel())
+        reserve = self.reserve.rows, self.reserve.filled
+        return _insert(self.cells, self.index, *reserve, self.keyframe, pieces.for_kernel())
 
     def part(self, points_world: Points | None = None) -> "Memory":
         """A copy of the cells within two of these points', or of all, for another tracker.
@@ -98,15 +112,16 @@ class Memory:
         return part
 
     def pieces(self) -> Pieces:
-        """A copy of all that it holds."""
+        """A copy of all that is saved of it."""
         return self.snapshot(nullcontext())[1]
 
     def snapshot(self, lock: AbstractContextManager) -> tuple[Pose | None, Pieces]:
         """The grid's place and the pieces at one instant, for which `lock` is held only briefly.
 
-        All is copied without it, and then again, with it, the cells that may have changed.
+        The reserve's pieces come last. All is copied without the lock, and then again, with it,
+        the cells that may have changed.
         """
-        copy = unset_pieces(len(self.cells) * SLOTS)
+        copy = unset_pieces(len(self.cells) * SLOTS + len(self.reserve.rows))
         with lock:
             then, rows = self.keyframe, self._rows_written_since(NEVER)
         _copy_slots(self.cells, rows, then, copy)
@@ -114,27 +129,67 @@ class Memory:
             # A piece grows for AFTER keyframes after its cell was written.
             _copy_slots(self.cells, self._rows_written_since(then - AFTER), then, copy)
             grid_in_site, now, held = self.grid_in_site, self.keyframe, self._held()
-        pieces = _closed_up(copy, np.flatnonzero(held))
-        pieces.age_keyframes[:] += now - then
+            reserve = self.reserve.to_save(self._entries(), now)
+        count = _close_up(copy, np.flatnonzero(held))
+        copy.age_keyframes[:count] += now - then
+        for block in reserve.blocks():
+            for column, values in zip(list[Any](copy), list[Any](block), strict=True):
+                column[count : count + len(values)] = values
+            count += len(block.points)
+        pieces = copy.rows(slice(count))
+        if len(reserve.held_rows) and self.has_loaded:
+            age_earlier_runs(pieces, now, len(self.cells))
         return grid_in_site, pieces
 
     def hide(self, settled_keyframe: int, keyframes: Indices) -> bool:
         """Of the pieces born after `settled_keyframe`, hold all but those of `keyframes`.
 
-        Returns whether any changed. A hidden piece keeps its slot until that is needed.
+        Returns whether any changed. What the hidden had pushed out comes back.
         """
         rows = self._rows_written_since(settled_keyframe)
-        born, before = self.cells["born"][rows], self.cells["state"][rows]
-        is_open = (born > settled_keyframe) & ((before == HELD) | (before == HIDDEN))
-        after = before.copy()
-        after[is_open] = np.where(np.isin(born[is_open], keyframes), HIDDEN, HELD)
-        self.cells["state"][rows] = after
-        return bool((after != before).any())
+        has_changed = False
+        for pieces, some in ((self.cells, rows), (self.reserve.displaced, slice(None))):
+            born, before = pieces["born"][some], pieces["state"][some].copy()
+            is_open, after = (born > settled_keyframe) & (before != EMPTY), before.copy()
+            after[is_open] = np.where(np.isin(born[is_open], keyframes), HIDDEN, HELD)
+            pieces["state"][some] = after
+            has_changed |= bool((after != before).any())
+        self.reserve.jumped(self.keyframe)
+        if has_changed and len(returning := self._make_way_for_reserve()):
+            self.insert(self.reserve.take(returning, self.keyframe))
+        return has_changed
 
     def move(self, shift: Pose) -> None:
         """Move every piece within the site's frame."""
         if self.grid_in_site is not None:
             self.grid_in_site = composed(shift, self.grid_in_site)
+
+    def _make_way_for_reserve(self) -> Indices:
+        """The reserve's rows that come back: the last to leave, wherever there is room again.
+
+        Those that left only because they were hidden come back even if there is none.
+        """
+        rows, entries = self.reserve.sound_rows(self.keyframe), self._entries()
+        if not len(rows):
+            return rows
+        points, left, left_hidden = (
+            self.reserve.displaced[name][rows] for name in ("point", "left", "left_hidden")
+        )
+        codes, cells = np.unique(code_of(points), return_inverse=True)
+        at = entries["code"].searchsorted(codes).clip(max=len(entries) - 1)
+        held, is_laid = self._held().sum(axis=1)[entries["row"]], entries["code"][at] == codes
+        room = np.where(is_laid, SLOTS - held[at], SLOTS)
+
+        # A cell that has gone takes the row of one in which all is hidden.
+        vacant = np.flatnonzero((held == 0) & ~np.isin(entries["code"], codes))
+        last_left = np.zeros(len(codes), np.int64)
+        np.maximum.at(last_left, cells, left)
+        gone = np.flatnonzero(~is_laid)[np.argsort(-last_left[~is_laid], kind="stable")]
+        entries["written"][vacant[: len(gone)]] = NEVER + 1
+        room[gone[len(vacant) + len(self.index) - len(entries) :]] = 0
+
+        turns = ranks_within(cells, ~left_hidden, -left)
+        return rows[(turns < room[cells]) | (left_hidden & is_laid[cells] & (turns < SLOTS))]
 
     def _entries(self) -> Index:
         """A view of those in use. Their rows are the first of `cells`."""
@@ -155,8 +210,10 @@ def _origin_and_turn(site_in_world: Pose, grid_in_site: Pose) -> tuple[complex, 
 
 
 @slow_kernel
-def _insert(cells: Cells, index: Index, now: int, pieces: Pieces) -> Indices1:
-    return insert(cells, index, now, pieces)
+def _insert(
+    cells: Cells, index: Index, reserve: Displaced, filled: Indices1, now: int, pieces: Pieces
+) -> Indices1:
+    return insert(cells, index, reserve, filled, now, pieces)
 
 
 @slow_kernel
@@ -167,10 +224,10 @@ def _copy_slots(cells: Cells, rows: Indices1, now: int, copy: Pieces) -> None:
             copy_piece(cells, place, now, copy, place)
 
 
-def _closed_up(pieces: Pieces, rows: Indices) -> Pieces:
-    """These rising rows, moved up in place, since a second copy of a full memory takes 45 MB."""
+def _close_up(pieces: Pieces, rows: Indices) -> int:
+    """Move these rising rows up in place, since a second copy of a full memory takes 45 MB."""
     for at in range(0, len(rows), PIECES_AT_ONCE):
         block = rows[at : at + PIECES_AT_ONCE]
         for column in list[Any](pieces):
             column[at : at + len(block)] = column.take(block, axis=0)
-    return pieces.rows(slice(len(rows)))
+    return len(rows)

@@ -16,14 +16,15 @@ from edge_pred.memory.cells import (
     SLOTS,
     Cells,
     Index,
-    claim_row,
     code_of,
     mark_written,
+    reuse,
     row_of,
 )
 from edge_pred.memory.ordering import by_place
 from edge_pred.memory.pieces import BEFORE, SAMPLES, Pieces
 from edge_pred.memory.query import REACH_AGE_KEYFRAMES
+from edge_pred.memory.reserve import Displaced, give_way, must_be_kept
 
 # A route is where a piece starts, as its quarter of the cell and the quadrant of its velocity, and
 # where it led: into one of these sectors, or no further than STAYS_M.
@@ -37,8 +38,13 @@ WORTHLESS, JUST_STORED = -(2**62), 2**62
 
 
 @inner
-def insert(cells: Cells, index: Index, now: int, pieces: Pieces) -> Indices1:
-    """Returns each piece's place, or NO_PLACE where there was no room."""
+def insert(
+    cells: Cells, index: Index, reserve: Displaced, filled: Indices1, now: int, pieces: Pieces
+) -> Indices1:
+    """Returns each piece's place, or NO_PLACE where there was no room.
+
+    What gives way goes to the reserve. While that is full, no settled piece gives way.
+    """
     count = len(pieces.points)
     codes, places = np.empty(count, np.int64), np.empty(count, np.int64)
     for piece in range(count):
@@ -53,17 +59,47 @@ def insert(cells: Cells, index: Index, now: int, pieces: Pieces) -> Indices1:
         if at == 0 or codes[piece] != codes[order[at - 1]]:
             row, room = row_of(index, codes[piece]), 0
             if row == NO_ROW and has_rows:
-                row = claim_row(cells, index, pieces.points[piece], now)
+                row = _claim_row(cells, index, reserve, filled, pieces.points[piece], now)
                 has_rows = row != NO_ROW
             if row != NO_ROW:
                 _value_slots(cells[row], now, traffic, worths)
                 room = SLOTS
-        if room:
+        while room and places[piece] == NO_PLACE:
             slot = _least(worths)
-            _store(cells[row], slot, now, pieces, piece)
-            places[piece], worths[slot] = row * SLOTS + slot, JUST_STORED
-            room -= 1
+            worths[slot], room = JUST_STORED, room - 1
+            if filled[0] < len(reserve) or not must_be_kept(cells[row], slot, now):
+                give_way(cells[row], slot, now, reserve, filled)
+                _store(cells[row], slot, now, pieces, piece)
+                places[piece] = row * SLOTS + slot
     return places
+
+
+@leaf
+def _claim_row(
+    cells: Cells, index: Index, reserve: Displaced, filled: Indices1, point: complex, now: int
+) -> int:
+    """An empty cell round a point that has none, in place of the one written longest ago.
+
+    There is no row if all that may give way were written at this keyframe.
+    """
+    at, oldest, has_room = NO_ROW, now * len(index), filled[0] + SLOTS <= len(reserve)
+    for other in range(len(index)):
+        turn = index[other].written * len(index) + index[other].row
+        if turn < oldest and (has_room or not _has_settled(cells[index[other].row], now)):
+            at, oldest = other, turn
+    if at == NO_ROW:
+        return NO_ROW
+    for slot in range(SLOTS):
+        give_way(cells[index[at].row], slot, now, reserve, filled)
+    return reuse(cells, index, at, point, now)
+
+
+@leaf
+def _has_settled(cell: Record, now: int) -> bool:
+    slot = 0
+    while slot < SLOTS and not must_be_kept(cell, slot, now):
+        slot += 1
+    return slot < SLOTS
 
 
 @leaf

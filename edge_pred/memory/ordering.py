@@ -3,7 +3,15 @@
 import numpy as np
 
 from edge_pred.core.kernels import inner, leaf
-from edge_pred.core.types import Indices1, Points1
+from edge_pred.core.types import Indices, Indices1, Points1
+
+
+def ranks_within(groups: Indices, *keys: np.ndarray) -> Indices:
+    """How many rows of its group precede each, by the first key and then by the next."""
+    order = np.lexsort((*keys[::-1], groups))
+    rising, ranks = groups[order], np.empty(len(order), np.int64)
+    ranks[order] = np.arange(len(order)) - rising.searchsorted(rising)
+    return ranks
 
 
 @inner

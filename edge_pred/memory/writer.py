@@ -20,6 +20,7 @@ from edge_pred.memory.pieces import (
     traversal_of,
     unset_pieces,
 )
+from edge_pred.memory.reserve import Displaced
 from edge_pred.memory.trails import TRAIL, Trails, advanced, is_seen
 from edge_pred.memory.validity import Validity, evidence
 
@@ -45,11 +46,14 @@ class Writer:
     def insert(self, keyframe: Keyframe) -> None:
         memory = self.memory
         memory.keyframe = keyframe.number
+        memory.reserve.make_room(keyframe.number)
         is_laid, is_judged = memory.grid_in_site is not None, self._validity.is_due
         origin, turn = memory.origin_and_turn
         self._trails, has_learned, origin, log_odds = _write(
             memory.cells,
             memory.index,
+            memory.reserve.rows,
+            memory.reserve.filled,
             keyframe.number,
             origin if is_laid else UNSEEN,
             turn,
@@ -71,6 +75,8 @@ class Writer:
 def _write(
     cells: Cells,
     index: Index,
+    reserve: Displaced,
+    filled: Indices1,
     now: int,
     origin: complex,
     turn: complex,
@@ -93,7 +99,7 @@ def _write(
     pieces = unset_pieces(len(rows))
     for piece in range(len(rows)):
         _cut(trails[rows[piece]], now, origin, turn, pieces, piece)
-    places = insert(cells, index, now, pieces)
+    places = insert(cells, index, reserve, filled, now, pieces)
     for piece in range(len(rows)):
         trails[rows[piece]].places[FOLLOWED] = places[piece]
     return trails, has_grown or len(rows) > 0, origin, log_odds

@@ -8,7 +8,7 @@ from edge_pred.core.files import protect
 from edge_pred.core.transforms import Pose
 from edge_pred.core.yaml_text import errors_naming
 from edge_pred.venues.venues import DEFAULT_FRAME
-from edge_pred.walls.map_image import occupied_cells
+from edge_pred.walls.map_image import occupied_and_unknown
 from edge_pred.walls.map_yaml import MapDocument, map_document
 from edge_pred.walls.occupancy import OccupancyMap, warn_of_turn
 
@@ -33,8 +33,8 @@ def read_map(path: str | Path) -> OccupancyMap:
         image = Path(stored.image)
         protect(image := path.parent / (image.expanduser() if image.parts[:1] == ("~",) else image))
         x_m, y_m, yaw_rad = stored.origin
-        occupied = occupied_cells(image, stored)
-        occupancy = OccupancyMap(DEFAULT_FRAME, stored.resolution, Pose(x_m, y_m, 0.0), occupied)
+        cells = occupied_and_unknown(image, stored)
+        occupancy = OccupancyMap(DEFAULT_FRAME, stored.resolution, Pose(x_m, y_m, 0.0), *cells)
     warn_of_turn(yaw_rad, str(path))
     for doubt in _doubts(stored, occupancy):
         logger.warning("%s: %s", path, doubt)

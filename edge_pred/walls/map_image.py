@@ -20,7 +20,7 @@ BITS, PHOTOMETRIC, ORIENTATION, SAMPLE_FORMAT, LEAST, GREATEST = 258, 262, 274, 
 REMEDY = "Save it as an 8-bit PGM or PNG."
 
 
-def occupied_cells(path: Path, stored: MapDocument) -> Mask:
+def occupied_and_unknown(path: Path, stored: MapDocument) -> tuple[Mask, Mask]:
     from PIL import Image  # late, since `import edge_pred` should not wait for it
 
     if not path.is_file():
@@ -36,8 +36,10 @@ def occupied_cells(path: Path, stored: MapDocument) -> Mask:
                 raise InputError(f"its image {path} {cause}. {REMEDY}")
             # In this order, since loading the pixels drops the layout.
             opaque = True if stored.mode == "raw" else _opaque(image, path)
-            occupied = stored.occupied_shades()[_shades(image)]
+            shades = _shades(image)
+            occupied, is_known = stored.occupied_shades()[shades], stored.known_shades()[shades]
             occupied &= opaque
+            is_known &= opaque
     except Image.DecompressionBombError:
         raise InputError(f"its image {path} is over the limit of {MAX_CELLS:,} cells") from None
     except InputError:
@@ -45,7 +47,7 @@ def occupied_cells(path: Path, stored: MapDocument) -> Mask:
     except (OSError, ValueError, SyntaxError) as error:
         raise InputError(f"its image {path} cannot be read: {error}. {REMEDY}") from None
     # An image's first row is its top.
-    return occupied[::-1]
+    return occupied[::-1], ~is_known[::-1]
 
 
 def _unlike_nav2(image: Any, mode: str) -> str | None:

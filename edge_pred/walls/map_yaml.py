@@ -13,7 +13,7 @@ from edge_pred.core.errors import InputError
 from edge_pred.core.types import Mask
 from edge_pred.core.validation import explain, one_of
 from edge_pred.core.yaml_text import QUOTES, decoded, tidied
-from edge_pred.walls.occupancy import OCCUPIED_FROM_PERCENT
+from edge_pred.walls.occupancy import FREE_TO_PERCENT, OCCUPIED_FROM_PERCENT
 
 MODES = ("trinary", "scale", "raw")
 # Directives, tabs, control characters, and what only PyYAML takes for the end of a line.
@@ -55,6 +55,14 @@ class MapDocument(BaseModel, defer_build=True):
         if self.mode == "scale" and least > self.free_thresh:
             least -= (least - self.free_thresh) / 200  # what rounds to 100%
         return (occupancy >= np.float32(least)) & ~(occupancy <= np.float32(self.free_thresh))
+
+    def known_shades(self) -> Mask:
+        """Savers write unknown cells as 205, which their own free_thresh of 0.25 reads as free."""
+        shades = np.arange(256)
+        if self.mode == "raw":
+            return self.occupied_shades() | (shades <= FREE_TO_PERCENT)
+        occupancy = shades / 255 if self.negate else 1 - shades / 255
+        return self.occupied_shades() | ((occupancy <= self.free_thresh) & (shades != 205))
 
 
 NAMES = list(MapDocument.model_fields)

@@ -18,7 +18,7 @@ from edge_pred.core.types import Mask, Points
 MAX_CELLS = 160_000_000
 MIN_RESOLUTION_M, MAX_RESOLUTION_M = 0.001, 100.0
 # Where Nav2's map saver draws the line, since some SLAM systems publish probabilities.
-OCCUPIED_FROM_PERCENT = 65
+FREE_TO_PERCENT, OCCUPIED_FROM_PERCENT = 25, 65
 # Map savers round a yaw of nothing to less than this.
 UNTURNED_RAD = 1e-6
 
@@ -27,17 +27,20 @@ logger = logging.getLogger("edge_pred")
 
 @dataclass(frozen=True, eq=False)
 class OccupancyMap:
-    """Free and unknown cells are alike: neither is a wall."""
+    """Neither free nor unknown cells are walls. But only a free one can contradict another map."""
 
     frame: str
     resolution_m: float
     origin: Pose  # of the outer corner of cell (0, 0), in the frame
     occupied: Mask  # rows are y, and columns x
+    unknown: Mask | None = None  # cells that are neither occupied nor free, if the map tells
 
     def __post_init__(self) -> None:
         cells, resolution_m = self.occupied, self.resolution_m
         if not (isinstance(cells, np.ndarray) and cells.dtype == bool and cells.ndim == 2):
             raise InputError("a map's `occupied` must be a two-dimensional array of booleans")
+        if self.unknown is not None and np.shape(self.unknown) != cells.shape:
+            raise InputError("a map's `unknown` must have the shape of its `occupied`, or be None")
         check_size(cells.shape[1], cells.shape[0])
         if not (
             _is_within(resolution_m, MAX_RESOLUTION_M) and resolution_m > MIN_RESOLUTION_M * 0.99
@@ -71,9 +74,11 @@ class OccupancyMap:
             raise InputError(f"a map's values must be whole numbers, not {values.dtype}")
         occupied = values >= OCCUPIED_FROM_PERCENT
         occupied &= values <= 100  # -1 is 255 in an unsigned array
+        unknown = ((values < 0) | (values > FREE_TO_PERCENT)) & ~occupied
         x_m, y_m, yaw_rad = checked_pose(origin, "a map's origin")
         warn_of_turn(yaw_rad)
-        return cls(frame, resolution_m, Pose(x_m, y_m, 0.0), occupied.reshape(height, width))
+        cells = (one.reshape(height, width) for one in (occupied, unknown))
+        return cls(frame, resolution_m, Pose(x_m, y_m, 0.0), *cells)
 
     @cached_property
     def corners(self) -> Points:

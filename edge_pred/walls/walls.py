@@ -1,6 +1,7 @@
 """The walls that a predictor runs with: those of its map, less what tracks have crossed."""
 
 import cmath
+from bisect import bisect_right
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from edge_pred.core.transforms import NOWHERE, Pose, as_points, as_xy, composed,
 from edge_pred.core.types import Floats, Points, Points2
 from edge_pred.localisation.keyframes import Keyframe
 from edge_pred.localisation.misfit import Misfit
-from edge_pred.localisation.relocalisations import Verdict
+from edge_pred.localisation.relocalisations import OPEN_KEYFRAMES, Verdict
 from edge_pred.memory.file import StoredMemory
 from edge_pred.memory.pieces import samples_in_site
 from edge_pred.tracking.people import People
@@ -23,7 +24,7 @@ from edge_pred.walls.keep_out import keep_out
 from edge_pred.walls.occupancy import OccupancyMap
 from edge_pred.walls.trails import Trails
 
-# A door takes ten or twenty. The oldest go first.
+# A door takes ten or twenty. There is room for as many again that may yet prove misplaced.
 MAX_CROSSINGS = 8192
 # Crossings are kept as points of a lattice, so that a busy door takes no more room than any.
 LATTICE_M = 0.1
@@ -127,9 +128,9 @@ class Walls:
         cells = crossed_cells(prepared.grid, *prepared.frame(site_in_world), trails)
         crossed = prepared.on_lattice(cells) if cells else []
         if new := [point for point in crossed if point not in self._crossings]:
+            new = new[: self._make_room(keyframe.number)]
             self._crossings |= dict.fromkeys(new, keyframe.number)
             prepared.open(new)
-            self._close(list(self._crossings)[:-MAX_CROSSINGS])
 
     def keep_out(self, people: People, positions: Floats, paths: Floats, site: Pose) -> Kept:
         """Changes (people, modes, steps, 2) `paths` in place."""
@@ -151,11 +152,18 @@ class Walls:
         for point, made in both:
             if made not in suspects:
                 kept.setdefault(point, made)
-        self._hidden = [one for one in both if kept.get(one[0]) != one[1]][-MAX_CROSSINGS:]
+        self._hidden = [one for one in both if kept.get(one[0]) != one[1]][: 2 * MAX_CROSSINGS]
         if self._prepared:
             self._prepared.open(kept.keys() - self._crossings.keys())
             self._prepared.open(self._crossings.keys() - kept.keys(), -1)
         self._crossings = kept
+
+    def _make_room(self, now: int) -> int:
+        """Returns how much there is. The oldest give way, but only to those that have settled."""
+        settled = bisect_right(list(self._crossings.values()), now - OPEN_KEYFRAMES)
+        room = MAX_CROSSINGS - (len(self._crossings) - settled)
+        self._close(list(self._crossings)[: max(settled - MAX_CROSSINGS, 0)])
+        return max(room, 0)
 
     def _close(self, crossings: Collection[complex]) -> None:
         for point in crossings:

@@ -205,3 +205,13 @@ def test_drive_gives_the_sites_files_to_its_predictor(run, monkeypatch):
     run("learn crowd.csv --out m")
     printed = run("drive crowd.csv --memory m --map map.yaml --drives 1", 1)
     assert f"with {pieces_in('m')} pieces" in printed and "gives the answer away" in printed
+
+
+def test_the_file_keeps_its_map_and_is_not_added_to_on_another_floor(run):
+    write_map()
+    run("learn monday.csv --map map.yaml --out m")
+    maps.saved(Path(), maps.drawn([-10 - 5j, 10 - 5j]))
+    before = Path("m").read_bytes()
+    assert "another floor" in run("learn tuesday.csv --map map.yaml --memory m --out m", 1)
+    assert Path("m").read_bytes() == before
+    assert not Predictor.load(memory="m", map="map.yaml").memory_pieces

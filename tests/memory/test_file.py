@@ -15,6 +15,7 @@ import pytest
 
 from edge_pred import InputError
 from edge_pred.core.transforms import Pose
+from edge_pred.localisation.sketch import Sketch
 from edge_pred.memory import file as memory_file
 from edge_pred.memory.cells import CELL_M, MAX_CELLS, SLOTS
 from edge_pred.memory.file import (
@@ -25,12 +26,21 @@ from edge_pred.memory.file import (
     read_memory,
     write_memory,
 )
-from edge_pred.memory.format import CELL, HOUR_KEYFRAMES, RECORD, UNSEEN
+from edge_pred.memory.format import (
+    CELL,
+    HOUR_KEYFRAMES,
+    MAX_PIECES,
+    RECORD,
+    SKETCH,
+    UNSEEN,
+    sketch_bytes,
+)
 from edge_pred.memory.grid import Memory
 from edge_pred.memory.pieces import TRAVERSAL_KEYFRAMES, traversal_of
 from tests.memories import by_place, random_memory
 
 STORED = random_memory()
+SKETCHED = Sketch(Pose(3.0, -4.0, 0.5), 0.25, np.arange(15, dtype=np.uint8).reshape(3, 5) % 4)
 
 
 @pytest.fixture
@@ -129,14 +139,37 @@ def test_pieces_at_the_edge_of_a_full_cell_stay_in_it(tmp_path):
     assert len(through_a_memory(read_memory(tmp_path / "m")).pieces.points) == len(points)
 
 
-def test_a_full_memory_is_the_largest_file_and_comes_back_whole(tmp_path):
-    write_memory(tmp_path / "m", random_memory(MAX_CELLS))
-    assert (tmp_path / "m").stat().st_size == MAX_FILE_BYTES < 20e6
-    assert len(Memory.of(read_memory(tmp_path / "m").pieces, None)) == MAX_CELLS * SLOTS
+def test_a_full_memory_with_a_full_reserve_comes_back_whole(tmp_path):
+    write_memory(tmp_path / "m", random_memory(MAX_PIECES // SLOTS))
+    assert (tmp_path / "m").stat().st_size < MAX_FILE_BYTES < 27e6
+    memory = Memory.of(read_memory(tmp_path / "m").pieces, None)
+    assert (len(memory), len(memory.pieces().points)) == (MAX_CELLS * SLOTS, MAX_PIECES)
 
 
-def test_every_cut_and_every_flipped_bit_is_refused(tmp_path):
-    whole, path = bytes_of(random_memory(2, 1), tmp_path), tmp_path / "m"
+def test_a_sketch_comes_back_and_only_a_file_that_needs_it_has_version_2(tmp_path):
+    crowded = random_memory(1, 3 * SLOTS)
+    for stored, version in ((STORED, 1), (crowded, 2), (STORED._replace(sketch=SKETCHED), 2)):
+        assert HEADER.unpack_from(bytes_of(stored, tmp_path))[1] == version
+        np.testing.assert_equal(read_memory(tmp_path / "other.memory").sketch, stored.sketch)
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "cause"),
+    [(0, 2**32 - 1, "cut short"), (2, 0.0, "no possible size"), (5, np.nan, "no possible size")],
+)
+def test_an_absurd_sketch_is_refused(path, field, value, cause):
+    write_memory(path, STORED._replace(sketch=SKETCHED))
+    whole, at = bytearray(path.read_bytes()[:-32]), -sketch_bytes(5, 3)
+    fields = list(SKETCH.unpack_from(whole, at))
+    fields[field] = value
+    SKETCH.pack_into(whole, at, *fields)
+    path.write_bytes(sealed(whole))
+    assert_refused_and_kept(path, cause)
+
+
+@pytest.mark.parametrize("sketch", [None, SKETCHED], ids=["version 1", "version 2"])
+def test_every_cut_and_every_flipped_bit_is_refused(tmp_path, sketch):
+    whole, path = bytes_of(random_memory(2, 1)._replace(sketch=sketch), tmp_path), tmp_path / "m"
     for at in range(len(whole)):
         flipped = whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1 :]
         for content, cause in ((whole[:at], "cut short|empty"), (flipped, "damaged")):
@@ -216,8 +249,8 @@ def test_more_cells_than_the_grid_has_are_refused(path):
 
 
 def test_a_newer_release_is_named_whatever_its_layout(path):
-    path.write_bytes(sealed(MAGIC + struct.pack("<I", 2) + b"anything"))
-    assert_refused_and_kept(path, "from a newer release: its format is 2")
+    path.write_bytes(sealed(MAGIC + struct.pack("<I", 3) + b"anything"))
+    assert_refused_and_kept(path, "from a newer release: its format is 3")
 
 
 def test_a_huge_file_is_refused_unread(path):
@@ -253,7 +286,7 @@ def test_what_is_no_file_is_named(tmp_path, path):
         (STORED._replace(grid_in_site=None), "grid has no place"),
         (STORED._replace(grid_in_site=Pose(np.nan, 0, 0)), "no possible place"),
         (with_pieces(points=STORED.pieces.points * np.nan), "no possible place"),
-        (with_pieces(points=STORED.pieces.points / 10), "a cell has"),
+        (with_pieces(points=STORED.pieces.points / 10 + 1 + 1j), "a cell has"),
         (with_pieces(velocities_m_s=STORED.pieces.velocities_m_s * np.nan), "impossible speed"),
         (with_pieces(offsets_m=STORED.pieces.offsets_m * 1000), "impossible speed"),
     ],

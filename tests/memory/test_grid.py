@@ -143,7 +143,7 @@ def test_a_ghost_that_stands_all_day_leaves_the_routes_alone():
     assert ends_m(memory, SLOTS).count(4j) >= SLOTS - STAYING_SLOTS - 1
 
 
-def test_hidden_pieces_come_back_but_give_way_first():
+def test_hidden_pieces_give_way_first_and_still_come_back():
     memory = Memory()
     for track in range(SLOTS):
         passing(memory, track, then=1j if track >= SLOTS - 2 else 1.0)
@@ -152,7 +152,7 @@ def test_hidden_pieces_come_back_but_give_way_first():
     assert ends_m(memory, SLOTS) == [4] * (SLOTS - 2)
     passing(memory, SLOTS, then=-1j)
     assert memory.hide(0, newest[:0])
-    assert ends_m(memory, SLOTS) == [-4j, 4j] + [4] * (SLOTS - 2)
+    assert ends_m(memory, SLOTS) == [-4j, 4j, 4j] + [4] * (SLOTS - 3)
 
 
 @pytest.mark.parametrize("seed", range(3))

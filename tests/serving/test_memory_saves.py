@@ -12,6 +12,9 @@ from edge_pred.memory import file as memory_file
 from edge_pred.memory.file import read_memory, write_memory
 from edge_pred.ros.serving import memory_saves
 from edge_pred.ros.serving.result import Status
+from tests import floors
+from tests.floors import grid_of
+from tests.messages import encoded, grid
 from tests.serving.robot import off_route_m
 
 
@@ -220,3 +223,29 @@ def test_without_adapt_the_file_is_used_and_never_written(robots, file, learned,
     robot.service.close()
     assert robot.pieces == pieces_in(copy) and copy.read_bytes() == learned
     assert list(copy.parent.iterdir()) == [copy]
+
+
+def on_floor(robot, walls):
+    robot.service.site.maps.receive(encoded(grid(grid_of(walls), (90.0, 33.0))))
+    for _ in range(2):
+        robot.service.site.maps.wait()
+        robot.service.tick(robot.now_s)
+    return robot
+
+
+def test_the_file_holds_its_own_floor_wherever_the_node_stops_or_starts(robots, file):
+    robot = on_floor(robots(memory=str(file), memory_period_s=8.0), floors.A)
+    robot.run(6)
+    first = robot.pieces
+    assert first > 10 and not file.exists() and not on_floor(robot, floors.B).pieces
+    assert robot.run(10).status == Status.OK and "another floor" in robot.diagnostics["message"]
+    robot.service.close()
+    assert pieces_in(file) == first < robot.pieces
+
+    before, robot = file.read_bytes(), robots(memory=str(file), memory_period_s=2.0)
+    robot.run(4)
+    on_floor(robot, floors.B).run(4)
+    assert file.read_bytes() == before and on_floor(robot, floors.A).pieces == first
+    robot.run(4)
+    robot.service.close()
+    assert robot.diagnostics["level"] == 0 and pieces_in(file) == robot.pieces > first

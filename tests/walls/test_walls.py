@@ -330,12 +330,15 @@ def test_crossings_survive_a_new_map_even_while_it_is_prepared(monkeypatch):
     assert is_open(predictor, 2.5, 200)
 
 
-def test_the_oldest_crossings_make_room(monkeypatch):
+@pytest.mark.parametrize("have_settled", [True, False])
+def test_the_oldest_crossings_make_room_but_only_for_settled_ones(monkeypatch, have_settled):
     predictor = loaded()
     monkeypatch.setattr(walls_module, "MAX_CROSSINGS", 2)
+    if have_settled:
+        monkeypatch.setattr(walls_module, "OPEN_KEYFRAMES", 10)
     for n in range(4):
         played(predictor, route(-3, 3) + 3j * n, 10 * n)
-    assert [is_open(predictor, 0), is_open(predictor, 9, 110)] == [False, True]
+    assert [not is_open(predictor, 0), is_open(predictor, 9, 110)] == [have_settled] * 2
 
 
 def test_the_tracks_of_a_memory_file_are_crossings(tmp_path):

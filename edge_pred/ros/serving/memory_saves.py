@@ -63,7 +63,7 @@ class Claim:
 
 
 class MemorySaves:
-    """`changes` is a count that grows whenever the memory learns or forgets."""
+    """`changes` is a count that grows whenever the memory of the file's floor learns or forgets."""
 
     def __init__(self, claim: Claim, predictor: Predictor, frame: str, period_s: float) -> None:
         self.problem = ""  # why the last save failed
@@ -71,6 +71,7 @@ class MemorySaves:
         self._claim, self._predictor, self._frame = claim, predictor, frame
         self._period_s, self._waited_s, self._clock_s = period_s, 0.0, math.inf
         self._saved_changes = 0
+        predictor.assign_memory_file(claim.path)
         self._thread = ThreadPoolExecutor(1, "memory saves")
         self._saving: Future | None = None
 

@@ -16,6 +16,11 @@ from edge_pred.ros.serving.site_frame import SiteFrame
 from edge_pred.venues.venues import Venues
 from edge_pred.walls.occupancy import OccupancyMap
 
+OTHER_FLOOR = (
+    "the map is of another floor than the memory file, so that file is not used here, and what is "
+    "learned here is not saved"
+)
+
 
 class SiteFiles(NamedTuple):
     """What the parameters name. The predictor has loaded the memory itself."""
@@ -43,10 +48,12 @@ class ServedSite:
     @property
     def warnings(self) -> list[str]:
         """Of faults that leave the forecasts as they are."""
+        is_away = self._parameters.memory and not self._predictor.is_on_first_floor
         return [
             self.saves.problem if self.saves else "",
             self.maps.refusal,
             self._predictor.map_warning,
+            OTHER_FLOOR if is_away else "",
         ]
 
     def place(self, now_s: float, observed_s: float) -> None:

@@ -92,10 +92,10 @@ class Pipeline:
 
         scorer, reason = self.scorer, self.tracker.health.reason(now_s)
         radii = scorer.radii if scorer else None
-        if backend.name == CONSTANT_VELOCITY != network.manifest.model:
+        if has_failed := backend.name == CONSTANT_VELOCITY != network.manifest.model:
             radii, reason = self._last_resort_radii, reason or Reason(Cause.NETWORK_FAILED)
         inference = (encoded.inputs[TRACKS], paths_own, probabilities_own, period_s)
-        if scorer and not reason:
+        if scorer and not has_failed and (not reason or self.tracker.health.is_sound_at(now_s)):
             scorer.forecast(people, encoded, inference, age_steps, shifts_m)
         reported, self._dropped_reported = self._dropped_reported, self.tracker.dropped
         ended_s = perf_counter()

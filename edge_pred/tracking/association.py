@@ -12,6 +12,7 @@ from edge_pred.core.types import Floats1, Indices1, Points1
 from edge_pred.tracking.kalman import GATE_SIGMAS, excess_noise_m, expected_at, predict, start
 from edge_pred.tracking.matching import GAP_COST_M_S, candidates, cheapest_first
 from edge_pred.tracking.reidentification import SWAP_FROM_M, reidentify, undo_refuted, undo_returned
+from edge_pred.tracking.repeats import is_same
 from edge_pred.tracking.table import NONE, Table, has_room, last_seen_s, new_track, spare_rows
 
 LOST_FOR_S = 1.0
@@ -77,14 +78,15 @@ def associate(
 
 @inner
 def _strays(table: Table, codes: Indices1, points: Points1, stamp_s: float) -> Indices1:
-    """The detections whose id is new, or is not where it was expected."""
+    """The detections whose id is new, or is neither where it was nor where it was expected."""
     strays, count = np.empty(len(codes), np.int64), 0
     for row in range(len(codes)):
         own = table.ids[codes[row]].track
         if own != NONE:
             track = table.tracks[own]
             near_m = max(SWAP_SIGMAS * math.sqrt(track.noise_m2), SWAP_FROM_M)
-            if length(points[row] - expected_at(track, stamp_s)) <= near_m:
+            is_repeat = is_same(points[row], track.reported_point)
+            if is_repeat or length(points[row] - expected_at(track, stamp_s)) <= near_m:
                 continue
         strays[count] = row
         count += 1

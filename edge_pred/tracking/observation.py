@@ -34,8 +34,8 @@ class Observation(NamedTuple):
     robot_pose: Pose | None = None
 
     def in_world(self) -> "Measurements":
-        points = _in_world(kernel_array(self.xy, np.float64), *(self.robot_pose or NOWHERE))
-        return Measurements(self.stamp_s, self.ids, points, self.robot_pose)
+        points, given = _in_world(kernel_array(self.xy, np.float64), *(self.robot_pose or NOWHERE))
+        return Measurements(self.stamp_s, self.ids, points, self.robot_pose, 0, given)
 
 
 class Measurements(NamedTuple):
@@ -46,15 +46,19 @@ class Measurements(NamedTuple):
     points_world: Points
     robot_pose: Pose | None = None
     unusable: int = 0  # people who were reported, but left out for their position
+    # As the tracker gave them, where that is another frame. Only their repeats are looked at.
+    points_sensor: Points | None = None
 
 
 @kernel
-def _in_world(xy: Floats2, x_m: float, y_m: float, yaw_rad: float) -> Points1:
-    """An infinite position comes out as NaN, which the tracker drops."""
+def _in_world(xy: Floats2, x_m: float, y_m: float, yaw_rad: float) -> tuple[Points1, Points1]:
+    """And as given. An infinite position comes out as NaN, which the tracker drops."""
     points, turn = np.empty(len(xy), np.complex128), cmath.rect(1.0, yaw_rad)
+    given = np.empty(len(xy), np.complex128)
     for row in range(len(xy)):
-        points[row] = complex(xy[row, 0], xy[row, 1]) * turn + complex(x_m, y_m)
-    return points
+        given[row] = complex(xy[row, 0], xy[row, 1])
+        points[row] = given[row] * turn + complex(x_m, y_m)
+    return points, given
 
 
 def checked_observation(

@@ -60,7 +60,10 @@ def histories(
         is_gated = track.gated_s > seen_s[person] - STAMP_TOLERANCE_S
         doubts_m[person] = length(track.gated_innovation_m) if is_gated else 0.0
         _fill_history(table, track, period_s, max_gap_s, points[person], seen[person])
-    velocities_m_s, courses = _velocities_m_s(points, seen, period_s), courses_of(table, rows)
+    velocities_m_s, courses = (
+        _velocities_m_s(points, seen, period_s),
+        courses_of(table, rows, since_s),
+    )
     return codes, seen_s, points, seen, velocities_m_s, doubts_m, numbers, courses
 
 
@@ -73,7 +76,7 @@ def _rows_in_order(table: Table, newest: Indices1, since_s: float) -> Indices1:
         row = table.ids[newest[at]].track if at < len(newest) else at - len(newest)
         if row == NONE or is_listed[row] or table.tracks[row].end == table.tracks[row].first:
             continue
-        if last_seen_s(table, table.tracks[row]) >= since_s:
+        if max(last_seen_s(table, table.tracks[row]), table.tracks[row].reported_s) >= since_s:
             rows[count], is_listed[row] = row, True
             count += 1
     return rows[:count]

@@ -24,6 +24,10 @@ class Cause(Enum):
     BAD_POSITIONS = "positions keep being (0, 0, 0) or not finite. Are these 3D boxes?"
     IMPOSSIBLE_SPEEDS = f"someone keeps jumping at impossible speeds, and is dropped. {_SUSPECTS}"
     SHARED_ID = f"id {{!r}} keeps jumping between places. {_SUSPECTS}"
+    FROZEN = (
+        "the tracker seems frozen: it repeats the same positions with new stamps. Does its sensor "
+        "still deliver?"
+    )
     NEVER_LINKED = (
         "nobody is seen twice, so nobody's speed is known. Does the tracker keep its ids? Are "
         "positions in metres, not millimetres or centimetres?"

@@ -6,8 +6,11 @@ import numpy as np
 
 from edge_pred.core.kernels import kernel, leaf
 from edge_pred.core.settings import STAMP_TOLERANCE_S
-from edge_pred.core.types import UNSEEN, Floats1, Floats2, Indices1, Points1, Points2
-from edge_pred.tracking.table import NONE, Table, row_of
+from edge_pred.core.types import UNSEEN, Floats1, Floats2, Indices1, Points1, Points2, Record
+from edge_pred.tracking.table import NONE, Table, last_seen_s, row_of
+
+# Longer than its samples are kept, and than the jumps of a shared id are apart.
+DISTRUSTED_FOR_S = 4.0
 
 
 @leaf
@@ -42,12 +45,18 @@ def place_at(
 
 
 @leaf
+def is_distrusted(table: Table, track: Record) -> bool:
+    return bool(last_seen_s(table, track) < track.distrusted_s + DISTRUSTED_FOR_S)
+
+
+@leaf
 def _known_place(table: Table, row: int, stamp_s: float, max_gap_s: float) -> complex:
+    """For what learns from the tracks, to which one that may be several people is unseen."""
     track = table.tracks[row]
     point, is_known, _ = place_at(
         table.stamps_s, table.points, track.first, track.end, stamp_s, max_gap_s
     )
-    return point if is_known else UNSEEN
+    return point if is_known and not is_distrusted(table, track) else UNSEEN
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from edge_pred.core.kernels import kernel, leaf
-from edge_pred.core.types import Floats1, Layout, Points1, Record, record_type
+from edge_pred.core.types import UNSEEN, Floats1, Layout, Points1, Record, record_type
 from edge_pred.tracking.health import Counts
 
 NONE = -1
@@ -44,6 +44,36 @@ TRACK = record_type(
     jumped_s=np.float64,
     jump_m=np.complex128,
     has_restarted=np.bool_,
+    distrusted_s=np.float64,  # when it last seemed to be several people
+    # The last sample that was believed in doubt, how far off it was, and the course before it.
+    doubted_s=np.float64,
+    doubted_point=np.complex128,
+    doubted_m=np.float64,
+    former_since_s=np.float64,
+    former_s=np.float64,
+    former_point=np.complex128,
+    former_m_s=np.complex128,
+    former_error_m_s=np.float64,
+    # The rest is for `repeats`. Its newest detection, whether or not that became a sample.
+    reported_s=np.float64,
+    reported_point=np.complex128,
+    # Its positions that were no repeat: how many, and the last. Pairs are (world, sensor).
+    changes=np.int64,
+    changed_s=np.float64,
+    changed=(np.complex128, 2),
+    steps_m=(np.complex128, 2),
+    grids_m=(np.float64, 2),  # the least change of a step on an axis
+    zigzags=(np.int64, 2),  # a bit for each step
+    sides=(np.float64, 2),  # its sign is that of the last turn
+    is_moving=np.bool_,
+    is_striding=np.bool_,
+    is_frozen=np.bool_,
+    hold_s=np.float64,  # for how long its messages are usually repeated
+    # The messages since then that repeated everyone, and how it has moved in the world meanwhile.
+    stalls=np.int64,
+    carried_m=np.complex128,
+    carried_path_m=np.float64,
+    carried_step_m=np.float64,
 )
 # An id, by its code. It has a track, or has lost it to another id, or is free.
 ID = record_type(
@@ -71,6 +101,7 @@ STATE = record_type(
     samples=np.int64,  # that the tracks' room takes up
     next_number=np.int64,
     usual_noise_m2=np.float64,
+    usual_hold_s=np.float64,
     **dict.fromkeys(COUNTS, np.int64),
 )
 
@@ -87,7 +118,7 @@ class Table(NamedTuple):
 def empty_table(state: np.ndarray | None = None) -> Table:
     """The counts and the tracks' numbers go on from an earlier `state`."""
     state = np.zeros(1, STATE) if state is None else state
-    state[["tracks", "lost", "samples", "usual_noise_m2"]] = 0
+    state[["tracks", "lost", "samples", "usual_noise_m2", "usual_hold_s"]] = 0
     rows = (np.zeros(0, kind) for kind in (TRACK, ID, LOST, np.float64, np.complex128))
     return Table(state, *rows)
 
@@ -162,6 +193,8 @@ def new_track(table: Table, code: int) -> Record:
     track.number, track.first, track.end = state.next_number, state.samples, state.samples
     track.room_end = state.samples = min(state.samples + SPARE_SAMPLES, len(table.points))
     state.tracks, state.next_number = row + 1, state.next_number + 1
+    track.reported_s, track.changes, track.is_frozen = -math.inf, 0, False
+    track.reported_point, track.is_striding = UNSEEN, False
     clear_outliers(track)
     give_track(table, row, code)
     return track
@@ -170,7 +203,14 @@ def new_track(table: Table, code: int) -> Record:
 @leaf
 def clear_outliers(track: Record) -> None:
     track.gated_s = track.run_after_s = track.jumped_s = -math.inf
+    track.doubted_s = track.distrusted_s = -math.inf
     track.run_length, track.jumps, track.jump_m, track.has_restarted = 0, 0.0, 0j, False
+
+
+@leaf
+def has_open_run(track: Record) -> bool:
+    """Whether its newest detection is an outlier that is held or dropped."""
+    return bool(track.run_length and track.run_after_s == track.filtered_s)
 
 
 @leaf

@@ -47,7 +47,7 @@ class Tracker:
         self._forget()
 
     def update(self, measurements: Measurements) -> Events:
-        stamp_s, given, points, pose, unusable = measurements
+        stamp_s, given, _, pose, _, _ = measurements
         old_pose = self.continuity.robot_pose
         if broken_by := self.continuity.broken_by(stamp_s, pose):
             self.restart(broken_by)
@@ -58,11 +58,11 @@ class Tracker:
         if pose and self._sampling.robots:
             self._robot.add(stamp_s, pose)
 
-        ids, points, flaw = self._usable(given, points, pose)
+        ids, points, as_given, own_flaw, flaw = self._usable(measurements)
         ids, codes = self._associated(ids, points, stamp_s, is_newest=step_s >= 0)
         speed_m_s, has_ids = self._tracking.max_speed_m_s, None not in given
-        dropped, are_all_new, shared = add_samples(
-            self._table, codes, points, stamp_s, speed_m_s, has_ids
+        dropped, has_impossible, shared, are_most_troubled, are_all_new, is_frozen = add_samples(
+            self._table, codes, points, as_given, stamp_s, speed_m_s, has_ids
         )
         self.dropped += dropped
         # Someone whose position was unusable keeps their place in the order of the ids.
@@ -72,14 +72,18 @@ class Tracker:
         elif step_s == 0:
             self._newest = np.array([*dict.fromkeys([*self._newest, *listed])], np.int64)
 
-        if dropped:
-            flaw = Reason(Cause.IMPOSSIBLE_SPEEDS)
-        elif len(ids) == len(given) and (unusable or are_all_new):
-            flaw = Reason(Cause.BAD_POSITIONS if unusable else Cause.NEVER_LINKED)
+        if has_impossible:
+            own_flaw = Reason(Cause.IMPOSSIBLE_SPEEDS)
+        elif are_all_new:
+            flaw = Reason(Cause.NEVER_LINKED)
+        own_fault = None if shared == NONE else Reason(Cause.SHARED_ID, self._codes.ids[shared])
         fault = self._heading.fault(pose) if pose else None
-        if not fault and shared != NONE:
-            fault = Reason(Cause.SHARED_ID, self._codes.ids[shared])
-        self.health.observed(stamp_s, flaw, fault)
+        if is_frozen:
+            fault = Reason(Cause.FROZEN)
+        elif are_most_troubled:
+            # That is more likely a wrong unit or pose, which misplaces the rest too.
+            flaw, fault = own_flaw if has_impossible else flaw, fault or own_fault
+        self.health.observed(stamp_s, flaw, fault, own_flaw, own_fault)
         if stamp_s - self._expired_s >= EXPIRE_EVERY_S - STAMP_TOLERANCE_S:
             self._expire(stamp_s)
 
@@ -156,22 +160,24 @@ class Tracker:
         self._expired_s, self._newest, self._spare_rows = -math.inf, NO_ROWS, 0
 
     def _usable(
-        self, ids: Sequence[Any], points: Points1, pose: Pose | None
-    ) -> tuple[Sequence[Any], Points1, Reason | None]:
-        """The rows within range, and what is wrong with the positions."""
-        points, robot = (
-            kernel_array(points, np.complex128),
-            complex(*pose[:2]) if pose else math.nan,
-        )
+        self, measurements: Measurements
+    ) -> tuple[Sequence[Any], Points1, Points1, Reason | None, Reason | None]:
+        """The rows within range, in both frames. Then the flaw of the other rows, and of these."""
+        _, ids, points, pose, unusable, as_given = measurements
+        points = kernel_array(points, np.complex128)
+        as_given = points if as_given is None else as_given
+        robot = complex(*pose[:2]) if pose else math.nan
         non_finite, too_far, huddle = check_positions(points, robot)
-        if not (non_finite or too_far):
-            return ids, points, TOO_SMALL[huddle]
-        self._table.state["dropped_non_finite"] += non_finite
-        self._table.state["dropped_impossible"] += too_far
-        self.dropped += non_finite + too_far
-        cause = Cause.IMPOSSIBLE_SPEEDS if too_far else Cause.BAD_POSITIONS
-        usable = [*map(is_usable, points.tolist())]
-        return [*compress(ids, usable)], points[usable], Reason(cause)
+        own_flaw = Reason(Cause.BAD_POSITIONS) if unusable or non_finite else None
+        if non_finite or too_far:
+            self._table.state["dropped_non_finite"] += non_finite
+            self._table.state["dropped_impossible"] += too_far
+            self.dropped += non_finite + too_far
+            own_flaw = Reason(Cause.IMPOSSIBLE_SPEEDS) if too_far else own_flaw
+            usable = [*map(is_usable, points.tolist())]
+            ids, points, as_given = [*compress(ids, usable)], points[usable], as_given[usable]
+            huddle = check_positions(points, robot)[2]
+        return ids, points, as_given, own_flaw, TOO_SMALL[huddle]
 
     def _associated(
         self, ids: Sequence[Any], points: Points1, stamp_s: float, is_newest: bool

@@ -97,11 +97,13 @@ def test_a_late_outlier_is_judged_by_its_neighbours_in_time(baseline):
     assert forecast.dropped_samples == 1
 
 
-def test_three_impossible_samples_that_agree_restart_the_history(baseline):
+def test_two_impossible_samples_that_agree_restart_the_history(baseline):
     for stamp_s in TWO_SECONDS:
         baseline.observe(stamp_s, ["a", "b"], [[0, 0], [5, 5]])
-    walk(baseline, [2.1, 2.2])
+    walk(baseline, [2.1])
     assert baseline.predict().paths[0, 0, 0].tolist() == [0, 0]
+    walk(baseline, [2.2])
+    np.testing.assert_allclose(baseline.predict().positions[0], walker(2.2), atol=0.01, rtol=0)
     walk(baseline, [2.3])
     assert_on_course(baseline.predict())
     assert baseline.predict().paths[1, 0, 0].tolist() == [5, 5]

@@ -9,7 +9,7 @@ from edge_pred.core.errors import InputError
 from edge_pred.core.settings import Sampling, Tracking
 from edge_pred.forecast import Forecast
 from edge_pred.offline.data.recording import Recording
-from edge_pred.tracking.reasons import Cause
+from edge_pred.tracking.reasons import Cause, Reason
 from edge_pred.tracking.tracker import Tracker
 
 # Stretches from all over a long recording are enough to tell.
@@ -31,7 +31,10 @@ def _require_sound(recording: Recording, sampling: Sampling) -> None:
         stretch = recording[np.arange(first_rows[start], first_rows[start + length])]
         for measurements in stretch.measurements():
             tracker.update(measurements)
-            reasons[str(tracker.health.reason(measurements.stamp_s) or "")] += 1
+            reason = tracker.health.reason(measurements.stamp_s)
+            # Rows with no position are left out, and take nothing from the others.
+            is_harmless = reason == Reason(Cause.BAD_POSITIONS) and tracker.health.is_sound
+            reasons["" if is_harmless else str(reason or "")] += 1
     sound = reasons.pop("", 0)
     share = reasons.total() / (sound + reasons.total())
     if reasons.total() >= LEAST_DEGRADED and share > MAX_DEGRADED_SHARE:

@@ -113,13 +113,16 @@ class Intake:
             if not known:
                 return None
 
-        points = []
+        points, as_given = [], []
         for one in known:
             (origin, x_axis, y_axis, z_axis), (x_m, y_m, z_m) = axes[one.frame], one.position_m
             points.append(origin + x_axis * x_m + y_axis * y_m + z_axis * z_m)
+            # One of y and z is the height, in a camera's frame or any other.
+            as_given.append(complex(x_m, y_m + z_m))
         pose = self._robot_pose(known[0].frame if known else None, stamp_s)
         ids = [one.id or None for one in known]
-        return Measurements(stamp_s, ids, np.array(points, np.complex128), pose, unusable)
+        in_world, in_sensor = np.array(points, np.complex128), np.array(as_given, np.complex128)
+        return Measurements(stamp_s, ids, in_world, pose, unusable, in_sensor)
 
     def _robot_pose(self, detection_frame: str | None, stamp_s: float) -> Pose | None:
         """None, rather than an old pose or that of a frame which is not on the robot."""

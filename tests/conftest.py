@@ -124,10 +124,11 @@ def cuda(request, gpu, monkeypatch):
 def cli(monkeypatch, capsys):
     """Run the command in this process, and return its status and all that it printed."""
     from edge_pred.cli.main import main
+    from tests.outputs import audited
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["edge-pred", *map(str, arguments)])
-        with pytest.raises(SystemExit) as leaving:
+        with audited(sys.argv), pytest.raises(SystemExit) as leaving:
             main()
         return leaving.value.code or 0, "".join(capsys.readouterr())
 

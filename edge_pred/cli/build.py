@@ -130,5 +130,9 @@ def _link(file: EngineFile, folder: Path) -> None:
     if folder.samefile(file.folder):
         return
     for path in (file.path, file.graph_path):
-        (folder / path.name).unlink(missing_ok=True)
-        (folder / path.name).symlink_to(path.resolve())
+        if (link := folder / path.name).is_symlink():
+            link.unlink()
+        if link.exists():
+            options.say(f"warning: {link} is a file, so it is kept, and not linked.")
+        else:
+            link.symlink_to(path.resolve())

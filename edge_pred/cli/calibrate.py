@@ -59,6 +59,8 @@ def calibrate(
     manifest = exported.manifest
     if manifest.graph_sha256 is None and keep_radii:
         raise InputError(f"{model} has no network, so it has only radii to calibrate")
+    if manifest.graph_sha256 is None:
+        options.warn_idle(["samples"], f"on {model}, which has no network")
     if out:
         _check_folders(out, report or out)
     main, held_out = (read_recordings(paths, reading) for paths in split_folders(tracks, val))

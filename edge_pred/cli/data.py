@@ -7,8 +7,10 @@ import typer
 from tqdm import tqdm
 
 from edge_pred.cli import options
+from edge_pred.cli.guard import are_one, check_folder
+from edge_pred.cli.own_files import note_table
 from edge_pred.core.errors import InputError
-from edge_pred.core.files import check_writable, write_whole
+from edge_pred.core.files import write_whole
 
 app = typer.Typer(no_args_is_help=True, help="List, fetch, summarise, plot and convert recordings.")
 
@@ -84,16 +86,19 @@ def convert(
     from edge_pred.offline.data.table import write_table
 
     recordings = read_recordings(tracks, reading)
-    if out.suffix.lower() == ".csv":
+    if is_named := out.suffix.lower() == ".csv":
         paths = [out] * len(recordings)
     else:
         paths = [out / f"{recording.short_name}.csv" for recording in recordings]
-    if len(set(paths)) < len(paths):
+    if are_one(paths):
         raise InputError(
-            f"{len(paths)} recordings would share {len(set(paths))} file names. Give --out a "
+            f"{len(paths)} recordings would share file names. Give --out a "
             "folder, and convert recordings of the same name separately."
         )
-    check_writable(*paths)
+    if not is_named:
+        check_folder(out, *(path.name for path in paths))
     for path, recording in zip(paths, recordings, strict=True):
         write_table(path, recording)
+        if not is_named:
+            note_table(path)
     options.say(f"Wrote {len(paths)} tables to {out}" if paths[1:] else f"Wrote {paths[0]}")

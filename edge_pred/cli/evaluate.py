@@ -15,6 +15,7 @@ from edge_pred.artifacts.manifest import (
     ExportedModel,
 )
 from edge_pred.cli import options
+from edge_pred.cli.guard import checked_picture
 from edge_pred.cli.site import MemoryFile, SiteFiles
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import check_writable, write_whole
@@ -55,11 +56,10 @@ def evaluate(
         from edge_pred.offline.plots.files import picture_type
 
         # Checked first, because the stress test takes minutes.
-        plot = plot or (out.with_suffix(".png") if out and out.suffix else Path("stress.png"))
+        default = out.with_suffix(".png") if out and out.suffix else Path("stress.png")
+        plot = checked_picture(plot, default, "eval", out)
         kind = picture_type(plot)
-        if out and plot.resolve() == out.resolve():
-            raise InputError(f"{plot} is --out too. Give --plot another name.")
-    check_writable(*filter(None, (out, plot)))
+    check_writable(*filter(None, [out]))
     site = SiteFiles.read(reading, venue_file, memory_file, map_file)
     venues, recordings = site.venues, read_recordings(tracks, site.reading)
     site.warn_if_far(recordings)

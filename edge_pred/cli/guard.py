@@ -1,12 +1,13 @@
-"""What every verb passes through, so that outputs can be written, and replace no input."""
+"""What every verb passes through, so that it replaces no input, and no file of the user's."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
+from edge_pred.cli.own_files import check_unnamed
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import check_writable, protecting
 from edge_pred.offline.data.bag_files import is_bag
@@ -36,13 +37,31 @@ def guarded(verb: Callable[..., None]) -> Callable[..., None]:
 
 
 def check_folder(folder: Path, *names: str) -> None:
-    """Before slow work: the folder can be made, and these files written in it."""
+    """Before slow work: the folder can be made, and these files, which we name, written in it."""
     nearest = next(one for one in (folder, *folder.parents) if one.exists())
     if not nearest.is_dir():
         raise InputError(f"{nearest} is a file, where the output needs a folder")
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"{nearest} is read-only. Choose another folder, or make it writable.")
     check_writable(*(folder / name for name in names))
+    for name in names:
+        check_unnamed(folder / name)
+
+
+def checked_picture(given: Path | None, default: Path, verb: str, beside: Path | None) -> Path:
+    """Where the picture goes that comes with another file."""
+    picture, flag = given or default, "--plot" if verb == "eval" else "--picture"
+    if beside and are_one([picture, beside]):
+        raise InputError(f"{picture} is the other file too. Give {flag} another name.")
+    check_writable(picture)
+    if not given:
+        check_unnamed(picture, verb, f"give {flag} another name")
+    return picture
+
+
+def are_one(paths: Sequence[Path]) -> bool:
+    """Whether any two name one file, here or on a disk that ignores case."""
+    return len({str(path.resolve()).casefold() for path in paths}) < len(paths)
 
 
 def _files(path: Path) -> Iterator[Path]:

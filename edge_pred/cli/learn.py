@@ -8,6 +8,7 @@ import typer
 from tqdm import tqdm
 
 from edge_pred.cli import options
+from edge_pred.cli.guard import checked_picture
 from edge_pred.cli.site import SiteFiles, in_frame_of
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import check_writable, protect, write_whole
@@ -136,8 +137,7 @@ def _learn(
 
 
 def _picture_for(file: Path, picture: Path | None) -> Path:
-    picture = memory_path(picture) if picture else file.with_name(file.name + ".png")
-    if picture.suffix.lower() != ".png" or picture.resolve() == file.resolve():
-        raise InputError(f"--picture must end in .png, and differ from the memory; got {picture}")
-    check_writable(picture)
-    return picture
+    if picture and picture.suffix.lower() != ".png":
+        raise InputError(f"--picture must end in .png; got {picture}")
+    given = memory_path(picture) if picture else None
+    return checked_picture(given, file.with_name(file.name + ".png"), "learn", file)

@@ -26,6 +26,7 @@ from edge_pred.cli.evaluate import evaluate
 from edge_pred.cli.guard import guarded
 from edge_pred.cli.learn import learn
 from edge_pred.cli.options import say, with_groups
+from edge_pred.cli.parsing import Verb
 from edge_pred.cli.predict import predict
 from edge_pred.cli.simulate import simulate
 from edge_pred.cli.train import export, train
@@ -43,6 +44,7 @@ for verb in VERBS:
     app.command("eval" if verb is evaluate else None)(verb)
 app.add_typer(data.app, name="data")
 for command in (*app.registered_commands, *data.app.registered_commands):
+    command.cls = Verb
     command.callback = command.callback and guarded(with_groups(command.callback))
 
 

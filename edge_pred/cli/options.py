@@ -1,6 +1,6 @@
 """Options and messages that several verbs share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -11,6 +11,7 @@ import typer
 
 from edge_pred.artifacts.licence_file import LICENCE_FILE
 from edge_pred.artifacts.manifest import MANIFEST_FILE, SITE_MEMORY_OPEN, ExportedModel, Manifest
+from edge_pred.cli.parsing import idle, refuse_idle
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import protect
 from edge_pred.core.types import Points
@@ -76,6 +77,8 @@ class Runtime:
         loaded = Predictor.load(model, **vars(self), **more)
         if loaded.manifest.graph_sha256:
             say(f"{loaded.manifest.model} runs on {loaded.backend} in {loaded.precision}.")
+        else:
+            warn_idle(vars(self), f"on {loaded.manifest.model}, which has no network")
         if (terms := loaded.manifest.terms) and terms.restricting:
             say(f"{loaded.manifest.model} is {terms.summary()}.")
         return loaded
@@ -106,7 +109,12 @@ def with_groups(verb: Callable[..., None]) -> Callable[..., None]:
             given = {option.name: arguments.pop(option.name) for option in GROUPS[kind]}
             given |= {k: tuple(v) or None for k, v in given.items() if isinstance(v, list | tuple)}
             arguments[name] = kind(**{k: v for k, v in given.items() if v is not None})
+        if (reading := arguments.get("reading")) and not arguments["tracks"]:
+            refuse_idle(READING_OPTIONS, "without TRACKS")
         verb(**arguments)
+        # Only now, since a verb may read several sets of recordings.
+        if reading:
+            warn_idle(reading.unused(), "on these recordings")
 
     run.__signature__ = Signature(shown)  # type: ignore[attr-defined]
     run.__annotations__ = {one.name: one.annotation for one in shown}
@@ -116,6 +124,12 @@ def with_groups(verb: Callable[..., None]) -> Callable[..., None]:
 def say(message: str) -> None:
     """Remarks go to standard error, and leave standard output to results."""
     typer.echo(message, err=True)
+
+
+def warn_idle(names: Iterable[str], circumstance: str) -> None:
+    """Where the data or the model decides it, so that one command may serve for several."""
+    if cause := idle(names, circumstance):
+        say(f"warning: {cause}.")
 
 
 def say_terms(folder: Path, earlier_name: str) -> None:

@@ -8,6 +8,8 @@ import typer
 from edge_pred.artifacts.manifest import CONSTANT_VELOCITY_OPEN
 from edge_pred.cli import options
 from edge_pred.cli.guard import check_folder
+from edge_pred.cli.own_files import note_table
+from edge_pred.cli.parsing import refuse_idle
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import write_together
 from edge_pred.venues.venues import FAR_M
@@ -50,6 +52,10 @@ def simulate(
     from edge_pred.offline.simulation import run
     from edge_pred.offline.simulation.rules import BODY_M, STEP_S
 
+    if not tracks:
+        refuse_idle(["start"], "without TRACKS")
+    elif not rate:
+        refuse_idle(["duration"], "without --rate")
     check_folder(out, *FILES)
     for path in (out / name for name in FILES):
         if path.exists() and not overwrite:
@@ -79,6 +85,7 @@ def simulate(
         out / CHART: series_picture(series, venues),
     }
     write_table(out / TRACKS, crowd)
+    note_table(out / TRACKS)
     write_together(files)
     typer.echo(series_table(series, venues))
     typer.echo(

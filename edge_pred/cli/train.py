@@ -20,12 +20,19 @@ from edge_pred.artifacts.manifest import (
     Manifest,
     name_under,
 )
+from edge_pred.artifacts.ranges import RANGES_FILE
 from edge_pred.artifacts.terms import Terms
 from edge_pred.cli import options
 from edge_pred.cli.guard import check_folder
+from edge_pred.cli.parsing import refuse_idle
 from edge_pred.core.errors import InputError, ModelError
 
 MODEL_FILES = (CHECKPOINT_FILE, MANIFEST_FILE, GRAPH_FILE)
+TIMING_SETTINGS = ("period_s", "history_steps", "future_steps")
+NETWORK_OPTIONS = (
+    *("preset", "extra", "steps", "pretraining_steps", "batch_size", "learning_rate"),
+    *("mixed_precision", "seed"),
+)
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model in that folder.")]
 
 
@@ -75,7 +82,6 @@ def train(
     from edge_pred.offline.data.settings_file import read_settings
     from edge_pred.offline.data.soundness import require_sound
     from edge_pred.offline.data.splits import split_folders
-    from edge_pred.offline.plots.curves import CURVE_FILES
     from edge_pred.offline.training import run
     from edge_pred.offline.training.checkpoint import Checkpoint, checkpoint_path
     from edge_pred.offline.training.export import checkpoint_terms
@@ -95,17 +101,22 @@ def train(
         if path.name == CHECKPOINT_FILE:
             inherited |= terms_in(path.parent)
         # One network has both names, and a run can change which.
-        if given.get("model") in MEMORY_MODELS and trained.model in MEMORY_MODELS:
+        if {given.get("model"), trained.model} == {*MEMORY_MODELS}:
+            options.warn_idle(["model"], "beside --from, since the name follows the licence")
             del given["model"]
     resolved = resolve_settings(given, run.weights_settings(trained) if trained else None)
+    if resolved.model == CONSTANT_VELOCITY:
+        refuse_idle(NETWORK_OPTIONS, f"on {CONSTANT_VELOCITY}, which has no network")
+        if idle := sorted(given.keys() - {"model", *TIMING_SETTINGS}):
+            options.say(f"warning: {CONSTANT_VELOCITY} has no use for {', '.join(idle)}.")
     if out:
-        _check_free(out, overwrite, "settings.toml", *CURVE_FILES)
+        _check_run_folder(out, overwrite)
     tracks, val = split_folders(tracks, val)
     sources = run.Sources(*(read_recordings(p or [], reading) for p in (tracks, extra, val)))
     terms = inherited | sources.terms()
     if not out:
         out = Path("runs", name_under(resolved.model, terms))
-        _check_free(out, overwrite, "settings.toml", *CURVE_FILES)
+        _check_run_folder(out, overwrite)
     require_sound([*sources.train, *sources.extra, *sources.val], resolved.sampling)
     with joined(device, threads) as processes:
         if processes.is_main and terms.restricting and resolved.model != CONSTANT_VELOCITY:
@@ -146,7 +157,19 @@ def export(
     options.say_terms(out, checkpoint.model)
 
 
+def _check_run_folder(out: Path, overwrite: bool) -> None:
+    from edge_pred.offline.plots.curves import CURVE_FILES
+    from edge_pred.offline.training.progress import PROGRESS_FILE
+    from edge_pred.offline.training.run import UNFINISHED_FOLDER
+
+    _check_free(out, overwrite, "settings.toml", *CURVE_FILES)
+    check_folder(work := out / UNFINISHED_FOLDER, PROGRESS_FILE)
+    # A run that has begun owns that whole folder, and must resume.
+    if not (work / PROGRESS_FILE).exists():
+        check_folder(work, CHECKPOINT_FILE, *CURVE_FILES)
+
+
 def _check_free(out: Path, overwrite: bool, *more_files: str) -> None:
-    check_folder(out, *MODEL_FILES, LICENCE_FILE, *more_files)
+    check_folder(out, *MODEL_FILES, RANGES_FILE, LICENCE_FILE, *more_files)
     if not overwrite and any((out / name).exists() for name in MODEL_FILES):
         raise InputError(f"{out} already holds a model. Choose another folder, or add --overwrite.")

@@ -8,6 +8,8 @@ from typing import Annotated
 import typer
 
 from edge_pred.cli import options
+from edge_pred.cli.guard import checked_picture
+from edge_pred.cli.parsing import refuse_idle
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import check_writable, write_together
 from edge_pred.venues.file import venue_text
@@ -41,15 +43,20 @@ def venues(
     from edge_pred.offline.discovery.venues import survey
     from edge_pred.offline.plots.venues import read_background, survey_picture
 
-    picture = picture or out.with_name(out.name + ".png")
-    if picture.suffix.lower() != ".png" or picture.resolve() == out.resolve():
-        raise InputError(f"--picture must end in .png, and differ from --out; got {picture}")
-    check_writable(picture, *([] if redraw else [out]))
+    if not image:
+        refuse_idle(["metres_per_pixel", "image_extent"], "without --image")
+    if redraw:
+        refuse_idle(["overwrite"], "with --redraw")
+    else:
+        check_writable(out)
+    if picture and picture.suffix.lower() != ".png":
+        raise InputError(f"--picture must end in .png; got {picture}")
     if out.is_file() and not (overwrite or redraw):
         raise InputError(
             f"{out} exists, and may hold corrections. Choose another name, add --overwrite to "
             "replace it, or add --redraw to draw it."
         )
+    picture = checked_picture(picture, out.with_name(out.name + ".png"), "venues", out)
     extent_m = options.numbers([image_extent] if image_extent else [], "--image-extent")
     background = read_background(image, metres_per_pixel, extent_m) if image else None
     corrected, reading = options.read_site(out, reading) if redraw else (None, reading)

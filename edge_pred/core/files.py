@@ -11,6 +11,9 @@ from pathlib import Path
 
 from edge_pred.core.errors import InputError
 
+# In the metadata of each picture, by which a command knows its own.
+PICTURE_MARK = "Drawn by edge-pred"
+
 _inputs: list[set[Path]] = []  # of each command that is running
 
 

@@ -1,11 +1,14 @@
-"""No command overwrites what it reads, however the path is spelled."""
+"""No command replaces what it reads, however the path is spelled, or a file that nobody named."""
 
 from pathlib import Path
 
 import pytest
+from matplotlib.figure import Figure
 
 from edge_pred.offline.data.generated import generated_crowd
+from edge_pred.offline.plots.files import picture
 from tests import messages
+from tests.cli.test_options import COMMANDS
 from tests.scenes import table_of
 
 CROWD = generated_crowd(6, 30.0)
@@ -90,6 +93,63 @@ def test_each_file_of_a_bag(refused):
 
 def test_a_missing_folder_is_no_way_round_overwrite(refused):
     refused("venues in.csv --out nope/../site.yaml", "add --overwrite")
+
+
+MODEL = "manifest.json model.onnx checkpoint.safetensors ranges.json"
+# Each command, with the files in `s` whose names it chooses. `tests.outputs` finds any other.
+UNNAMED = {
+    "demo --out s": "demo.gif latency.md ids.csv",
+    "drive --out s": "drive.md drive.json drive.png drive.gif",
+    "simulate --venues site.yaml --overwrite --out s": "tracks.csv crowd.gif flow.csv flow.png",
+    "eval in.csv --stress --out s/hall.json": "hall.png",
+    "learn in.csv --overwrite --out s/hall": "hall.png",
+    "venues in.csv --overwrite --out s/hall": "hall.png",
+    "calibrate in.csv --out s": f"{MODEL} report.md samples.csv",
+    "calibrate in.csv --out new --report s": "ranges.json report.md samples.csv",
+    "train in.csv --overwrite --out s": f"{MODEL} settings.toml curves.png unfinished/curves.csv",
+    "export led-single --overwrite --out s": MODEL,
+    "data convert in.csv --out s": "in.csv",
+}
+# These write only what they are told to, or into a cache under hashes, or never over a file.
+OTHERS = "predict, bench, build, doctor, data list, data download, data summary, data plot"
+
+
+def test_every_command_is_accounted_for():
+    listed = [*UNNAMED, *OTHERS.split(", ")]
+    assert all(any(one.startswith(" ".join(words)) for one in listed) for words in COMMANDS)
+
+
+@pytest.mark.parametrize("command", UNNAMED)
+def test_a_users_file_with_an_outputs_name_is_never_replaced(refused, command):
+    if command.startswith(("train", "export")):
+        pytest.importorskip("torch")
+    Figure((1, 1)).savefig("theirs.png")
+    Path("s/unfinished").mkdir()
+    for number, name in enumerate(UNNAMED[command].split()):
+        path, theirs = Path("s", name), Path("theirs.png" if ".png" in name else "in.csv")
+        if number % 2:
+            Path("elsewhere").write_bytes(theirs.read_bytes())
+            path.symlink_to(Path("elsewhere").resolve())
+        else:
+            path.write_bytes(theirs.read_bytes())
+        refused(command, f"{path} would be replaced")
+        path.unlink()
+
+
+def test_another_verbs_picture_and_a_corrected_table_are_kept(cli, refused):
+    Path("hall.png").write_bytes(picture(Figure((1, 1)), verb="venues"))
+    refused("learn in.csv --out hall", "give --picture another name")
+    for people in (2, 3):
+        table_of(Path("in.csv"), generated_crowd(people, 1.0))
+        assert cli("data", "convert", "in.csv", "--out", "s")[0] == 0
+    Path("s/in.csv").write_text(Path("s/in.csv").read_text() + "9,9,9,9\n")
+    refused("data convert in.csv --out s", "would be replaced")
+
+
+def test_outputs_whose_names_differ_only_in_case(refused):
+    table_of(Path("s/IN.csv"), CROWD)
+    refused("data convert in.csv s/IN.csv --out new", "would share")
+    refused("venues in.csv --out A.png --picture a.png", "is the other file too")
 
 
 def test_a_read_only_output(refused):

@@ -37,7 +37,7 @@ def hear_output(target_action, on_stdout):
     target_action.on_stdout = on_stdout
 
 
-def nodes_of(path, **given):
+def nodes_of(path, *more_words, **given):
     values = {}
     module = SimpleNamespace(
         LaunchContext=object,
@@ -52,7 +52,7 @@ def nodes_of(path, **given):
         OnProcessIO=hear_output,
     )
     names = ("launch", "launch.actions", "launch.event_handlers", "launch_ros.actions")
-    command = ["ros2", "launch", str(path), *map(":=".join, given.items())]
+    command = ["ros2", "launch", str(path), *map(":=".join, given.items()), *more_words]
     with patch.dict(sys.modules, dict.fromkeys(names, module)), patch("sys.argv", command):
         import edge_pred_ros
 

@@ -44,28 +44,33 @@ def read_text_file(path: Path, reading: Reading) -> list[Recording]:
 
 
 def _read_text(text: Text, reading: Reading) -> list[Recording]:
-    path, fps = text.path, reading.fps
+    path = text.path
     above = list(takewhile(lambda line: not _is_data(line), text.lines()))
     first = next(islice(text.lines(), len(above), None), "").strip()
     if not first:
         raise InputError(f"{path} is empty")
     if trajnetpp.SIGN.match(first):
-        return [trajnetpp.read_trajnetpp(text, fps)]
+        return [trajnetpp.read_trajnetpp(text, reading)]
     if JSON.match(text.content):
         if jrdb.SIGN.search(text.content):
+            reading.used.add("odometry")
             return [jrdb.read_jrdb(path, reading.odometry)]
         raise no_known_format(path, "it is JSON, but neither JRDB's labels nor TrajNet++")
     if petrack.SIGNS.search(comments := "\n".join(above)) and first[0].isdigit():
-        return [petrack.read_petrack(_headerless(text, len(above), first), comments, fps)]
+        return [petrack.read_petrack(_headerless(text, len(above), first), comments, reading)]
     text = table.with_header(text, reading.columns)
     if not table.is_complete(text, reading.columns):
         if {*citr.COLUMNS.values()} <= {*text.names}:
-            return [citr.read_citr(text, fps)]
+            return [citr.read_citr(text, reading.frame_rate())]
         if {*thor_magni.COLUMNS.values()} <= {*text.names}:
             return thor_magni.read_thor_magni(text)
         if navwareset.is_clip(text):
             return [navwareset.read_clip(text)]
-    return [table.read_table(text, reading) if text.names else _read_headerless(text, first, fps)]
+    return [
+        table.read_table(text, reading)
+        if text.names
+        else _read_headerless(text, first, reading.frame_rate())
+    ]
 
 
 def _read_headerless(text: Text, first: str, fps: float | None) -> Recording:

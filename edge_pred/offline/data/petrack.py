@@ -3,6 +3,7 @@
 import re
 
 from edge_pred.core.errors import InputError
+from edge_pred.offline.data.reading import Reading
 from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.data.rows import read_rows, recording_of
 from edge_pred.offline.data.text import Text
@@ -12,9 +13,9 @@ METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 SIGNS = re.compile(r"petrack|persid|framerate\s*:|\bid\s+frame\s+x/", re.IGNORECASE)
 
 
-def read_petrack(text: Text, comments: str, fps: float | None) -> Recording:
+def read_petrack(text: Text, comments: str, reading: Reading) -> Recording:
     stated = re.search(r"framerate\s*:\s*(\d+(?:[.,]\d+)?)", comments, re.IGNORECASE)
-    fps = (stated and float(stated[1].replace(",", "."))) or fps
+    fps = (stated and float(stated[1].replace(",", "."))) or reading.frame_rate()
     if not fps:
         raise InputError(f"{text.path} does not state its frame rate. Give it with --fps.")
     unit = re.search(r"\bx/(\w+)|\bin (cm|mm|m)\b", comments.lower())

@@ -8,7 +8,7 @@ from edge_pred.core.errors import InputError
 from edge_pred.offline.data import citr, jrdb, navwareset
 from edge_pred.offline.data.bag_files import METADATA_FILE, is_bag
 from edge_pred.offline.data.formats import read_text_file
-from edge_pred.offline.data.reading import Reading
+from edge_pred.offline.data.reading import BAG_FIELDS, Reading
 from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.data.text import KNOWN_FORMATS
 from edge_pred.offline.data.units import check_units
@@ -80,6 +80,7 @@ def _read(path: Path, reading: Reading) -> list[Recording]:
     if is_bag(path):
         from edge_pred.offline.data.bag import read_bag
 
+        reading.used.update(BAG_FIELDS)
         recordings = read_bag(path, reading)
     elif path.is_dir():
         inside = [one for file in track_files(path) for one in _read(file, reading)]

@@ -1,12 +1,14 @@
 """What a user may have to say about recordings, beyond their paths."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from edge_pred.core.errors import InputError
 from edge_pred.offline.data.columns import parse_mapping
 from edge_pred.ros.intake.selection import PEOPLE_LABELS
+
+BAG_FIELDS = ("topic", "tf_topic", "odometry_topic", "min_score", "labels")
 
 
 @dataclass(frozen=True)
@@ -22,13 +24,26 @@ class Reading:
     odometry_topic: str | None = None
     frame: str | None = None
     min_score: float = 0.0
+    # The fields that a reader has had a use for. Copies by `replace` share it.
+    used: set[str] = field(default_factory=set, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.fps is not None and not (math.isfinite(self.fps) and self.fps > 0):
             raise InputError(f"--fps must be a finite number above 0, not {self.fps}")
         if self.xy_frame not in (None, "robot", "world"):
             raise InputError(f"--xy-frame must be robot or world, not {self.xy_frame!r}")
-        for pair in self.columns:
-            parse_mapping(pair)
+        pairs = {parse_mapping(pair) for pair in self.columns}
+        if len({theirs for _, theirs in pairs}) < len(pairs):
+            raise InputError(f"--column gives one column two meanings: {', '.join(self.columns)}")
         if not 0 <= self.min_score <= 1:
             raise InputError(f"--min-score must be from 0 to 1, not {self.min_score}")
+
+    def frame_rate(self) -> float | None:
+        """For a file that does not state its own."""
+        self.used.add("fps")
+        return self.fps
+
+    def unused(self) -> list[str]:
+        """Of the fields that only some formats read."""
+        some = ("fps", "odometry", "columns", "xy_frame", *BAG_FIELDS)
+        return [name for name in some if name not in self.used]

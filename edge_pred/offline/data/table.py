@@ -97,7 +97,7 @@ def read_table(text: Text, reading: Reading) -> Recording:
     rows |= {name: rows[name] * scale for name, scale in scales.items()}
     rows["id"] = each_word(rows["id"], lambda person: re.sub(rf"^'(?={FORMULA})", "", person))
     if "frame" in rows:
-        rows["time"] = rows["frame"] / (reading.fps or 1.0)
+        rows["time"] = rows["frame"] / (reading.frame_rate() or 1.0)
     labelled = {cell: rows.pop(CLASS + cell) for cell in classes}
     rows, chosen = people_of(text.path, rows, labelled, reading.labels)
     recording = replace(
@@ -106,6 +106,7 @@ def read_table(text: Text, reading: Reading) -> Recording:
         assumed=f"{assumed} Also, {chosen}" if assumed and chosen else assumed or chosen,
     )
     xy_frame = _xy_frame(columns["x"], reading)
+    reading.used.update(("columns", "labels", "xy_frame"))
     if recording.robot_poses is None and xy_frame != "world":
         check_for_pose(text, rows, cells.values())
     if (poses := recording.robot_poses) is None:

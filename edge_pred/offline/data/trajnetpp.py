@@ -9,13 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from edge_pred.core.errors import InputError
+from edge_pred.offline.data.reading import Reading
 from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.data.text import Text
 
 SIGN = re.compile(r'\{\s*"(?:scene"\s*:\s*\{|track"\s*:\s*\{[^{}]*"f"\s*:)')
 
 
-def read_trajnetpp(text: Text, fps: float | None) -> Recording:
+def read_trajnetpp(text: Text, reading: Reading) -> Recording:
     path, rows, ids, sample_rates_hz = text.path, array("d"), [], set()
     for number, line in enumerate(text.lines(), 1):
         try:
@@ -33,6 +34,8 @@ def read_trajnetpp(text: Text, fps: float | None) -> Recording:
     if len(sample_rates_hz) == 1:
         # The stated rate is that of the samples, which keep their video's frame numbers.
         fps = sample_rates_hz.pop() * (by_frame.interval_s or 1)
-    if not (fps and 0 < fps < np.inf):
+    else:
+        fps = reading.frame_rate() or 0.0
+    if not 0 < fps < np.inf:
         raise InputError(f"{path} does not state one sample rate. Give its frame rate with --fps.")
     return replace(by_frame, stamps_s=by_frame.stamps_s / fps)

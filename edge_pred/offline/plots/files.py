@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from edge_pred.core.errors import InputError
+from edge_pred.core.files import PICTURE_MARK
 
 PICTURE_TYPES = ("png", "svg", "pdf", "jpg")
 FRAME_MS = 100
@@ -23,9 +24,11 @@ def picture_type(path: Path) -> str:
     return kind
 
 
-def picture(figure: Figure, kind: str = "png", cropped: bool = False) -> bytes:
+def picture(figure: Figure, kind: str = "png", cropped: bool = False, verb: str = "") -> bytes:
+    """`verb` is for a picture that is named after another file, as another verb's may be."""
+    marked = {"Comment": f"{PICTURE_MARK} {verb}"} if kind == "png" else None
     content = io.BytesIO()
-    figure.savefig(content, format=kind, bbox_inches="tight" if cropped else None)
+    figure.savefig(content, format=kind, bbox_inches="tight" if cropped else None, metadata=marked)
     return content.getvalue()
 
 
@@ -49,5 +52,13 @@ def gif(figure: Figure, frames: Iterable[None], colours: int, method: Image.Quan
         return rgb.quantize(colours, method, dither=Image.Dither.NONE)
 
     images, file = (image() for _ in frames), io.BytesIO()
-    next(images).save(file, "GIF", save_all=True, append_images=images, duration=FRAME_MS, loop=0)
+    next(images).save(
+        file,
+        "GIF",
+        save_all=True,
+        append_images=images,
+        duration=FRAME_MS,
+        loop=0,
+        comment=PICTURE_MARK,
+    )
     return file.getvalue()

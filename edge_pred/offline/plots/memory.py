@@ -66,7 +66,7 @@ def memory_picture(survey: Survey, title: str, occupancy: OccupancyMap | None = 
         keys.append(draw_map(axes, occupancy))
     _draw_compass(axes.inset_axes((1.02, 0, 0.14, 1)))
     figure.legend(handles=keys, loc="outside lower center", ncol=len(keys), frameon=False)
-    return picture(figure, cropped=True)
+    return picture(figure, cropped=True, verb="learn")
 
 
 def direction_colours(moved_m: Points) -> Floats:

@@ -21,4 +21,4 @@ def stress_picture(report: StressReport, kind: str) -> bytes:
     panels[0].set_ylim(bottom=0)
     figure.supylabel("ADE, m")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
-    return picture(figure, kind)
+    return picture(figure, kind, verb="eval")

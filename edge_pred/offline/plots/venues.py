@@ -97,7 +97,7 @@ def survey_picture(
     if background and background["extent"][2] > background["extent"][3]:
         axes.invert_yaxis()
     figure.legend(handles=keys, loc="outside lower center", ncol=len(keys), frameon=False)
-    return picture(figure, cropped=True)
+    return picture(figure, cropped=True, verb="venues")
 
 
 def _draw_flow(axes: Axes, maps: Maps, centres: Points, turn: complex) -> None:

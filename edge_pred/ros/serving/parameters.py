@@ -82,6 +82,21 @@ class Parameters:
         """A launch argument cannot be empty, so a word turns the topic off too."""
         return not self.map and self.map_topic.lower() not in ("", "none")
 
+    def idle(self) -> list[str]:
+        """Of those that were changed, and that the others leave with no effect."""
+        causes = {
+            "map_topic": "map names a file"
+            if self.map and self.map_topic.lower() not in ("", "none")
+            else "",
+            "memory_period_s": "" if self.memory and self.adapt else "no memory file is written",
+            "build_memory_mb": "" if self.build_engines else "build_engines is false",
+        }
+        return [
+            f"{name} has no effect, since {cause}"
+            for name, cause in causes.items()
+            if cause and getattr(self, name) != getattr(Parameters, name)
+        ]
+
     def grid(self, measured_m_s: float) -> GridSettings:
         shape = self.grid_size_m, self.grid_resolution_m, self.grid_max_cost, self.grid_half_life_s
         speed_m_s = self.robot_speed_m_s or measured_m_s

@@ -1,6 +1,7 @@
 """From parameters to a service that is checked and warm."""
 
 import gc
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -21,9 +22,13 @@ from edge_pred.venues.venues import Venues
 
 YOUNG_OBJECTS = 20_000
 
+logger = logging.getLogger("edge_pred")
+
 
 def start(parameters: Parameters) -> tuple[Service, EngineBuilds | None]:
     """Each error names its parameter. Missing engines are built while the service answers."""
+    for warning in parameters.idle():
+        logger.warning(warning)
     request = Request(parameters.backend, parameters.precision, parameters.threads or None)
     with _naming("model"):
         model = ExportedModel.open(parameters.model)

@@ -104,6 +104,11 @@ def test_a_bad_argument_is_named(given, message):
         nodes_of(PREDICTOR, **given)
 
 
+def test_an_argument_that_is_given_twice_is_refused():
+    with pytest.raises(ValueError, match="map is given 2 times"):
+        nodes_of(PREDICTOR, "map:=b.yaml", map="a.yaml")
+
+
 @pytest.mark.parametrize("file", [DEMO, PREDICTOR])
 def test_rviz_starts_only_where_it_is_installed(file, request):
     assert [one.package for one in nodes_of(file, rviz="true")] == ["edge_pred_ros"] * 2

@@ -38,7 +38,10 @@ def declare(others: dict[str, tuple[str, str]]) -> list[DeclareLaunchArgument]:
 
 
 def refuse_unknown(file: str, others: dict[str, Any]) -> None:
-    """launch ignores a misspelt argument. An including file's arguments are not ours to judge."""
+    """launch ignores a misspelt argument, and all but the last of a repeated one.
+
+    An including file's arguments are not ours to judge.
+    """
     started = [Path(word) for word in sys.argv if ":=" not in word]
     if not (
         any(path.name == Path(file).name for path in started)
@@ -46,7 +49,10 @@ def refuse_unknown(file: str, others: dict[str, Any]) -> None:
     ):
         return
     known = [*DEFAULTS, *others]
-    for name in (word.partition(":=")[0] for word in sys.argv if ":=" in word):
+    names = [word.partition(":=")[0] for word in sys.argv if ":=" in word]
+    for name in names:
+        if (times := names.count(name)) > 1:
+            raise ValueError(f"{name} is given {times} times, but takes one value")
         if name not in (*known, *LAUNCHS_OWN):
             close = difflib.get_close_matches(name, known, n=1)
             hint = f"Did you mean {close[0]}?" if close else "--show-args lists them."

@@ -6,6 +6,10 @@ import pytest
 from PIL import Image
 
 from edge_pred.offline.data.generated import generated_crowd
+from edge_pred.offline.data.read import read_recording
+from edge_pred.offline.driving.crossings import Crossing
+from edge_pred.offline.driving.scene import Scene
+from edge_pred.tracking.observation import Measurements, Observation
 from tests.messages import drive, write_bag
 from tests.scenes import table_of
 
@@ -51,3 +55,18 @@ def test_reacting_without_its_library_names_the_extra(cli, table, tmp_path, monk
     monkeypatch.setattr(sys, "path", [one for one in sys.path if "site-packages" not in one])
     status, printed = cli("drive", table, "--react", "--out", tmp_path)
     assert status == 1 and "pip install '.[react]'" in printed
+
+
+def test_a_bags_empty_messages_reach_the_drives_tracker(tmp_path, baseline, caplog):
+    observations = [
+        Observation(tick / 15, [1] * seen, np.full((seen, 2), 2.0), None)
+        for tick, seen in enumerate([1] * 30 + ([1] + [0] * 44) * 9)
+    ]
+    recording = read_recording(write_bag(tmp_path / "bag", drive(observations)))
+    scene = Scene.of(Crossing(recording, recording.stamps_s[33], 0j, 4 + 4j, 0))
+    sent = [message for tick in scene.messages for message in tick]
+    for one in sent:
+        baseline.update(Measurements(one.stamp_s, one.people.tolist(), one.points))
+    assert "s apart" not in caplog.text
+    assert np.diff([one.stamp_s for one in sent]) == pytest.approx(1 / 15, abs=1e-3)
+    assert 0 < sum(len(one.people) for one in sent) < 10

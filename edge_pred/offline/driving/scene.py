@@ -84,8 +84,14 @@ def _as_recorded(crossing: Crossing, tracks: Indices, times_s: np.ndarray) -> li
     recording, messages = crossing.recording, [list[Message]() for _ in times_s]
     ends = recording.stamps_s.searchsorted(crossing.start_s + times_s[[0, -1]])
     row_of = {recording.ids[track]: row for row, track in enumerate(tracks.tolist())}
+    # A bag's messages with nobody in them show that the tracker is alive.
+    logged_s, nobody = recording.timeline.messages_s, (np.empty(0, np.int64), np.empty(0, complex))
+    logged_s = logged_s[slice(*logged_s.searchsorted(crossing.start_s + times_s[[0, -1]]))]
+    sent = {at_s: Message(at_s - crossing.start_s, *nobody) for at_s in logged_s.tolist()}
     for stamp_s, ids, xy, _ in recording[np.arange(*ends)].observations():
         rows = np.array([row_of.get(person, -1) for person in ids], np.int64)
         message = Message(stamp_s - crossing.start_s, rows[rows >= 0], as_points(xy[rows >= 0]))
+        sent[stamp_s] = message
+    for _, message in sorted(sent.items()):
         messages[times_s.searchsorted(message.stamp_s - STAMP_TOLERANCE_S)].append(message)
     return messages

@@ -14,6 +14,7 @@ import pandas as pd
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import MAX_COORDINATE_M, Sampling, Tracking
 from edge_pred.core.transforms import as_xy
+from edge_pred.offline.data.bag_repeats import with_level_repeats
 from edge_pred.offline.data.bag_replay import Replay, Topics
 from edge_pred.offline.data.bag_storage import Bag
 from edge_pred.offline.data.reading import Reading
@@ -202,6 +203,7 @@ def _runs(placed: list[Measurements], dropped: Counter[str]) -> list[list[Measur
 
 
 def _recording(name: str, run: list[Measurements], frame: str) -> Recording:
+    run = [*with_level_repeats(run)]
     ids, points = [one.ids for one in run], np.concatenate([one.points_world for one in run])
     if any(None in people for people in ids):
         tracker = Tracker(Sampling(), Tracking(repair_ids=False))

@@ -41,6 +41,7 @@ class Line(NamedTuple):
     spread_s2: float  # the sum of squares round that
     point: complex
     velocity_m_s: complex
+    misfit_m2: float  # the sum of its squared residuals
 
 
 @leaf
@@ -53,8 +54,14 @@ def fit_course(table: Table, track: Record) -> Fit:
     if period_s < SLOW_PERIOD_S:
         span_s = min((12 * noise_m2 * period_s / WANTED_ERROR_M_S**2) ** (1 / 3), LONGEST_FIT_S)
         first = first_from(stamps_s, track.first, first, stamps_s[last] - span_s)
-    line = _line(table, first, last, noise_m2)
-    explained_m2, moved_m, turned_m_s, error_per_s2 = _best_bend(table, first, last, line)
+    while True:
+        line = _line(table, first, last, noise_m2)
+        explained_m2, moved_m, turned_m_s, error_per_s2 = _best_bend(table, first, last, line)
+        # Twice what noise leaves. More shows a second bend, which a shorter line leaves out.
+        allowed_m2 = (4 * line.samples + BEND_VARIANCES) * noise_m2
+        if line.samples <= 3 or line.misfit_m2 - explained_m2 <= allowed_m2:
+            break
+        first += max(line.samples // 3, 1)
     # It fades in, so that a velocity does not leap as a bend becomes clear.
     share = 1 - min(BEND_VARIANCES * noise_m2 / explained_m2, 1.0) ** 2 if explained_m2 else 0.0
     return Fit(
@@ -68,18 +75,19 @@ def fit_course(table: Table, track: Record) -> Fit:
 
 @leaf
 def _line(table: Table, first: int, last: int, noise_m2: float) -> Line:
-    sum_s, sum_s2, sum_m, sum_m_s, count = 0.0, 0.0, 0j, 0j, last + 1 - first
+    sum_s, sum_s2, sum_m, sum_m2, sum_m_s, count = 0.0, 0.0, 0j, 0.0, 0j, last + 1 - first
     for sample in range(first, last):
         at_s = table.stamps_s[sample] - table.stamps_s[last]
         off_m = table.points[sample] - table.points[last]
         sum_s, sum_s2 = sum_s + at_s, sum_s2 + at_s * at_s
-        sum_m, sum_m_s = sum_m + off_m, sum_m_s + off_m * at_s
+        sum_m, sum_m2, sum_m_s = sum_m + off_m, sum_m2 + squared(off_m), sum_m_s + off_m * at_s
     mean_s = sum_s / count
     # The prior keeps noise between two close stamps from passing for a great speed.
     spread_s2 = max(sum_s2 - mean_s * sum_s, noise_m2 / START_SPEED_M_S**2)
     velocity_m_s = (sum_m_s - mean_s * sum_m) * (1 / spread_s2)
     point = table.points[last] + sum_m * (1 / count) - velocity_m_s * mean_s
-    return Line(count, mean_s, spread_s2, point, velocity_m_s)
+    misfit_m2 = sum_m2 - squared(sum_m) / count - squared(velocity_m_s) * spread_s2
+    return Line(count, mean_s, spread_s2, point, velocity_m_s, misfit_m2)
 
 
 @leaf

@@ -45,6 +45,14 @@ def has_lost_former(table: Table, track: Record) -> bool:
 
 
 @leaf
+def may_be_undone(table: Table, track: Record) -> bool:
+    """Not a turn that several samples have shown: a wrong course would then confirm itself."""
+    return is_in_doubt(track) and (
+        has_lost_former(table, track) or _former_end(table, track) == track.end - 1
+    )
+
+
+@leaf
 def shift_former(table: Table, track: Record, shift_m: complex) -> None:
     """The same motion goes on from another place, so the history moves there."""
     if has_lost_former(table, track):

@@ -13,7 +13,7 @@ from edge_pred.tracking.doubts import (
     STRANGER_M,
     doubt,
     former_at,
-    is_in_doubt,
+    may_be_undone,
     retract,
     shift_former,
 )
@@ -84,7 +84,7 @@ def add_samples(
     for row in range(count):
         person, point = table.ids[codes[row]], points[row]
         track = table.tracks[person.track]
-        if is_in_doubt(track) and stamp_s > track.doubted_s:
+        if may_be_undone(table, track) and stamp_s > track.doubted_s:
             _settle_doubt(table, track, stamp_s, point)
         prediction = predict(track, stamp_s)
         are_all_new &= prediction.pp >= UNSEEN_M2
@@ -126,10 +126,10 @@ def sharpest_turn_m_s(track: Record) -> float:
 @leaf
 def _settle_doubt(table: Table, track: Record, stamp_s: float, point: complex) -> None:
     """The next sample may show that what was believed was a glitch, or a shift and no turn."""
-    off_m = point - former_at(track, stamp_s)
+    off_m, innovation_m = point - former_at(track, stamp_s), point - expected_at(track, stamp_s)
     shift_m = track.doubted_point - former_at(track, track.doubted_s)
-    if length(off_m) < min(track.doubted_m / 2, STRANGER_M):
-        _note_jump(track, stamp_s, point - expected_at(track, stamp_s), stamp_s - track.filtered_s)
+    if length(off_m) < min(track.doubted_m / 2, length(innovation_m) / 2, STRANGER_M):
+        _note_jump(track, stamp_s, innovation_m, stamp_s - track.filtered_s)
         retract(table, track)
     elif track.doubted_m > SHIFT_M and length(off_m - shift_m) < track.doubted_m / 5:
         shift_former(table, track, shift_m)

@@ -125,7 +125,7 @@ def _note_change(
 
 @leaf
 def _note_step(track: Record, frame: int, point: complex) -> None:
-    """Only turns count as noise, since uneven stamps make exact steps vary in length."""
+    """Only turns and reversals count, since uneven stamps make exact steps vary in length."""
     step_m, before_m = point - track.changed[frame], track.steps_m[frame]
     track.changed[frame], track.steps_m[frame] = point, step_m
     if track.changes < 2:
@@ -135,12 +135,13 @@ def _note_step(track: Record, frame: int, point: complex) -> None:
     for part_m in (abs(bend_m.real), abs(bend_m.imag)):
         if SAME_M < part_m < track.grids_m[frame]:
             track.grids_m[frame] = part_m
-    left_m2 = (step_m * before_m.conjugate()).imag
+    turn_m2 = step_m * before_m.conjugate()
     least_m = max(ZIGZAG_GRIDS * track.grids_m[frame], LEAST_ZIGZAG_M)
-    is_turn = left_m2**2 > least_m**2 * max(squared(step_m), squared(before_m))
-    is_zigzag = is_turn and left_m2 * track.sides[frame] <= 0
-    if is_turn:
-        track.sides[frame] = left_m2
+    least_m2 = least_m * math.sqrt(max(squared(step_m), squared(before_m)))
+    is_zigzag = turn_m2.real < -least_m2
+    if abs(turn_m2.imag) > least_m2:
+        is_zigzag |= turn_m2.imag * track.sides[frame] <= 0
+        track.sides[frame] = turn_m2.imag
     track.zigzags[frame] = (2 * track.zigzags[frame] + is_zigzag) % 2**ZIGZAG_STEPS
 
 

@@ -49,6 +49,15 @@ def test_steady_movers_are_never_dropped_split_or_lagged(rate_hz, noise_m):
     assert (tracker.counts.dropped, tracker.counts.restarted_tracks) == (0, 0)
 
 
+def test_a_wrong_first_course_in_heavy_noise_does_not_confirm_itself():
+    speeds_m_s = np.linspace(0.5, 8, 1500)
+    lanes = 40j * np.arange(len(speeds_m_s))
+    *_, (stamp_s, tracker) = tracked(lambda at_s: speeds_m_s * at_s + lanes, 30, 1.2, noise_m=0.1)
+    found = (tracker.people(stamp_s).points_world[:, -1] - START) / AHEAD
+    assert np.abs(found - speeds_m_s * stamp_s - lanes).max() < 0.5
+    assert not tracker.health.reason(stamp_s)
+
+
 @pytest.mark.parametrize("rate_hz", [5, 10, 30])
 @pytest.mark.parametrize(
     "place", [lambda at_s: 1.4 * max(at_s - 3.6, 0), lambda at_s: max(at_s - 3.4, 0) ** 2 * 7 / 6]

@@ -21,7 +21,7 @@ MAX_RESERVE = 2**16
 # Of one cell's, a file has room for what was loaded, and for what a run had learned beside that.
 SAVED_A_CELL = 2 * SLOTS
 # When the reserve is this full it is thinned to that, and so seldom, since that takes milliseconds.
-THIN_FROM, THIN_TO, THIN_EVERY_KEYFRAMES = 7 / 8, 5 / 8, 10
+THIN_FROM, THIN_TO = 7 / 8, 5 / 8
 # What is worth keeping, least first. A settled piece is never dropped before its time.
 ANY, FROM_THE_FILE, JUST_LEFT, LEFT_AFTER_A_JUMP, SETTLED = range(5)
 
@@ -77,7 +77,7 @@ class Reserve:
         self.rows = np.zeros(MAX_RESERVE, DISPLACED)  # It takes no room until it is written.
         self.filled = np.zeros(1, np.int64)  # an array, so that kernels can count
         self._jumps: deque[int] = deque(maxlen=MAX_JUMPS)  # their keyframes
-        self._thinned_keyframe = 0
+        self._due_keyframe = 0  # of the next thinning, at the earliest
 
     @property
     def displaced(self) -> Displaced:
@@ -112,10 +112,8 @@ class Reserve:
 
     def make_room(self, now: int) -> None:
         """Drop what has had its time, and then what is least likely to be wanted back."""
-        is_full = self.filled[0] > THIN_FROM * len(self.rows)
-        if not (is_full and now - self._thinned_keyframe >= THIN_EVERY_KEYFRAMES):
+        if self.filled[0] <= THIN_FROM * len(self.rows) or now < self._due_keyframe:
             return
-        self._thinned_keyframe = now
         born, left = (self.displaced[name].astype(np.int64) for name in ("born", "left"))
         claims = _claims(born, left, np.array(self._jumps))
         claims = np.maximum(claims, JUST_LEFT * (left >= now - SLIP_KEYFRAMES))
@@ -124,8 +122,11 @@ class Reserve:
         worths = np.where(_is_waiting(left, now), claims * 2**32 + left - born, -1)
         dropped = len(worths) - int(THIN_TO * len(self.rows))
         least = min(np.partition(worths, dropped)[dropped] + 1, SETTLED * 2**32)
-        if (worths < least).any():
-            self._keep(np.flatnonzero(worths >= least))
+        kept = np.flatnonzero(worths >= least)
+        # If settled pieces fill it, there is little to gain until some have had their time.
+        self._due_keyframe = now + SLIP_KEYFRAMES * (len(kept) > THIN_TO * len(self.rows))
+        if len(kept) < len(worths):
+            self._keep(kept)
 
     def _keep(self, rows: Indices) -> None:
         old, self.rows = self.rows, np.zeros(len(self.rows), DISPLACED)

@@ -24,7 +24,7 @@ LEAST_STANDING_SHARE, LEAST_CHANGED_SHARE = 0.75, 0.5
 # Floors that share a shell and a core still differ in this share of their walls, and this length.
 OTHER_FLOOR_SHARE, OTHER_FLOOR_M = 0.08, 4.0
 # So many samples of the walls bound the time, however large a map is.
-MAX_SAMPLES, ALIGNED_SAMPLES, SAMPLES_AT_ONCE = 4000, 300, 200
+MAX_SAMPLES, FEW_SAMPLES = 4000, 200
 
 
 class Sketch(NamedTuple):
@@ -61,7 +61,7 @@ class Outline(NamedTuple):
     sketch: Sketch
     walls: Mask
     near_walls: Mask
-    points: Points  # samples of the walls' faces
+    points: Points  # samples of the walls' faces, in no order
     lengths_m: Floats  # of wall that each stands for
 
     @classmethod
@@ -111,15 +111,15 @@ def _changes(one: Outline, other: Outline, is_clear: Mask) -> _Changes:
     is_shared, is_changed = (
         other.sketch.at(of, one.points) for of in (other.near_walls, rules_out)
     )
-    changed = one.points[is_changed]
-    is_wall = np.zeros(len(changed), bool)
-    for at in range(0, len(changed), SAMPLES_AT_ONCE):
-        rows = slice(at, at + SAMPLES_AT_ONCE)
-        is_wall[rows] = _are_in_runs(changed[rows], one, other.sketch, rules_out)
+    some = np.flatnonzero(is_changed)[:FEW_SAMPLES]
+    weights = np.where(
+        _are_in_runs(one.points[some], one, other.sketch, rules_out), 1, FURNITURE_WEIGHT
+    )
+    weight = np.average(weights, weights=one.lengths_m[some]) if len(some) else 0.0
     return _Changes(
         float(one.lengths_m[is_shared].sum()),
         float(one.lengths_m[is_shared | is_changed].sum()),
-        float(one.lengths_m[is_changed] @ np.where(is_wall, 1, FURNITURE_WEIGHT)),
+        float(one.lengths_m[is_changed].sum() * weight),
     )
 
 
@@ -142,7 +142,7 @@ def _laid_over(old: Outline, new: Outline) -> Outline:
     """The old one, moved as a loop closure could, to where most of its walls are the new one's."""
     middle, shifts_m = complex(old.points.mean()), np.add.outer(SHIFTS_M, 1j * SHIFTS_M).ravel()
     offsets_m, shifts_m = (
-        old.points[:ALIGNED_SAMPLES] - middle,
+        old.points[:FEW_SAMPLES] - middle,
         shifts_m[np.abs(shifts_m).argsort()],
     )
     best = (-1, 0.0, 0j)

@@ -18,8 +18,9 @@ from edge_pred.memory.ordering import ranks_within
 from edge_pred.memory.pieces import PIECES_AT_ONCE, SAMPLES, Pieces
 
 MAX_RESERVE = 2**16
-# Of one cell's, a file has room for what was loaded, and for what a run had learned beside that.
-SAVED_A_CELL = 2 * SLOTS
+# A file takes this many of one cell's, oldest first. Of a run's own turnover it takes fewer, and
+# fills only this share of the reserve with it, so that the next run has room to keep all of that.
+SAVED_A_CELL, TURNOVER_A_CELL, FILE_SHARE = 3 * SLOTS, SLOTS, 1 / 2
 # When the reserve is this full it is thinned to that, and so seldom, since that takes milliseconds.
 THIN_FROM, THIN_TO = 7 / 8, 5 / 8
 # What is worth keeping, least first. A settled piece is never dropped before its time.
@@ -117,7 +118,8 @@ class Reserve:
         born, left = (self.displaced[name].astype(np.int64) for name in ("born", "left"))
         claims = _claims(born, left, np.array(self._jumps))
         claims = np.maximum(claims, JUST_LEFT * (left >= now - SLIP_KEYFRAMES))
-        claims[left == 0] = FROM_THE_FILE
+        # A file must not fill the reserve, or short runs could never change a full cell.
+        claims[np.flatnonzero(left == 0)[int(FILE_SHARE * len(self.rows)) :]] = FROM_THE_FILE
         # The longer a piece held its slot, the more of the moments to go back to it was there for.
         worths = np.where(_is_waiting(left, now), claims * 2**32 + left - born, -1)
         dropped = len(worths) - int(THIN_TO * len(self.rows))
@@ -146,16 +148,27 @@ class Saved(NamedTuple):
     now: int
 
     def blocks(self) -> Iterator[Pieces]:
-        rows, entries = self.held_rows, self.entries
-        born, left, points = (self.displaced[name][rows] for name in ("born", "left", "point"))
-        codes = code_of(points)
-        at = entries["code"].searchsorted(codes).clip(max=len(entries) - 1)
-        written = np.where(entries["code"][at] == codes, entries["written"][at], self.now)
-        waits = _is_waiting(left, written)
-        turns = ranks_within(codes, ~waits, -_claims(born, left, self.jumps), born)
-        rows = rows[waits & (turns < SAVED_A_CELL)]
+        rows = self._chosen(self._waiting_rows())
         for at in range(0, len(rows), PIECES_AT_ONCE):
             yield pieces_of(self.displaced[rows[at : at + PIECES_AT_ONCE]], self.now)
+
+    def _waiting_rows(self) -> Indices:
+        """One visit replaces nothing: a cell must be written again after the wait, or be gone."""
+        rows, entries = self.held_rows, self.entries
+        codes = code_of(self.displaced["point"][rows])
+        at = entries["code"].searchsorted(codes).clip(max=len(entries) - 1)
+        written = np.where(entries["code"][at] == codes, entries["written"][at], self.now)
+        return rows[_is_waiting(self.displaced["left"][rows], written)]
+
+    def _chosen(self, rows: Indices) -> Indices:
+        born, left, points = (self.displaced[name][rows] for name in ("born", "left", "point"))
+        cells = np.unique(code_of(points), return_inverse=True)[1]
+        claims = _claims(born, left, self.jumps)
+        turnover_turns = ranks_within(cells * 2 + (claims == ANY), born)
+        is_kept = ranks_within(cells, -claims, born) < SAVED_A_CELL
+        is_kept &= (claims != ANY) | (turnover_turns < TURNOVER_A_CELL)
+        turns = ranks_within(is_kept.astype(np.int64), -claims, turnover_turns)
+        return rows[is_kept & ((claims != ANY) | (turns < FILE_SHARE * MAX_RESERVE))]
 
 
 def _is_waiting(left: Indices, now: Indices | int) -> Mask:

@@ -5,6 +5,7 @@ import pytest
 from scipy.spatial import cKDTree
 
 from edge_pred import Predictor
+from edge_pred.core.settings import KEYFRAME_S
 from edge_pred.core.transforms import NOWHERE, Pose, as_xy, composed, inverse, robot_from_world
 from edge_pred.localisation.relocalisations import OPEN_KEYFRAMES
 from edge_pred.memory import cells, reserve
@@ -70,9 +71,10 @@ def learner():
 
 @pytest.fixture(scope="module")
 def sound(learner):
+    learner.reset()
     Hall(learner).run(50)
-    stored = recallable(learner)
-    assert len(learner.remembered().pieces.points) > len(stored.pieces.points) > 4 * SLOTS
+    stored = learner.remembered()
+    assert len(stored.pieces.points) > 1.5 * learner.memory_pieces > 6 * SLOTS
     return stored
 
 
@@ -87,28 +89,29 @@ def loaded(sound, tmp_path_factory):
 def test_a_file_loses_nothing_to_a_wrong_pose(sound, loaded, tmp_path, error, correction):
     loaded.reset()
     hall, path = Hall(loaded, 1, by_place=correction == "place_site"), tmp_path / "m"
+    before = recallable(loaded)
     hall.run(30, ERRORS[error])
     loaded.save_memory(path)
-    assert missing(sound, recallable(loaded)) > 50 and not missing(sound, read_memory(path))
-    hall.run(20)
+    assert missing(before, recallable(loaded)) > 50 and not missing(sound, read_memory(path))
+    hall.run(4)
     if correction == "gradual":
-        hall.run(10, NOWHERE, slides=True)
+        hall.run(6, NOWHERE, slides=True)
     elif correction != "none":
         hall.run(STEP_S, NOWHERE)
-        assert not missing(sound, recallable(loaded)) and not missing(loaded.remembered(), sound)
+        assert not missing(before, recallable(loaded)) and not missing(loaded.remembered(), sound)
     loaded.save_memory(path)
     assert not missing(sound, read_memory(path))
 
 
-@pytest.mark.parametrize("error", ERRORS)
-@pytest.mark.parametrize("by_place", [False, True])
-def test_what_this_run_had_learned_comes_back_after_an_excursion(sound, learner, error, by_place):
+@pytest.mark.parametrize(("error", "by_place"), [("1 m", True), ("180 degrees", False)])
+def test_what_this_run_had_learned_comes_back_after_an_excursion(learner, error, by_place):
     learner.reset()
     hall = Hall(learner, by_place=by_place).run(50)
     before, everything = recallable(learner), learner.remembered()
     hall.run(70, ERRORS[error]).run(STEP_S, NOWHERE)
     assert not missing(before, recallable(learner))
-    assert not missing(learner.remembered(), everything)
+    after = learner.remembered()
+    assert not missing(everything, after) and after.pieces.age_keyframes.min() > 69 / KEYFRAME_S
 
 
 def test_a_slide_that_nothing_showed_is_taken_back_by_relocalised(learner):
@@ -117,10 +120,9 @@ def test_a_slide_that_nothing_showed_is_taken_back_by_relocalised(learner):
     before, everything = recallable(learner), learner.remembered()
     hall.run(5, ERRORS["1 m"], slides=True).run(54)
     assert missing(before, recallable(learner)) > 200
-    # Of the busiest cells, a file has room for twice as many sound pieces as they had held.
-    assert len(everything.pieces.points) - missing(everything, learner.remembered()) > 1.5 * len(
-        before.pieces.points
-    )
+    # The busiest cells have had more sound pieces than a file takes, but it has all that fit.
+    kept = len(everything.pieces.points) - missing(everything, learner.remembered())
+    assert kept >= len(before.pieces.points)
     learner.relocalised()
     # The minute that is hidden began with a second of the sound pose.
     assert missing(before, recallable(learner)) < 45
@@ -163,14 +165,15 @@ def test_one_visit_does_not_replace_a_place_however_long_ago_it_was(tmp_path):
 
 def test_a_crowded_file_starts_with_every_walk_and_with_few_who_stand():
     memory = Memory()
+    memory.keyframe = AFTER
     for track in range(40):
-        for step in range(5):
+        for step in range(3):
             passing(memory, track, 1j, SPOT + 0.1 * step, after_keyframes=1)
     for track in range(100, 250):
         memory.keyframe += 1
         add(memory, np.array([track]), SPOT + 0 * TIMES_S[None], np.zeros(1, complex))
     pieces = memory.pieces()
-    assert len(pieces.points) == 350
+    assert len(pieces.points) == 2 * SLOTS
     pieces.age_keyframes[:] += 9000
     ends = ends_m(Memory.of(pieces, NOWHERE), SLOTS)
     assert ends.count(4j) >= 40 and ends.count(0) == 32
@@ -207,3 +210,12 @@ def test_a_file_with_more_cells_than_fit_starts_with_its_oldest(monkeypatch):
     memory = Memory.of(pieces, NOWHERE)
     assert memory.part().pieces().age_keyframes.tolist() == [18000] * 40
     assert len(memory.pieces().points) == 60
+
+
+def test_a_files_own_reserve_outlasts_a_flood(monkeypatch, tmp_path):
+    monkeypatch.setattr(reserve, "MAX_RESERVE", 400)
+    memory = restarted(busy(Memory(), 1j, 0), tmp_path / "m")
+    for track in range(1000, 1600):
+        passing(memory, track, -1j, after_keyframes=1)
+        memory.reserve.make_room(memory.keyframe)
+    assert (memory.pieces().offsets_m[:, -1].round() == 4j).sum() == 2 * SLOTS

@@ -7,6 +7,7 @@ import pytest
 
 from edge_pred import Predictor
 from edge_pred.offline.data.read import read_recording
+from tests.floors import A, B, mapped
 from tests.stored.test_stored import V1
 
 V4 = V1.with_name("v4")
@@ -25,3 +26,10 @@ def test_its_graph_and_its_checkpoint_answer_as_released(cli, tmp_path, is_expor
     found = (forecast.paths, forecast.probabilities, forecast.radius(0.9))
     for array, expected in zip(found, stored.values(), strict=True):
         np.testing.assert_allclose(array, expected, atol=1e-4, rtol=0)
+
+
+def test_a_memory_file_of_version_2_keeps_its_reserve_and_knows_its_floor():
+    predictor = Predictor.load(memory=V1.with_name("memory-2") / "site.memory", map=mapped(A))
+    assert (predictor.memory_pieces, len(predictor.remembered().pieces.points)) == (128, 140)
+    predictor.set_map(mapped(B))
+    assert not predictor.memory_pieces

@@ -160,8 +160,7 @@ class Predictor:
     @property
     def memory_changes(self) -> int:
         """It grows whenever the first floor's memory learns or forgets, and so is worth saving."""
-        writer = self._site.floors.first.learning.writer
-        return writer.changes if writer else 0
+        return self._site.floors.first.changes
 
     @property
     def is_on_first_floor(self) -> bool:

@@ -50,6 +50,11 @@ class Floor:
         return len(self.learning.memory or ())
 
     @property
+    def changes(self) -> int:
+        """It grows whenever the memory learns or forgets."""
+        return self.learning.writer.changes if self.learning.writer else 0
+
+    @property
     def has_learned(self) -> bool:
         """Whether anything has a place in its frame."""
         memory = self.learning.memory

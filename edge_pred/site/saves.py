@@ -5,6 +5,7 @@ import os
 import threading
 from contextlib import AbstractContextManager
 from pathlib import Path
+from weakref import WeakSet
 
 from edge_pred.core.errors import InputError
 from edge_pred.memory.file import StoredMemory, memory_path, stated_digest, write_memory
@@ -21,6 +22,7 @@ class Saves:
     def __init__(self, site: Site, lock: AbstractContextManager) -> None:
         self._site, self._lock = site, lock
         self._turns: dict[int, threading.Lock] = {}
+        self._told: WeakSet[Floor] = WeakSet()
 
     @property
     def turn(self) -> threading.Lock:
@@ -51,12 +53,19 @@ class Saves:
                     )
             known = None if overwrite else _digests(floor)
             floor.saved[path.resolve()] = write_memory(given, self.stored(floor, frame), known)
-        if floor is not here:
-            logger.warning(
-                "%s is another floor's file, and was saved with that floor's memory. What is "
-                "learned on this floor needs a file of its own.",
-                path,
-            )
+            self._tell_of_unsaved(path)
+
+    def _tell_of_unsaved(self, path: Path) -> None:
+        """Once for each other floor that has learned something, and has no file."""
+        for floor in self._site.floors.all:
+            if floor.changes and not (floor.saved or floor in self._told):
+                self._told.add(floor)
+                logger.warning(
+                    "%s holds one floor's memory. What was learned on %s floor is not saved: save "
+                    "it in a file of its own, while its map is set.",
+                    path,
+                    "this" if floor is self._site.floors.current else "another",
+                )
 
     def _owner(self, path: Path) -> Floor | None:
         floors, digest = self._site.floors.all, stated_digest(path)

@@ -156,10 +156,20 @@ def test_the_floor_may_change_while_the_sites_place_is_unknown(robot):
 def test_a_file_only_ever_gets_its_own_floor(robot, file, caplog, overwrite):
     pieces = robot.visit("A").predictor.memory_pieces
     robot.visit("B").predictor.save_memory(file, overwrite=overwrite)
-    assert len(read_memory(file).pieces.points) == pieces and "another floor's file" in caplog.text
+    assert (
+        len(read_memory(file).pieces.points) == pieces and "this floor is not saved" in caplog.text
+    )
     robot.predictor.save_memory(other := file.with_name("b.memory"))
     robot.visit("C", "A").predictor.save_memory(other, overwrite=overwrite)
     assert [walks_in(read_memory(one)) for one in (file, other)] == ["A", "B"]
+
+
+def test_a_floor_that_has_no_file_is_told_of_once(robot, tmp_path, caplog):
+    robot.visit("A", "B")
+    for _ in range(2):
+        robot.predictor.save_memory(tmp_path / "m")
+    assert walks_in(read_memory(tmp_path / "m")) == "B"
+    assert caplog.text.count("another floor is not saved") == 1
 
 
 @pytest.mark.parametrize("is_map_late", [False, True])

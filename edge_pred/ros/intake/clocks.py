@@ -11,8 +11,11 @@ from edge_pred.tracking.continuity import MAX_LATE_S
 
 # Gazebo's /clock steps by 0.1 s, so that sound stamps lead it by as much.
 AHEAD_S = 0.125
+IN_STEP_S = 0.05
 # Odometry is this late at most, and two of its periods more: a lidar's must wait for its sweep.
-LINK_LATE_S, LINK_LATE_PERIODS, TRACKER_LATE_S = 0.1, 2, 0.5
+LINK_LATE_S, LINK_LATE_PERIODS = 0.1, 2
+# The half second that a tracker may take, and its message's way.
+TRACKER_LATE_S = 0.52
 PERIOD_SAMPLES = 20
 # How long stamps must stay ahead or behind, after sound ones and from the start. Queues pass.
 AHEAD_LASTS_S, BEHIND_LASTS_S = (0.25, 0.0), (5.0, 1.0)
@@ -40,29 +43,31 @@ class ClockCheck:
         self.link: Link | None = None  # the one that the fault was seen on
         self._is_recorded = is_recorded
         self._listener = "the recorder's clock" if is_recorded else "the node's clock"
-        self._newest_s: dict[Link, float] = {}
+        self._newest_s: dict[str, float] = {}  # by the link's child frame
         # Each link's freshest stamp since the tracker's last message, less the listener's clock.
-        self._leads_s: dict[Link, float] = {}
+        self._leads_s: dict[str, float] = {}
         self._was_sound = False
         self._since_s, self._seen_s = math.inf, -math.inf
 
     def hear(self, links: list[Link], now_s: float) -> None:
         """The sooner after their messages, the better their delay is known."""
         for link in links:
-            if (newest_s := link.stamps_s[-1]) != self._newest_s.get(link):
-                self._newest_s[link] = newest_s
-                self._leads_s[link] = max(newest_s - now_s, self._leads_s.get(link, -math.inf))
+            name, newest_s = link.child, link.stamps_s[-1]
+            if newest_s != self._newest_s.get(name):
+                self._newest_s[name] = newest_s
+                self._leads_s[name] = max(newest_s - now_s, self._leads_s.get(name, -math.inf))
 
     def judge(self, links: list[Link], stamp_s: float, now_s: float) -> None:
         """As a tracker's message arrives."""
         self.hear(links, now_s)
         leads_s, self._leads_s = self._leads_s, {}
-        self._newest_s = {link: self._newest_s[link] for link in links}
+        self._newest_s = {link.child: link.stamps_s[-1] for link in links}
         # A link that never moves is right at any time, and many are dated ahead to spare a wait.
         moved = [link for link in links if link.has_moved]
         offset, seen_on = None, None
         for link in moved:
-            if link in leads_s and (offset := self._offset(link, leads_s[link], stamp_s, now_s)):
+            lead_s = leads_s.get(link.child)
+            if lead_s is not None and (offset := self._offset(link, lead_s, stamp_s, now_s)):
                 seen_on = link
                 break
         if not offset and not self._is_recorded and stamp_s - now_s > AHEAD_S:
@@ -72,25 +77,27 @@ class ClockCheck:
             if self.fault or now_s - self._since_s >= offset.lasts_s[not self._was_sound]:
                 self.fault = Fault(f"{offset.cause}. {ADVICE}", self._since_s, offset.is_certain)
                 self.link = seen_on
-        elif all(link in leads_s for link in moved) or now_s - self._seen_s > MAX_LATE_S:
+        elif all(link.child in leads_s for link in moved) or now_s - self._seen_s > MAX_LATE_S:
             self._was_sound |= bool(moved)
             if not self.fault or now_s - self._seen_s > MENDED_S:
                 self.fault, self.link, self._since_s = None, None, math.inf
 
     def _offset(self, link: Link, lead_s: float, stamp_s: float, now_s: float) -> _Offset | None:
         age_s = now_s - stamp_s
-        if lead_s > AHEAD_S and 0 <= age_s <= MAX_LATE_S:
+        is_witness = not self._is_recorded or -IN_STEP_S <= age_s <= MAX_LATE_S
+        if is_witness and lead_s + min(age_s, 0) > AHEAD_S:
             cause = f"{link} is stamped {lead_s:.3g} s ahead of {self._listener}"
             return _Offset(cause, True, AHEAD_LASTS_S)
         if abs(lead_s) <= AHEAD_S < -age_s - max(lead_s, 0):
             return _Offset(self._tracker_ahead(-age_s), True, AHEAD_LASTS_S)
-        if (late_s := link.stamps_s[-1] - stamp_s) > TRACKER_LATE_S:
+        late_s = age_s if abs(lead_s) <= IN_STEP_S else link.stamps_s[-1] - stamp_s
+        if late_s > TRACKER_LATE_S:
             cause = f"the tracker's stamps are {late_s:.3g} s behind those of {link}"
             # The node has a parameter for how old they may be.
             return _behind(cause, self._is_recorded and late_s > MAX_LATE_S)
         late_s, behind = -lead_s, self._listener
         # What the link shares with the tracker may be the recorder's own error.
-        if self._is_recorded and not 0 <= age_s < min(late_s, MAX_LATE_S):
+        if self._is_recorded and not (is_witness and age_s < late_s):
             late_s, behind = late_s - age_s, "the tracker's"
         if late_s > LINK_LATE_S and late_s > LINK_LATE_S + LINK_LATE_PERIODS * _period_s(link):
             return _behind(f"{link} is stamped {late_s:.3g} s behind {behind}", late_s > MAX_LATE_S)

@@ -100,7 +100,7 @@ class Link:
             if abs(off_s := stamp_s - stamps_s[end]) <= STAMP_TOLERANCE_S:
                 return self.samples[end]
             side = "ends {:.3g} s before" if off_s > 0 else "starts {:.3g} s after"
-            why = ", as if it had stopped or were on another clock" * (abs(off_s) > MAX_LATE_S)
+            why = ", as if stopped or on another clock" if abs(off_s) > MAX_LATE_S else ""
             raise NoTransformError(f"{self} {side.format(abs(off_s))} the detections' stamp{why}")
         start, stop = self.samples[after - 1 : after + 1]
         gap_s = stamps_s[after] - stamps_s[after - 1]

@@ -64,6 +64,24 @@ def test_odometry_serves_for_the_pose_and_bad_messages_end_nothing(robot):
     assert_stands_still(robot.forecast(is_ok, step))
 
 
+def test_a_leftover_static_link_loses_and_a_second_publisher_is_named(robot):
+    robot.start(model="constant-velocity")
+    leftover = messages.robot_tf(0, (0j, 0))
+    leftover.transforms += messages.camera_tf().transforms
+    step = turning(robot)
+    robot.publish("tf_static", leftover)
+    robot.until(lambda: "also on /tf_static" in robot.diagnostics.get("message", ""), step)
+    assert_stands_still(robot.forecast(is_ok, step))
+
+    def with_a_rival():
+        robot.publish("tf", messages.robot_tf(time.time(), (9j, 0)))
+        step()
+
+    lost = robot.forecast(lambda one: one.status == Forecast.NO_INPUT, with_a_rival)
+    assert "'base_link' to 'odom' jumps back and forth" in lost.reason
+    assert_stands_still(robot.forecast(is_ok, step))
+
+
 def test_tf_in_the_trackers_namespace_is_found_from_outside_it(robot):
     robot.start("-r", f"~/forecast:={robot.namespace}/edge_pred/forecast", namespace=False)
     assert_stands_still(robot.forecast(is_ok, turning(robot)))

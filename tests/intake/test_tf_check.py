@@ -192,6 +192,14 @@ def test_a_fixed_frame_that_rides_on_the_robot(rows, rider, steady, tmp_path, ca
     assert_ok(after(serve(rows + tracker(), fixed_frame=steady)[0], 0.3, 4))
 
 
+def test_a_lidars_odometry_above_odom_is_not_taken_for_relocalisations():
+    def spinning(time_s):
+        return 0j, 1.5 * time_s
+
+    rows = live("map", "odom", spinning, 5, (-0.3, 4)) + static("odom", "base_link")
+    assert serve(rows + tracker(spinning), fixed_frame="map")[1].values["site_frame"] == "map"
+
+
 def test_a_frame_on_the_robot_is_refused_if_it_is_asked_for(tmp_path, caplog):
     with pytest.raises(InputError, match=r"'laser' is no fixed frame.*--frame to 'odom'"):
         read(tmp_path, live() + tracker(), caplog, frame="laser")

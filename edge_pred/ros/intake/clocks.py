@@ -61,14 +61,17 @@ class ClockCheck:
         """As a tracker's message arrives."""
         self.hear(links, now_s)
         leads_s, self._leads_s = self._leads_s, {}
-        self._newest_s = {link.child: link.stamps_s[-1] for link in links}
-        # A link that never moves is right at any time, and many are dated ahead to spare a wait.
-        moved = [link for link in links if link.has_moved]
-        offset, seen_on = None, None
-        for link in moved:
-            lead_s = leads_s.get(link.child)
-            if lead_s is not None and (offset := self._offset(link, lead_s, stamp_s, now_s)):
-                seen_on = link
+        if len(self._newest_s) > len(links):
+            self._newest_s = {link.child: link.stamps_s[-1] for link in links}
+        offset, seen_on, is_silent = None, None, False
+        for link in links:
+            # One that never moves is right at any time, and many are dated ahead to spare a wait.
+            if not link.has_moved:
+                continue
+            seen_on, lead_s = link, leads_s.get(link.child)
+            if lead_s is None:
+                is_silent = True
+            elif offset := self._offset(link, lead_s, stamp_s, now_s):
                 break
         if not offset and not self._is_recorded and stamp_s - now_s > AHEAD_S:
             offset = _Offset(self._tracker_ahead(stamp_s - now_s), False, AHEAD_LASTS_S)
@@ -77,8 +80,8 @@ class ClockCheck:
             if self.fault or now_s - self._since_s >= offset.lasts_s[not self._was_sound]:
                 self.fault = Fault(f"{offset.cause}. {ADVICE}", self._since_s, offset.is_certain)
                 self.link = seen_on
-        elif all(link.child in leads_s for link in moved) or now_s - self._seen_s > MAX_LATE_S:
-            self._was_sound |= bool(moved)
+        elif not is_silent or now_s - self._seen_s > MAX_LATE_S:
+            self._was_sound |= seen_on is not None
             if not self.fault or now_s - self._seen_s > MENDED_S:
                 self.fault, self.link, self._since_s = None, None, math.inf
 

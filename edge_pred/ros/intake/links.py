@@ -129,7 +129,7 @@ class Link:
             self.has_moved = _apart_m(self._first, samples[-1]) > SAME_M
         robot_m = None
         for row in range(max(first - 1, 1), len(samples) - 1):
-            before, one, after = samples[row - 1 : row + 2]
+            before, one, after = samples[row - 1], samples[row], samples[row + 1]
             if dist(before, one) + dist(one, after) - dist(before, after) > IN_LINE:
                 robot_m = robot_m or robot_in(self.child)
                 if stamps_s[row] not in self._strays_s and (size := self._stray(row, robot_m)):

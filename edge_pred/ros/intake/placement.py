@@ -67,8 +67,7 @@ class Intake:
             self.dropped["wrong_unit"] += len(people)
             self.wrong_unit = cause
             raise InputError(cause)
-        sensors = sorted(frame_name(frame) for frame in {one.frame for one in people})
-        self.tf.arrived(sensors, detections.stamp_s, now_s)
+        self.tf.arrived({one.frame for one in people}, detections.stamp_s, now_s)
         self._waiting.append((now_s, Detections(detections.stamp_s, people), unusable))
 
     def place(self, now_s: float, is_last: bool = False) -> list[tuple[float, Measurements]]:

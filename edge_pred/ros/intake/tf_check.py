@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 from typing import NamedTuple
 
-from edge_pred.ros.intake.adapters import ORIGIN
+from edge_pred.ros.intake.adapters import ORIGIN, frame_name
 from edge_pred.ros.intake.clocks import ClockCheck, Fault
 from edge_pred.ros.intake.frames import WORLD_FRAMES, Frames, Route, is_odometry
 from edge_pred.ros.intake.links import TRAVEL_S, Link, NoTransformError
@@ -34,7 +34,7 @@ class TfCheck:
         self.steadier_frame = ""  # the one to use, if the fixed frame rides on the robot
         self._frames, self._fixed, self._robot = frames, fixed_frame, robot_frame
         self._is_recorded, self._body = is_recorded, robot_frame
-        self._sensors: list[str] = []
+        self._sensors: set[str] = set()
         self._in_use, self._changes = _InUse([], [], [], [], [], []), -1
         self.restart_clock()
 
@@ -56,22 +56,23 @@ class TfCheck:
         self._frames.now_s = now_s
         self._clocks.hear(self._links().timed, now_s)
 
-    def arrived(self, sensors: list[str], stamp_s: float, now_s: float) -> None:
+    def arrived(self, sensors: set[str], stamp_s: float, now_s: float) -> None:
         """A tracker's message has, with people in these frames."""
         if sensors and sensors != self._sensors:
             self._sensors, self._changes = sensors, -1
-        self._inspect(now_s)
-        self._clocks.judge(self._in_use.timed, stamp_s, now_s)
+        self._clocks.judge(self._links().timed, stamp_s, now_s)
 
     def judge(self, now_s: float) -> None:
         """Before detections are placed."""
-        self._inspect(now_s)
-        used, clocks = self._in_use, self._clocks
+        self._frames.now_s, used, clocks = now_s, self._links(), self._clocks
+        for link in used.live:
+            link.inspect(now_s, self._body_in)
         self.fault, self.steadier_frame = None, ""
         for link in used.people + used.robot:
             if link.dispute.holds(now_s):
                 return self._blame(link, Fault(link.dispute.cause, link.dispute.since_s, True))
-        if (used.above or self._ridden) and (ridden := self._ridden_link(now_s)):
+        may_ride = used.above and not (used.robot and used.robot[0].has_moved)
+        if may_ride and (ridden := self._ridden_link(now_s)):
             option = "--frame" if self._is_recorded else "fixed_frame"
             cause = (
                 f"{self._fixed!r} is no fixed frame: it moves with the robot, by {ridden}. "
@@ -83,14 +84,9 @@ class TfCheck:
         return self._blame(clocks.link, clocks.fault)
 
     def _blame(self, link: Link | None, fault: Fault | None) -> None:
-        self.fault, is_certain = fault, bool(fault and fault.is_certain)
+        self.fault, is_certain = fault, fault is not None and fault.is_certain
         self.misplaces_people = is_certain and link in self._in_use.people
         self.misplaces_robot = is_certain and link in self._in_use.robot
-
-    def _inspect(self, now_s: float) -> None:
-        self._frames.now_s = now_s
-        for link in self._links().live:
-            link.inspect(now_s, self._body_in)
 
     def _ridden_link(self, now_s: float) -> Link | None:
         """The link that has the robot's motion, if the robot has never moved in the fixed frame."""
@@ -115,10 +111,11 @@ class TfCheck:
     def _found_links(self) -> _InUse:
         frames, fixed = self._frames, self._fixed
         # The robot's frame may have any name, but a sensor rides on it.
-        carried = (one for one in self._sensors if not WORLD_FRAMES.fullmatch(one))
+        sensors = sorted(map(frame_name, self._sensors))
+        carried = (one for one in sensors if not WORLD_FRAMES.fullmatch(one))
         is_known = self._route(fixed, self._robot) is not None
         self._body = body = self._robot if is_known else next(carried, self._robot)
-        people = [link for sensor in self._sensors for link in self._way(fixed, sensor)]
+        people = [link for sensor in sensors for link in self._way(fixed, sensor)]
         robot = self._way(fixed, body)
         site = self._way(self.site_frame, fixed) if self.site_frame else []
         above: list[Link] = []

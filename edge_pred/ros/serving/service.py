@@ -79,6 +79,7 @@ class Service:
     def is_due(self, now_s: float) -> bool:
         """Ask after any message, and at `pacing.deadline_s`. If it is, call `tick`."""
         self._follow_clock(now_s)
+        self.intake.tf.hear(now_s)
         self._observe(now_s)
         return self.pacing.is_due(now_s)
 
@@ -145,8 +146,7 @@ class Service:
             self.predictor.restart_clock()
             self.site.frame.restart_clock()
             self._start_clock(now_s)
-        self._clock_s = max(self._clock_s, now_s)
-        self.intake.tf.hear(self._clock_s)
+        self._clock_s = self.frames.now_s = max(self._clock_s, now_s)
 
     def _observe(self, now_s: float) -> None:
         if self.intake.waiting_since_s is None:
@@ -183,8 +183,8 @@ class Service:
 
     def _loss(self, now_s: float) -> str:
         """Why messages are not reaching the predictor, or may be misplaced."""
-        is_heard = now_s - self._heard_s <= self.predictor.cadence.stretched_s(self._timeout_s)
-        if (fault := self.intake.tf.fault) and is_heard:
+        fault, silent_s = self.intake.tf.fault, now_s - self._heard_s
+        if fault and silent_s <= self.predictor.cadence.stretched_s(self._timeout_s):
             return fault.cause
         if now_s < self._fault_until_s:
             return self._fault

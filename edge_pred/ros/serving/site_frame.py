@@ -71,7 +71,9 @@ class SiteFrame:
             self._intake.robot_frame,
         )
         between = frames.between(self.name, robot)
-        odometry = next((one for one in between if is_odometry(one)), fixed)
+        # Above a frame that is fixed on the robot, the link is odometry and no localiser's.
+        moved_in = (one for one in between if is_odometry(one) and frames.carrier(one, robot))
+        odometry = next(moved_in, fixed)
         # With no localiser, nothing will correct a jump, and the predictor judges it by itself.
         if (localised_s := frames.newest_stamp_s(odometry, self.name)) == math.inf:
             return None

@@ -79,7 +79,7 @@ def job(call: Callable[[], object], repeats: int = 1) -> dict[Measure, float]:
 
 @cache
 def full_memory() -> Path:
-    """The largest file that there can be. It lies round the origin, where generated crowds are."""
+    """Every cell full, with no reserve. It lies round the origin, where generated crowds are."""
     rng, rows = np.random.default_rng(0), np.arange(MAX_CELLS * SLOTS)
     x, y = np.divmod(rows // SLOTS, CELLS_ACROSS) + rng.random((2, len(rows)))
     velocities_m_s = 1.3 * np.exp(2j * np.pi * rng.random(len(rows)))

@@ -56,11 +56,11 @@ def venues(
             f"{out} exists, and may hold corrections. Choose another name, add --overwrite to "
             "replace it, or add --redraw to draw it."
         )
-    picture = checked_picture(picture, out.with_name(out.name + ".png"), "venues", out)
     extent_m = options.numbers([image_extent] if image_extent else [], "--image-extent")
     background = read_background(image, metres_per_pixel, extent_m) if image else None
     corrected, reading = options.read_site(out, reading) if redraw else (None, reading)
     occupancy, reading = options.read_site_map(map_file, reading)
+    picture = checked_picture(picture, out.with_name(out.name + ".png"), "venues", out)
     # Odometry restarts at every boot, so venues in its frame would be wrong tomorrow.
     recording = read_recording(tracks, replace(reading, frame=reading.frame or DEFAULT_FRAME))
     unnamed = DEFAULT_FRAME if recording.robot_poses is None else "odom"

@@ -61,17 +61,17 @@ def test_a_machine_without_a_gpu_has_no_problem(cli, monkeypatch, tmp_path):
 def test_on_a_jetson_each_problem_comes_with_its_command(cli, jetson, fake_tensorrt, engine_cache):
     cli("build", "--precision", "fp16", "--precision", "fp32", "--batch-size", 8)
     next(engine_cache.glob("*fp32*.engine")).write_bytes(b"cut")
-    status, printed = cli("doctor", "--model", "site-memory")
+    status, printed = cli("doctor", "--model", "site-memory-open")
     lines = {line[8:].split(":")[0]: line for line in printed.splitlines()}
     assert status == 1 and "Orin Nano" in lines["board"] and "6.2 (L4T 36.4.3)" in lines["JetPack"]
     assert "15W" in lines["power mode"] and "sudo jetson_clocks" in lines["clocks"]
     assert "12.6 on Stand-in GPU (sm87)" in lines["CUDA"] and "10.3.0" in lines["TensorRT"]
-    assert "8 people pass" in lines["site-memory, fp16"]
+    assert "8 people pass" in lines["site-memory-open, fp16"]
     assert (
-        "damaged" in lines["site-memory, fp32"]
-        and "edge-pred build site-memory" in lines["site-memory, fp32"]
+        "damaged" in lines["site-memory-open, fp32"]
+        and "edge-pred build site-memory-open" in lines["site-memory, fp32"]
     )
-    assert "holds no int8 engines" in lines["site-memory, int8"]
+    assert "holds no int8 engines" in lines["site-memory-open, int8"]
 
 
 def test_bindings_newer_than_the_driver_and_numpy_2_are_problems(cli, jetson, monkeypatch):

@@ -69,7 +69,7 @@ def test_on_a_jetson_each_problem_comes_with_its_command(cli, jetson, fake_tenso
     assert "8 people pass" in lines["site-memory-open, fp16"]
     assert (
         "damaged" in lines["site-memory-open, fp32"]
-        and "edge-pred build site-memory-open" in lines["site-memory, fp32"]
+        and "edge-pred build site-memory-open" in lines["site-memory-open, fp32"]
     )
     assert "holds no int8 engines" in lines["site-memory-open, int8"]
 

@@ -19,6 +19,9 @@ FIT_OVER_S = 1.0 + STAMP_TOLERANCE_S
 WANTED_ERROR_M_S, LONGEST_FIT_S, SLOW_PERIOD_S = 0.02, 2.0 + STAMP_TOLERANCE_S, 0.35
 # Since a later bend, the samples say more of the noise than of the velocity.
 NEWEST_BEND_S = 0.18
+# It bounds the work for a quick tracker.
+KNOTS_APART_S = 0.06
+NO_BEND = 0.0, 0j, 0j, 0.0
 # A bend must explain this many variances of the noise, which chance does once in 100,000 times.
 BEND_VARIANCES = 25.0
 # A slow tracker's filter takes noise for changes of course, so at least this much is assumed.
@@ -56,7 +59,10 @@ def fit_course(table: Table, track: Record) -> Fit:
         first = first_from(stamps_s, track.first, first, stamps_s[last] - span_s)
     while True:
         line = _line(table, first, last, noise_m2)
-        explained_m2, moved_m, turned_m_s, error_per_s2 = _best_bend(table, first, last, line)
+        # Most tracks are straight, and leave a bend too little to explain.
+        may_bend = line.samples > 2 and line.misfit_m2 > BEND_VARIANCES * noise_m2
+        bend = _best_bend(table, first, last, line) if may_bend else NO_BEND
+        explained_m2, moved_m, turned_m_s, error_per_s2 = bend
         # Twice what noise leaves. More shows a second bend, which a shorter line leaves out.
         allowed_m2 = (4 * line.samples + BEND_VARIANCES) * noise_m2
         if line.samples <= 3 or line.misfit_m2 - explained_m2 <= allowed_m2:
@@ -94,14 +100,15 @@ def _line(table: Table, first: int, last: int, noise_m2: float) -> Line:
 def _best_bend(
     table: Table, first: int, last: int, line: Line
 ) -> tuple[float, complex, complex, float]:
-    """Of a corner at any sample, or an even acceleration from there: see `_bend`."""
-    best = 0.0, 0j, 0j, 0.0
+    """Of a corner at a sample, or an even acceleration from there: see `_bend`."""
+    best, next_s = NO_BEND, -NEWEST_BEND_S
     # Over the samples after the knot, the sums of t^n, and of their residuals times t^n.
     t0 = t1 = t2 = t3 = t4 = 0.0
     r0 = r1 = r2 = 0j
-    for knot in range(last, first - 1 if line.samples > 2 else last, -1):
+    for knot in range(last, first - 1, -1):
         k = table.stamps_s[knot] - table.stamps_s[last]
-        if k <= -NEWEST_BEND_S:
+        if k <= next_s:
+            next_s = k - KNOTS_APART_S
             # The same sums of h^n, where h = t - k.
             h1, h2 = t1 - k * t0, t2 - k * (2 * t1 - k * t0)
             h3 = t3 - k * (3 * t2 - k * (3 * t1 - k * t0))

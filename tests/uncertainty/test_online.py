@@ -159,7 +159,7 @@ def test_a_caller_who_seldom_asks_still_teaches_it(baseline, fixed):
     assert probed_m(baseline, 70)[0, -1] > 1.2 * probed_m(fixed, 70)[0, -1]
 
 
-@pytest.mark.parametrize("fault", ["pose jumps", "clock restarts", "id is reused", "bad positions"])
+@pytest.mark.parametrize("fault", ["pose jumps", "clock restarts", "id is reused", "wrong unit"])
 def test_nothing_is_scored_across_a_break_or_on_bad_input(baseline, fault):
     for tick in range(300):
         part, time_s, pose = tick // 30, tick / 10, None
@@ -171,10 +171,10 @@ def test_nothing_is_scored_across_a_break_or_on_bad_input(baseline, fault):
         elif fault == "id is reused":
             xy[0][1] = 4 * part
         else:
-            ids, xy = [0, 1], [*xy, [np.nan, 0]]
+            ids, xy = [0, 1], np.array([*xy, [2, 3]]) / 1e4
         baseline.step(time_s, ids, xy, pose)
     assert np.isnan(baseline.coverage[4])
-    assert np.isnan(baseline.coverage[1]) == (fault == "bad positions")
+    assert np.isnan(baseline.coverage[1]) == (fault == "wrong unit")
 
 
 def test_memory_is_bounded_when_people_keep_coming(baseline):

@@ -27,7 +27,8 @@ PITCH_M, RANGE_M = 0.2, 12.0
 # With no pose every time counts everywhere, so places and times are sampled more sparsely.
 NO_POSE_STRIDE = 2
 # The robot gets to a cell about when it would at its top speed, or less likely down to a third.
-EARLY_S, LATE_S, LATE_SHARE, SLOW_WEIGHT = 0.4, 0.5, 0.1, 0.45
+# A detour makes it late, so a short window would let it cut in just ahead of a walker.
+EARLY_S, LATE_S, LATE_SHARE, SLOW_WEIGHT = 0.25, 0.5, 0.5, 0.45
 SAMPLES_AT_ONCE = 1024
 
 

@@ -39,21 +39,9 @@ def crosser(times_s):
     return 4 + 1.3j * (times_s - 4.33)
 
 
-GRAZES = pytest.mark.xfail(strict=True, reason="the grid knows no time, and grazes this walker")
-
-
-@pytest.mark.parametrize(
-    ("model", "arms"),
-    [
-        ("site-memory-open", (GRID, KALMAN, RISK)),
-        ("spu-bert", (KALMAN, RISK)),
-        pytest.param("spu-bert", (GRID,), marks=GRAZES),
-        ("site-memory", (KALMAN, RISK)),
-        pytest.param("site-memory", (GRID,), marks=GRAZES),
-    ],
-)
-def test_forecasts_avoid_a_walker_whom_a_blind_robot_hits(model, arms):
-    runs, predictor = [BLIND, *map(tuned, arms)], Predictor.load(model)
+@pytest.mark.parametrize("model", ["site-memory-open", "spu-bert", "site-memory"])
+def test_forecasts_avoid_a_walker_whom_a_blind_robot_hits(model):
+    runs, predictor = [BLIND, *map(tuned, (GRID, KALMAN, RISK))], Predictor.load(model)
     blind, *seeing = starmap(Outcome, outcomes(scene_of(crosser), runs, Robot(), predictor, False))
     assert blind.collision and blind.foreseeable_collision and 8 < blind.time_s < 8.7
     for outcome in seeing:

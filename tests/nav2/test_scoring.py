@@ -9,6 +9,7 @@ import pytest
 
 from edge_pred import Predictor
 from edge_pred.core.transforms import as_points, as_xy
+from tests.approaches import ROBOT_M, drawn_approach
 
 INCLUDE = Path(__file__).parents[2] / "ros2_ws/src/edge_pred_nav2/include"
 ARRAYS = ["times_s", "age_s", "positions", "velocities", "paths", "probabilities", "spreads_m"]
@@ -41,9 +42,9 @@ def arrays_of(forecast):
     return {"counts": forecast.paths.shape[:2], "course_owners": forecast.course_owners} | arrays
 
 
-def scored(program, arrays, plans, contact_m=0.6, age_s=0.0, pose=(0, 0, 0)):
+def scored(program, arrays, plans, contact_m=0.6, age_s=0.0, pose=(0, 0, 0), step_s=STEP_S):
     """The (plans, steps) risks and the costs of complex plans, or else ValueError."""
-    rows = [*arrays.values(), pose, (contact_m, HALF_LIFE_S, age_s, STEP_S)]
+    rows = [*arrays.values(), pose, (contact_m, HALF_LIFE_S, age_s, step_s)]
     rows += [part for step in plans.T for part in (step.real, step.imag)]
     text = "".join(" ".join(map(str, np.ravel(row))) + "\n" for row in rows)
     ran = subprocess.run([program], input=text, capture_output=True, text=True)
@@ -73,6 +74,18 @@ def test_its_risk_is_the_forecasts_whatever_the_age_and_frame(program, seed):
     assert expected.max() > 0.1
     assert risks == pytest.approx(expected, abs=1e-3)
     assert costs == pytest.approx(expected @ (STEP_S * 0.5 ** (times_s / HALF_LIFE_S)), abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_its_floor_is_the_forecasts_also_between_the_steps_of_fast_plans(program, seed):
+    rng, step_s = np.random.default_rng(seed), (0.2, 0.25, 0.6)[seed % 3]
+    times_s = np.arange(step_s, 3.9, step_s)
+    velocities = as_points(rng.normal(0, 3, (40, 1, 2))) * (np.arange(40) > 0)[:, None]
+    plans = ROBOT_M + velocities * (times_s - rng.uniform(0, 2, (40, 1)))
+    for _, forecast in [*drawn_approach(seed)[1]][::4]:
+        risks, _ = scored(program, arrays_of(forecast), plans, age_s=0.05, step_s=step_s)
+        assert risks == pytest.approx(forecast.risk(as_xy(plans), 0.05 + times_s), abs=1e-3)
+        assert risks[0].max() >= 0.1
 
 
 def crossing_costs(program, contact_m):

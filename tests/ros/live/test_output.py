@@ -55,6 +55,10 @@ def test_ten_people_then_none_then_a_dead_tracker_then_a_stopped_node(robot):
     sigmas_m = np.sqrt(np.reshape(state.covariances, (200, 4))[:, [0, 3]].mean(axis=1))
     np.testing.assert_allclose(2.146 * sigmas_m, own.radii_m, rtol=1e-3)
     assert len(state.spreads_m) == 200 and min(state.spreads_m) > 0
+    assert list(state.course_owners) == list(range(10))
+    np.testing.assert_array_equal(
+        np.reshape(state.courses, (10, 6))[:, :2].ravel(), state.positions
+    )
 
     assert robot.forecast(lambda one: not one.ids, show(0)).status == Forecast.OK
     settles(False, 0, False, show(0))

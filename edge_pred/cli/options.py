@@ -64,6 +64,7 @@ READING_OPTIONS: dict[str, tuple[Any, str, str]] = {
         "A label that means a person in a table or a bag. Repeatable.",
     ),
     "min_score": (float, "--min-score", "Leave out a bag's detections that score less."),
+    "trust_stamps": (bool, "--trust-stamps", "A bag's clocks agree, however late its messages."),
 }
 
 

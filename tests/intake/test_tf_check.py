@@ -84,6 +84,7 @@ SOUND = {
     ),
     "TF comes in bursts": (in_bursts(live(), 0.25) + tracker(), "odom"),
     "a lidar's odometry is late": (live(rate_hz=10, late_s=0.2) + tracker(), "odom"),
+    "quick odometry comes over a slow link": (live(rate_hz=50, late_s=0.2) + tracker(), "odom"),
     "the tracker is slow": (live() + tracker(late_s=0.3), "odom"),
     "two nodes agree": (live() + live(rate_hz=7) + tracker(), "odom"),
     "links that place nobody are in a mess": (
@@ -134,6 +135,37 @@ def test_one_relocalisation_or_one_glitch_is_no_conflict(tmp_path, caplog):
 def test_the_recorders_own_clock_does_not_matter(recorder_s, tmp_path, caplog):
     recording, off_m, said = read(tmp_path, live() + tracker(), caplog, recorder_s)
     assert (len(recording), said) == (80, "") and off_m < 0.01
+
+
+@pytest.mark.parametrize(
+    "rows", [live() + tracker(late_s=0.3), live(rate_hz=10, late_s=0.25) + tracker()]
+)
+def test_a_recorder_that_is_behind_by_a_delay_loses_nobody(rows, tmp_path, caplog):
+    recording, off_m, _ = read(tmp_path, rows, caplog, recorder_s=-0.25)
+    assert len(recording) == 80 and off_m < 0.01
+
+
+def test_trusted_stamps_may_come_however_late(tmp_path, caplog, cli):
+    bag = as_bag(tmp_path / "slow", rows := live(span_s=(-0.1, 6)) + tracker(late_s=1.5))
+    status, said = cli("data", "summary", bag)
+    assert status == 1 and "--trust-stamps" in said
+    status, said = cli("data", "summary", bag, "--trust-stamps")
+    assert status == 0 and "warning" not in said
+    recording, off_m, _ = read(tmp_path, rows, caplog, trust_stamps=True)
+    assert len(recording) == 80 and off_m < 0.01
+    rows = live(late_s=0.28) + tracker()
+    assert_named(after(serve(rows)[0], 2, 4), "set trust_stamps")
+    assert_ok(after(serve(rows, trust_stamps=True)[0], 2, 4))
+
+
+def test_a_growing_queue_is_no_wrong_clock_but_a_step_back_is(tmp_path, caplog):
+    odometry, tracks = live(rate_hz=10, span_s=(-0.1, 12)), tracker(span_s=(0, 6))
+    queued = [(max(at_s, 2 * at_s - 1), *rest) for at_s, *rest in tracks]
+    recording, off_m, _ = read(tmp_path / "queued", odometry + queued, caplog)
+    assert len(recording) == 120 and off_m < 0.01
+    stepped = live(span_s=(-0.1, 4)) + live(span_s=(4, 6), clock_s=-2)
+    recording, off_m, said = read(tmp_path / "stepped", stepped + tracks, caplog)
+    assert off_m < 0.01 and "wrong transform" in said
 
 
 def test_a_stall_of_tf_costs_a_bag_nothing(tmp_path, caplog):
@@ -215,7 +247,7 @@ WRONG = {
     "one has another clock": (live() + live(rate_hz=9, clock_s=-60), f"{BASE} .* two clocks"),
     "on an odometry topic": (live(topic="/odom") + live(pose=shifted(1), topic="/odom"), TWICE),
     "two parents": (live() + live("map", rate_hz=9), "two parents.*'map'.*'odom'"),
-    "the base is 0.2 s ahead": (live(clock_s=0.2), rf"{BASE} is stamped 0\.1\d+ s ahead.*clock"),
+    "the base is 0.5 s ahead": (live(clock_s=0.5), rf"{BASE} is stamped 0\.4\d+ s ahead.*clock"),
     "the base is 8 s ahead": (live(clock_s=8, span_s=(-9, 4.2)), f"{BASE} .* ahead.*clock"),
     "the base is hours ahead": (live(clock_s=7200, topic="/odom"), f"{BASE} .* ahead.*clock"),
     "the base is 2 s behind": (live(clock_s=-2), f"{BASE} .* behind.*clock"),
@@ -229,7 +261,7 @@ WRONG = {name: (rows + tracker(), cause) for name, (rows, cause) in WRONG.items(
         + tracker(on=None),
         "'laser' to 'base_link' jumps",
     ),
-    "the tracker is 0.2 s ahead": (live() + tracker(clock_s=0.2), "tracker's .* ahead.*clock"),
+    "the tracker is 0.5 s ahead": (live() + tracker(clock_s=0.5), "tracker's .* ahead.*clock"),
     "the tracker is 3 s ahead": (live() + tracker(clock_s=3), "tracker's .* ahead.*clock"),
     "the tracker is 3 s behind": (live() + tracker(clock_s=-3), "tracker's .* behind.*clock"),
 }
@@ -248,12 +280,24 @@ def test_transforms_that_misplace_people_are_named_and_not_used(name, tmp_path, 
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
-        (live(clock_s=-0.2, span_s=(-0.1, 4.5)) + tracker(), rf"{BASE} is stamped 0\.2.*clock"),
+        (
+            live(clock_s=0.2, span_s=(-0.3, 4)) + tracker(),
+            rf"{BASE} is stamped 0\.1.* ahead.*clock",
+        ),
+        (live(span_s=(0, 4.5)) + tracker(clock_s=0.2), r"tracker's .* ahead.*clock"),
+        (live(clock_s=-0.3, span_s=(-0.1, 4.5)) + tracker(), rf"{BASE} is stamped 0\.3.*clock"),
         (live(span_s=(-1, 4.2)) + tracker(clock_s=-0.7), r"tracker's stamps are 0\.7.*clock"),
         (live(clock_s=8) + tracker(frame="odom"), f"{BASE} .* ahead.*clock"),
         (live() + live(pose=shifted(1)) + tracker(frame="odom"), TWICE),
     ],
-    ids=["the base may be late", "the tracker may be", "only the robot's clock", "only its link"],
+    ids=[
+        "the base is a little ahead",
+        "the tracker is",
+        "the base may be late",
+        "the tracker may be",
+        "only the robot's clock",
+        "only its link",
+    ],
 )
 def test_people_who_may_be_placed_rightly_are_kept_and_the_cause_is_named(
     rows, cause, tmp_path, caplog

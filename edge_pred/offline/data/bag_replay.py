@@ -35,6 +35,7 @@ class Replay:
         frames.forget_moving()
         selection = Selection(reading.labels, reading.min_score)
         self.intake = Intake(selection, fixed_frame, MEMORY_S / 2, recorded=frames)
+        self.intake.tf.trusts_stamps = reading.trust_stamps
         self.placed: list[tuple[float, Measurements]] = []
         self.robot: list[tuple[float, ...]] = []  # when it was recorded, its stamp and its pose
         self.sightings, self.refusal = 0, ""

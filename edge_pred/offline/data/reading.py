@@ -8,7 +8,7 @@ from edge_pred.core.errors import InputError
 from edge_pred.offline.data.columns import parse_mapping
 from edge_pred.ros.intake.selection import PEOPLE_LABELS
 
-BAG_FIELDS = ("topic", "tf_topic", "odometry_topic", "min_score", "labels")
+BAG_FIELDS = ("topic", "tf_topic", "odometry_topic", "min_score", "labels", "trust_stamps")
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Reading:
     odometry_topic: str | None = None
     frame: str | None = None
     min_score: float = 0.0
+    trust_stamps: bool = False  # the clocks agreed, however late the messages were recorded
     # The fields that a reader has had a use for. Copies by `replace` share it.
     used: set[str] = field(default_factory=set, compare=False, repr=False)
 

@@ -1,6 +1,7 @@
 """Whether the tracker and the links that move its sensor stamp by one clock.
 
-A stamp from the future is a fault. An old one may only be late, so it is first a doubt.
+A slow message and a slow clock look alike. So an offset that a delay could explain is only a doubt,
+and keeps the people.
 """
 
 import math
@@ -12,8 +13,11 @@ from edge_pred.tracking.continuity import MAX_LATE_S
 # Gazebo's /clock steps by 0.1 s, so that sound stamps lead it by as much.
 AHEAD_S = 0.125
 IN_STEP_S = 0.05
-# Odometry is this late at most, and two of its periods more: a lidar's must wait for its sweep.
-LINK_LATE_S, LINK_LATE_PERIODS = 0.1, 2
+# Below this, people who are a little misplaced serve a planner better than none. A bag looks the
+# same if its recorder's clock is behind by its tracker's delay.
+FAR_AHEAD_S = 0.4
+# Odometry is this late at most, or these of its periods: a lidar's must wait for its sweep.
+LINK_LATE_S, LINK_LATE_PERIODS = 0.25, 3
 # The half second that a tracker may take, and its message's way.
 TRACKER_LATE_S = 0.52
 PERIOD_SAMPLES = 20
@@ -43,24 +47,30 @@ class ClockCheck:
         self.link: Link | None = None  # the one that the fault was seen on
         self._is_recorded = is_recorded
         self._listener = "the recorder's clock" if is_recorded else "the node's clock"
+        option = "give --trust-stamps" if is_recorded else "set trust_stamps"
+        self._advice = f"{ADVICE}. If they do agree, {option}"
         self._newest_s: dict[str, float] = {}  # by the link's child frame
+        self._tracker_s = -math.inf
         # Each link's freshest stamp since the tracker's last message, less the listener's clock.
         self._leads_s: dict[str, float] = {}
-        self._was_sound = False
+        self._was_sound = False  # the clocks have agreed, and none has gone back since
         self._since_s, self._seen_s = math.inf, -math.inf
 
     def hear(self, links: list[Link], now_s: float) -> None:
         """The sooner after their messages, the better their delay is known."""
         for link in links:
             name, newest_s = link.child, link.stamps_s[-1]
-            if newest_s != self._newest_s.get(name):
+            if newest_s != (before_s := self._newest_s.get(name, -math.inf)):
+                if newest_s < before_s - MAX_LATE_S:
+                    self._was_sound, self._leads_s[name] = False, -math.inf
                 self._newest_s[name] = newest_s
                 self._leads_s[name] = max(newest_s - now_s, self._leads_s.get(name, -math.inf))
 
     def judge(self, links: list[Link], stamp_s: float, now_s: float) -> None:
         """As a tracker's message arrives."""
         self.hear(links, now_s)
-        leads_s, self._leads_s = self._leads_s, {}
+        self._was_sound &= stamp_s > self._tracker_s - MAX_LATE_S
+        leads_s, self._leads_s, self._tracker_s = self._leads_s, {}, stamp_s
         if len(self._newest_s) > len(links):
             self._newest_s = {link.child: link.stamps_s[-1] for link in links}
         offset, seen_on, is_silent = None, None, False
@@ -78,7 +88,9 @@ class ClockCheck:
         if offset:
             self._since_s, self._seen_s = min(self._since_s, now_s), now_s
             if self.fault or now_s - self._since_s >= offset.lasts_s[not self._was_sound]:
-                self.fault = Fault(f"{offset.cause}. {ADVICE}", self._since_s, offset.is_certain)
+                self.fault = Fault(
+                    f"{offset.cause}. {self._advice}", self._since_s, offset.is_certain
+                )
                 self.link = seen_on
         elif not is_silent or now_s - self._seen_s > MAX_LATE_S:
             self._was_sound |= seen_on is not None
@@ -90,29 +102,31 @@ class ClockCheck:
         is_witness = not self._is_recorded or -IN_STEP_S <= age_s <= MAX_LATE_S
         if is_witness and lead_s + min(age_s, 0) > AHEAD_S:
             cause = f"{link} is stamped {lead_s:.3g} s ahead of {self._listener}"
-            return _Offset(cause, True, AHEAD_LASTS_S)
+            return _Offset(cause, lead_s > FAR_AHEAD_S, AHEAD_LASTS_S)
         if abs(lead_s) <= AHEAD_S < -age_s - max(lead_s, 0):
-            return _Offset(self._tracker_ahead(-age_s), True, AHEAD_LASTS_S)
+            return _Offset(self._tracker_ahead(-age_s), -age_s > FAR_AHEAD_S, AHEAD_LASTS_S)
         late_s = age_s if abs(lead_s) <= IN_STEP_S else link.stamps_s[-1] - stamp_s
         if late_s > TRACKER_LATE_S:
             cause = f"the tracker's stamps are {late_s:.3g} s behind those of {link}"
             # The node has a parameter for how old they may be.
-            return _behind(cause, self._is_recorded and late_s > MAX_LATE_S)
+            return self._behind(cause, self._is_recorded and late_s > MAX_LATE_S)
         late_s, behind = -lead_s, self._listener
         # What the link shares with the tracker may be the recorder's own error.
         if self._is_recorded and not (is_witness and age_s < late_s):
             late_s, behind = late_s - age_s, "the tracker's"
-        if late_s > LINK_LATE_S and late_s > LINK_LATE_S + LINK_LATE_PERIODS * _period_s(link):
-            return _behind(f"{link} is stamped {late_s:.3g} s behind {behind}", late_s > MAX_LATE_S)
+        if late_s > LINK_LATE_S and late_s > LINK_LATE_PERIODS * _period_s(link):
+            cause = f"{link} is stamped {late_s:.3g} s behind {behind}"
+            return self._behind(cause, late_s > MAX_LATE_S)
         return None
 
     def _tracker_ahead(self, lead_s: float) -> str:
         return f"the tracker's stamps are {lead_s:.3g} s ahead of {self._listener}"
 
-
-def _behind(cause: str, is_certain: bool) -> _Offset:
-    unless = "" if is_certain else ". Unless they really come so late, people are misplaced"
-    return _Offset(cause + unless, is_certain, BEHIND_LASTS_S)
+    def _behind(self, cause: str, is_far: bool) -> _Offset:
+        """Stamps that fall behind without going back are those of a queue that grows."""
+        is_certain = is_far and not self._was_sound
+        unless = "" if is_certain else ". Unless they really come so late, people are misplaced"
+        return _Offset(cause + unless, is_certain, BEHIND_LASTS_S)
 
 
 def _period_s(link: Link) -> float:

@@ -31,6 +31,7 @@ class TfCheck:
         self.fault: Fault | None = None
         self.misplaces_people = self.misplaces_robot = False
         self.site_frame = ""  # its links are inspected too, so that `frames` refuses disputed ones
+        self.trusts_stamps = False  # the user knows that the clocks agree
         self.steadier_frame = ""  # the one to use, if the fixed frame rides on the robot
         self._frames, self._fixed, self._robot = frames, fixed_frame, robot_frame
         self._is_recorded, self._body = is_recorded, robot_frame
@@ -60,7 +61,8 @@ class TfCheck:
         """A tracker's message has, with people in these frames."""
         if sensors and sensors != self._sensors:
             self._sensors, self._changes = sensors, -1
-        self._clocks.judge(self._links().timed, stamp_s, now_s)
+        if not self.trusts_stamps:
+            self._clocks.judge(self._links().timed, stamp_s, now_s)
 
     def judge(self, now_s: float) -> None:
         """Before detections are placed."""

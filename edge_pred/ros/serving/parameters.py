@@ -33,6 +33,7 @@ class Parameters:
     site_frame: str = DEFAULT_FRAME
     odometry_topic: str = "odom"
     transform_wait_s: Annotated[float, between(0, 1)] = 0.75
+    trust_stamps: bool = False
     input_timeout_s: Annotated[float, between(0.2, 10)] = 1.0
     keep_s: Annotated[float, between(0.2, 10)] = Tracking.keep_s
     model: str = DEFAULT_MODEL

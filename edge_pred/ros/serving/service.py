@@ -42,6 +42,7 @@ class Service:
         )
         self.frames = self.intake.frames
         self.intake.tf.site_frame = frame_name(parameters.site_frame)
+        self.intake.tf.trusts_stamps = parameters.trust_stamps
         self.missed_ticks = 0
         self.input_age_s = math.inf  # of the newest usable message, at the last tick
         self.stamp_offset_s = math.nan  # the last message's stamp, less the clock

@@ -19,6 +19,8 @@
     odometry_topic: odom
     # How long detections wait for their transform before they are dropped. At most 1.
     transform_wait_s: 0.75
+    # True if the machines' clocks are known to agree, so that late messages raise no doubt of them.
+    trust_stamps: false
     # With no usable message for this long, or for keep_s, the status is NO_INPUT.
     input_timeout_s: 1.0
     # How long a hidden person stays in the forecast.

@@ -89,7 +89,7 @@ class Forecast:
     @property
     def spreads_m(self) -> Floats:
         """(people, steps): how far beyond contact each path's risk reaches."""
-        return path_spreads_m(self._sizing_radii_m, self.paths.shape[1])
+        return self._spreads_m.copy()
 
     @property
     def covariances(self) -> Floats:
@@ -133,7 +133,7 @@ class Forecast:
         self, places: Floats, times_s: Floats, contact_m: float, standing_s: float = 0.0
     ) -> Floats:
         """`risk` without its checks, for the grid: see `planning.risk.touch_chance`."""
-        discs = kernel_array(self.probabilities, np.float64), self.spreads_m, self._courses
+        discs = kernel_array(self.probabilities, np.float64), self._spreads_m, self._courses
         return touch_chance(places, times_s, *self._paths_from_now(), *discs, contact_m, standing_s)
 
     @cached_property
@@ -141,8 +141,12 @@ class Forecast:
         return courses_at(self._tracked, self.stamp_s)
 
     @cached_property
-    def _sizing_radii_m(self) -> Floats:
+    def _spreads_m(self) -> Floats:
         """Kept, since a planner may ask for `risk` many times."""
+        return path_spreads_m(self._sizing_radii_m, self.paths.shape[1])
+
+    @cached_property
+    def _sizing_radii_m(self) -> Floats:
         return self._radius_m(SIZING_PROBABILITY)
 
     def _paths_from_now(self) -> tuple[Floats, Floats, Floats]:

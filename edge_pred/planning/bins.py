@@ -19,6 +19,9 @@ class Box(NamedTuple):
     top: float
 
 
+NO_BOX = Box(math.inf, -math.inf, math.inf, -math.inf)
+
+
 class Bins(NamedTuple):
     box: Box
     rows: int

@@ -10,7 +10,7 @@ import numpy as np
 
 from edge_pred.core.kernels import inner, kernel, leaf, length, squared
 from edge_pred.core.types import Floats, Floats1, Floats2, Floats4, Floats32
-from edge_pred.planning.bins import Bins, Box, is_empty, overlap, rows_over, run_over
+from edge_pred.planning.bins import NO_BOX, Bins, Box, is_empty, overlap, rows_over, run_over
 from edge_pred.planning.legs import Leg, Robots
 from edge_pred.tracking.courses import Courses
 from edge_pred.uncertainty.radii import COVERAGE_LEVEL
@@ -84,7 +84,7 @@ def hold_courses(
 def course_box(course: Floats, from_s: float, to_s: float, margin_m: float) -> Box:
     """All that it reaches between these times, and a margin. It is empty if it is faint."""
     if _weight(course, from_s) < FAINT_WEIGHT:
-        return Box(math.inf, -math.inf, math.inf, -math.inf)
+        return NO_BOX
     start, end = _place(course, from_s), _place(course, to_s)
     margin_m += _spread_m(course, to_s)
     left, right = min(start.real, end.real), max(start.real, end.real)
@@ -99,9 +99,10 @@ def meet_courses(
     """Lower the chance that each robot, by rank, is clear, to what the courses leave of it."""
     slices = max(math.ceil((leg.to_s - leg.from_s) / SLICE_S), 1)
     slice_s, moves = (leg.to_s - leg.from_s) / slices, np.zeros((2, len(clear)), np.float32)
+    part = np.float32(1 / slices)
     for rank in range(int(bins.starts[-1]) * (robots.longest_m > 0)):
-        move = robots.moves[bins.order[rank]] * (1 / slices)
-        moves[0, rank], moves[1, rank] = move.real, move.imag
+        whole = robots.moves[bins.order[rank]]
+        moves[0, rank], moves[1, rank] = whole.real * part, whole.imag * part
     for back in range(slices):
         end_s = leg.to_s - back * slice_s
         margin_m = contact_m + robots.longest_m * (back + 1) / slices

@@ -4,15 +4,17 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from edge_pred.core.kernels import inner, leaf, squared
+from edge_pred.core.kernels import inner, leaf
 from edge_pred.core.settings import STAMP_TOLERANCE_S, Tracking
 from edge_pred.core.types import Floats, Floats3, Mask, Points
 from edge_pred.planning.bins import Box
 
 # A plan's first step looks back at least this far.
 FIRST_LEG_S = 0.2
-FASTEST_PLAN_M_S = Tracking.max_robot_speed_m_s
+# A plan is faster than this, along an axis, in at most this share of its steps.
+FASTEST_PLAN_M_S, JUMPS_SHARE = Tracking.max_robot_speed_m_s, 0.25
 
 
 class Leg(NamedTuple):
@@ -28,9 +30,9 @@ class Robots(NamedTuple):
     """Some plans at one step."""
 
     points: Points
-    moves: Points  # over the step's leg
+    moves: NDArray[np.complex64]  # over the step's leg
     box: Box
-    longest_m: float  # of the moves
+    longest_m: float  # of the moves, along either axis
 
 
 @leaf
@@ -52,32 +54,31 @@ def leg_to(times_s: Floats, time: int, standing_s: float) -> Leg:
 
 
 @inner
-def are_driven(plans: Floats3, legs: list[Leg]) -> Mask:
-    """A row that is mostly too fast for any robot is loose points, each of which stands."""
-    too_fast = np.zeros(len(plans), np.int64)
-    for row in range(len(plans)):
-        for time, leg in enumerate(legs):
-            most_m = FASTEST_PLAN_M_S * (leg.to_s - leg.from_s)
-            too_fast[row] += squared(_move(plans, row, time, leg)) > most_m**2
-            if 2 * max(too_fast[row], time + 1 - too_fast[row]) > len(legs):
-                break
-    return 2 * too_fast <= len(legs)
+def are_driven(plans: Floats3, times_s: Floats) -> Mask:
+    """A row that is often too fast for any robot is loose points, each of which stands."""
+    most_m, is_driven = np.empty(2 * len(times_s) - 2), np.empty(len(plans), np.bool_)
+    for at in range(len(most_m)):
+        most_m[at] = FASTEST_PLAN_M_S * abs(times_s[at // 2 + 1] - times_s[at // 2])
+    rows = plans.reshape(len(plans), -1)
+    for row in range(len(rows)):
+        too_fast = 0
+        for at in range(len(most_m)):
+            too_fast += abs(rows[row, at + 2] - rows[row, at]) > most_m[at]
+        is_driven[row] = too_fast <= JUMPS_SHARE * len(most_m)
+    return is_driven
 
 
 @inner
 def robots_at(plans: Floats3, is_driven: Mask, time: int, leg: Leg) -> Robots:
-    points, moves = np.empty(len(plans), np.complex128), np.empty(len(plans), np.complex128)
-    left, right, bottom, top, longest_m2 = math.inf, -math.inf, math.inf, -math.inf, 0.0
-    for row in range(len(plans)):
-        x, y = plans[row, time, 0], plans[row, time, 1]
-        move = _move(plans, row, time, leg) if is_driven[row] else 0j
-        points[row], moves[row], longest_m2 = complex(x, y), move, max(longest_m2, squared(move))
-        left, right, bottom, top = min(left, x), max(right, x), min(bottom, y), max(top, y)
-    return Robots(points, moves, Box(left, right, bottom, top), math.sqrt(longest_m2))
-
-
-@leaf
-def _move(plans: Floats3, row: int, time: int, leg: Leg) -> complex:
-    x = plans[row, time, 0] - plans[row, leg.other, 0]
-    y = plans[row, time, 1] - plans[row, leg.other, 1]
-    return complex(x * leg.factor, y * leg.factor)
+    rows = plans.reshape(len(plans), -1).view(np.complex128)
+    points, moves = np.empty(len(rows), np.complex128), np.empty(len(rows), np.complex64)
+    left, right, bottom, top, longest_m = math.inf, -math.inf, math.inf, -math.inf, 0.0
+    for row in range(len(rows)):
+        point, factor = rows[row, time], leg.factor * is_driven[row]
+        way = point - rows[row, leg.other]
+        move_x, move_y = way.real * factor, way.imag * factor
+        points[row], moves[row] = point, complex(move_x, move_y)
+        longest_m = max(longest_m, max(abs(move_x), abs(move_y)))
+        left, right = min(left, point.real), max(right, point.real)
+        bottom, top = min(bottom, point.imag), max(top, point.imag)
+    return Robots(points, moves, Box(left, right, bottom, top), longest_m)

@@ -7,6 +7,7 @@ import numpy as np
 from edge_pred.core.kernels import inner, kernel, leaf
 from edge_pred.core.types import Floats, Floats1, Floats2, Floats3, Floats4, Floats32, Points
 from edge_pred.planning.bins import (
+    NO_BOX,
     Bins,
     Box,
     binned,
@@ -80,10 +81,9 @@ def touch_chance(
     people, modes = probabilities.shape
     chances = np.zeros(plans.shape[:2])
     places, spreads_now_m = np.empty((people, modes), np.complex128), np.empty(people)
-    legs = [leg_to(times_s, time, standing_s) for time in range(len(times_s))]
-    is_driven = are_driven(plans, legs)
-    for time, leg in enumerate(legs):
-        step, left = _step_at(times_s[time], path_times_s)
+    is_driven = are_driven(plans, times_s)
+    for time, time_s in enumerate(times_s):
+        (step, left), leg = _step_at(time_s, path_times_s), leg_to(times_s, time, standing_s)
         for person in range(people):
             before_m, after_m = spreads_m[person, max(step - 1, 0)], spreads_m[person, step]
             spreads_now_m[person] = after_m + (before_m - after_m) * left
@@ -133,10 +133,10 @@ def _touches(
 
     People are taken to be independent. Each meets only the points in the box that they can reach.
     """
-    points, widest_m = robots.points, 0.0
-    for spread_m in spreads_m:
-        widest_m = max(widest_m, spread_m)
-    reached = box_round(places.reshape(-1), contact_m + widest_m)
+    points, reached = robots.points, NO_BOX
+    boxes = [box_round(places[row], contact_m + spreads_m[row]) for row in range(len(places))]
+    for box in boxes:
+        reached = union(reached, box)
     margin_m = contact_m + robots.longest_m
     for course in courses:
         reached = union(reached, course_box(course, leg.from_s, leg.to_s, margin_m))
@@ -146,7 +146,7 @@ def _touches(
     bins, clear = binned(points, shared), np.ones(len(points), np.float32)
     scratch = np.zeros((3, len(points) + LANES), np.float32)
     for person in range(len(places)):
-        box = overlap(box_round(places[person], contact_m + spreads_m[person]), shared)
+        box = overlap(boxes[person], shared)
         if not is_empty(box):
             disc_m2 = soft_disc_m2(contact_m, spreads_m[person])
             _meet(bins, box, places[person], probabilities[person], disc_m2, scratch, clear)

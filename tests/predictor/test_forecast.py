@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edge_pred import InputError, Predictor
-from edge_pred.core.transforms import as_points
+from edge_pred.core.transforms import as_points, as_xy
 from edge_pred.planning import floor
 from edge_pred.planning.risk import soft_disc_m2
 from tests.scenes import START_M, VELOCITY_M_S, crossing, crowd, forecast_for, walk, walker
@@ -32,6 +32,7 @@ def plain_risk(forecast, plans, times_s, contact_m=0.6):
 
 def plain_floor(forecast, plans, times_s, contact_m):
     """Every slice of every leg against every course."""
+    too_fast = np.abs(as_xy(np.diff(plans))) > 15 * np.abs(np.diff(times_s))[:, None]
     order, found = np.argsort(times_s), np.zeros(plans.shape)
     times_s, plans, (x, y, vx, vy, spread_m, rate_m_s) = (
         times_s[order],
@@ -41,7 +42,7 @@ def plain_floor(forecast, plans, times_s, contact_m):
     spans_s, moves = np.diff(times_s, prepend=0), np.diff(plans, prepend=plans[:, :1])
     spans_s[0] = min(max([0.2, *spans_s[1:2]]), times_s[0])
     moves[:, :1] += (moves[:, 1:2] / spans_s[1:2]).sum(axis=1, keepdims=True) * spans_s[0]
-    moves[(np.abs(moves) > 15 * spans_s).mean(axis=1) > 0.5] = 0
+    moves[too_fast.sum(axis=(1, 2)) > 0.5 * (len(times_s) - 1)] = 0
     for step, span_s in enumerate(spans_s):
         slices, place, move = (
             max(np.ceil(span_s / floor.SLICE_S), 1),

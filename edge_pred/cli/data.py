@@ -83,7 +83,7 @@ def convert(
 ) -> None:
     """Write recordings as plain tables, in seconds and metres."""
     from edge_pred.offline.data.read import read_recordings
-    from edge_pred.offline.data.table import write_table
+    from edge_pred.offline.data.table import is_table_of, write_table
 
     recordings = read_recordings(tracks, reading)
     if is_named := out.suffix.lower() == ".csv":
@@ -96,6 +96,9 @@ def convert(
             "folder, and convert recordings of the same name separately."
         )
     if not is_named:
+        for path, recording in zip(paths, recordings, strict=True):
+            if path.is_file() and is_table_of(path, recording):
+                note_table(path)
         check_folder(out, *(path.name for path in paths))
     for path, recording in zip(paths, recordings, strict=True):
         write_table(path, recording)

@@ -13,7 +13,6 @@ from tqdm import tqdm
 from edge_pred.artifacts.manifest import DEFAULT_MODEL
 from edge_pred.cli import options
 from edge_pred.cli.guard import check_folder
-from edge_pred.cli.parsing import refuse_idle
 from edge_pred.cli.predict import check_radius_probability
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import write_together
@@ -66,7 +65,7 @@ def demo(
 
     check_folder(out, *FILES)
     if tracks:
-        refuse_idle(["people"], "on a recording")
+        options.warn_idle(["people"], "on a recording")
     if start is not None and not math.isfinite(start):
         raise InputError(f"--start must be a finite number of seconds, not {start}")
     if within is not None and not 0 < within <= MAX_WITHIN_M:

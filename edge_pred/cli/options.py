@@ -11,7 +11,7 @@ import typer
 
 from edge_pred.artifacts.licence_file import LICENCE_FILE
 from edge_pred.artifacts.manifest import MANIFEST_FILE, SITE_MEMORY_OPEN, ExportedModel, Manifest
-from edge_pred.cli.parsing import idle, refuse_idle
+from edge_pred.cli.parsing import idle
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import protect
 from edge_pred.core.types import Points
@@ -110,11 +110,12 @@ def with_groups(verb: Callable[..., None]) -> Callable[..., None]:
             given = {option.name: arguments.pop(option.name) for option in GROUPS[kind]}
             given |= {k: tuple(v) or None for k, v in given.items() if isinstance(v, list | tuple)}
             arguments[name] = kind(**{k: v for k, v in given.items() if v is not None})
-        if (reading := arguments.get("reading")) and not arguments["tracks"]:
-            refuse_idle(READING_OPTIONS, "without TRACKS")
+        reading, has_tracks = arguments.get("reading"), bool(arguments.get("tracks"))
+        if reading and not has_tracks:
+            warn_idle(READING_OPTIONS, "without TRACKS")
         verb(**arguments)
         # Only now, since a verb may read several sets of recordings.
-        if reading:
+        if reading and has_tracks:
             warn_idle(reading.unused(), "on these recordings")
 
     run.__signature__ = Signature(shown)  # type: ignore[attr-defined]
@@ -128,7 +129,7 @@ def say(message: str) -> None:
 
 
 def warn_idle(names: Iterable[str], circumstance: str) -> None:
-    """Where the data or the model decides it, so that one command may serve for several."""
+    """Not an error, so that a script may give the same options in every case."""
     if cause := idle(names, circumstance):
         say(f"warning: {cause}.")
 

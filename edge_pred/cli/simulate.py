@@ -9,7 +9,6 @@ from edge_pred.artifacts.manifest import CONSTANT_VELOCITY_OPEN
 from edge_pred.cli import options
 from edge_pred.cli.guard import check_folder
 from edge_pred.cli.own_files import note_table
-from edge_pred.cli.parsing import refuse_idle
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import write_together
 from edge_pred.venues.venues import FAR_M
@@ -53,9 +52,9 @@ def simulate(
     from edge_pred.offline.simulation.rules import BODY_M, STEP_S
 
     if not tracks:
-        refuse_idle(["start"], "without TRACKS")
+        options.warn_idle(["start"], "without TRACKS")
     elif not rate:
-        refuse_idle(["duration"], "without --rate")
+        options.warn_idle(["duration"], "without --rate")
     check_folder(out, *FILES)
     for path in (out / name for name in FILES):
         if path.exists() and not overwrite:

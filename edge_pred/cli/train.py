@@ -24,15 +24,10 @@ from edge_pred.artifacts.ranges import RANGES_FILE
 from edge_pred.artifacts.terms import Terms
 from edge_pred.cli import options
 from edge_pred.cli.guard import check_folder
-from edge_pred.cli.parsing import refuse_idle
 from edge_pred.core.errors import InputError, ModelError
 
 MODEL_FILES = (CHECKPOINT_FILE, MANIFEST_FILE, GRAPH_FILE)
 TIMING_SETTINGS = ("period_s", "history_steps", "future_steps")
-NETWORK_OPTIONS = (
-    *("preset", "extra", "steps", "pretraining_steps", "batch_size", "learning_rate"),
-    *("mixed_precision", "seed"),
-)
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model in that folder.")]
 
 
@@ -106,7 +101,7 @@ def train(
             del given["model"]
     resolved = resolve_settings(given, run.weights_settings(trained) if trained else None)
     if resolved.model == CONSTANT_VELOCITY:
-        refuse_idle(NETWORK_OPTIONS, f"on {CONSTANT_VELOCITY}, which has no network")
+        options.warn_idle(["extra"], f"on {CONSTANT_VELOCITY}, which has no network")
         if idle := sorted(given.keys() - {"model", *TIMING_SETTINGS}):
             options.say(f"warning: {CONSTANT_VELOCITY} has no use for {', '.join(idle)}.")
     if out:

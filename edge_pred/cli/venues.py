@@ -9,7 +9,6 @@ import typer
 
 from edge_pred.cli import options
 from edge_pred.cli.guard import checked_picture
-from edge_pred.cli.parsing import refuse_idle
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import check_writable, write_together
 from edge_pred.venues.file import venue_text
@@ -44,9 +43,9 @@ def venues(
     from edge_pred.offline.plots.venues import read_background, survey_picture
 
     if not image:
-        refuse_idle(["metres_per_pixel", "image_extent"], "without --image")
+        options.warn_idle(["metres_per_pixel", "image_extent"], "without --image")
     if redraw:
-        refuse_idle(["overwrite"], "with --redraw")
+        options.warn_idle(["overwrite"], "with --redraw")
     else:
         check_writable(out)
     if picture and picture.suffix.lower() != ".png":

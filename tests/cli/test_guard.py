@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from matplotlib.figure import Figure
 
+from edge_pred.cli.own_files import TABLES_FILE
 from edge_pred.offline.data.generated import generated_crowd
 from edge_pred.offline.plots.files import picture
 from tests import messages
@@ -124,9 +125,10 @@ def test_a_users_file_with_an_outputs_name_is_never_replaced(refused, command):
     if command.startswith(("train", "export")):
         pytest.importorskip("torch")
     Figure((1, 1)).savefig("theirs.png")
+    table_of(Path("theirs.csv"), generated_crowd(2, 1.0))
     Path("s/unfinished").mkdir()
     for number, name in enumerate(UNNAMED[command].split()):
-        path, theirs = Path("s", name), Path("theirs.png" if ".png" in name else "in.csv")
+        path, theirs = Path("s", name), Path("theirs.png" if ".png" in name else "theirs.csv")
         if number % 2:
             Path("elsewhere").write_bytes(theirs.read_bytes())
             path.symlink_to(Path("elsewhere").resolve())
@@ -144,6 +146,23 @@ def test_another_verbs_picture_and_a_corrected_table_are_kept(cli, refused):
         assert cli("data", "convert", "in.csv", "--out", "s")[0] == 0
     Path("s/in.csv").write_text(Path("s/in.csv").read_text() + "9,9,9,9\n")
     refused("data convert in.csv --out s", "would be replaced")
+
+
+def test_a_table_that_would_be_written_the_same_needs_no_list(cli, refused):
+    for _ in range(2):
+        assert cli("data", "convert", "in.csv", "--out", "s")[0] == 0
+        Path("s", TABLES_FILE).unlink()
+    Path("s/in.csv").write_text(Path("s/in.csv").read_text() + "9,9,9,9\n")
+    refused("data convert in.csv --out s", "would be replaced")
+
+
+def test_an_earlier_releases_picture_is_replaced_only_beside_its_memory(cli, refused):
+    Figure((1, 1), dpi=120).savefig("hall.png")
+    refused("learn in.csv --out hall", "would be replaced")
+    assert cli("learn", "in.csv", "--out", "hall", "--picture", "other.png")[0] == 0
+    assert cli("learn", "--draw", "hall")[0] == 0
+    Figure((1, 1)).savefig("hall.png")
+    refused("learn --draw hall", "would be replaced")
 
 
 def test_outputs_whose_names_differ_only_in_case(refused):

@@ -1,5 +1,6 @@
 """No option's value is dropped silently, in any command."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -46,19 +47,23 @@ def test_an_option_that_takes_one_value_is_refused_twice(cli, words):
     ("command", "cause"),
     [
         ("demo a.csv --people 24", "--people has no effect on a recording"),
-        ("demo --fps 10", "--fps has no effect without TRACKS"),
-        ("drive --topic a --label b", "--topic and --label have no effect"),
+        ("demo --fps 10 --within 0", "--fps has no effect without TRACKS"),
+        ("drive --topic a --label b --model none", "--topic and --label have no effect"),
         ("learn --draw a.memory --frame map", "--frame has no effect"),
         ("simulate --venues a --out b --rate 1 --start 2", "--start has no effect"),
         ("simulate a.csv --venues a --out b --duration 2", "--duration has no effect"),
         ("venues a.csv --out b --metres-per-pixel 1", "no effect without --image"),
         ("venues a.csv --out b --redraw --overwrite", "--overwrite has no effect"),
-        ("data summary a.csv --column id=n --column frame=n", "one column two meanings"),
     ],
 )
-def test_an_option_that_the_others_leave_idle_is_refused(cli, command, cause):
-    status, printed = cli(*command.split())
-    assert status == 1 and cause in printed
+def test_an_option_that_the_others_leave_idle_is_told(cli, command, cause):
+    """Each then goes on, as far as a fault that ends it quickly."""
+    assert re.search(f"(?s)warning: [^\n]*{cause}.*error: ", cli(*command.split())[1])
+
+
+def test_a_column_with_two_meanings_is_refused(cli):
+    status, printed = cli(*["data", "summary", "a.csv", "--column", "id=n", "--column", "frame=n"])
+    assert status == 1 and "one column two meanings" in printed
 
 
 def test_an_option_that_the_data_or_the_model_leaves_idle_is_told(cli):

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -224,14 +224,24 @@ def _wanted_columns(
 
 def write_table(path: Path, recording: Recording) -> None:
     """Write a recording as a plain table, with every digit."""
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.writelines(_lines(recording))
+
+
+def is_table_of(path: Path, recording: Recording) -> bool:
+    """Whether `write_table` would leave the file as it is."""
+    with path.open("rb") as file:
+        return all(file.read(len(line)) == line for line in _lines(recording)) and not file.read(1)
+
+
+def _lines(recording: Recording) -> Iterator[bytes]:
     names, numbers = ["time", "id", "x", "y"], recording.xy
     if recording.robot_poses is not None:
         names, numbers = [*names, *POSE], np.hstack([numbers, recording.robot_poses])
     ids = [text_cell(person) for person in recording.ids]
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        file.write(",".join(names) + "\n")
-        for stamp_s, track, row in zip(recording.stamps_s, recording.tracks, numbers, strict=True):
-            file.write(",".join(map(str, [float(stamp_s), ids[track], *row.tolist()])) + "\n")
+    yield (",".join(names) + "\n").encode()
+    for stamp_s, track, row in zip(recording.stamps_s, recording.tracks, numbers, strict=True):
+        yield (",".join(map(str, [float(stamp_s), ids[track], *row.tolist()])) + "\n").encode()
 
 
 def text_cell(person: PersonId) -> str:

@@ -15,6 +15,7 @@ UNKNOWN, OPEN, ROOM, WALL = range(4)
 BLOCK_M, LEAST_BLOCK_M, MAX_BLOCKS = 0.25, 0.1, 2**22
 # Two maps of one wall are this near, once they have been laid over each other.
 SAME_WALL_M = 0.5
+ASIDE_M = np.linspace(-SAME_WALL_M, SAME_WALL_M, 5)
 # A loop closure moves a map by up to this much, and turns it about its middle.
 SHIFTS_M, TURNS_RAD = np.linspace(-1, 1, 9), np.radians(np.linspace(-3, 3, 13))
 # What has changed is a wall if it is most of a straight run of this length. Doors, pallets and
@@ -112,9 +113,7 @@ def _changes(one: Outline, other: Outline, is_clear: Mask) -> _Changes:
         other.sketch.at(of, one.points) for of in (other.near_walls, rules_out)
     )
     some = np.flatnonzero(is_changed)[:FEW_SAMPLES]
-    weights = np.where(
-        _are_in_runs(one.points[some], one, other.sketch, rules_out), 1, FURNITURE_WEIGHT
-    )
+    weights = np.where(_are_in_runs(one.points[some], one, other, is_clear), 1, FURNITURE_WEIGHT)
     weight = np.average(weights, weights=one.lengths_m[some]) if len(some) else 0.0
     return _Changes(
         float(one.lengths_m[is_shared].sum()),
@@ -123,19 +122,22 @@ def _changes(one: Outline, other: Outline, is_clear: Mask) -> _Changes:
     )
 
 
-def _are_in_runs(points: Points, one: Outline, other: Sketch, rules_out: Mask) -> Mask:
-    """Whether each is in the middle or at an end of a straight wall that is mostly ruled out."""
-    half = RUN_SAMPLES // 2
-    directions = np.exp(1j * np.pi * np.arange(RUN_DIRECTIONS) / RUN_DIRECTIONS)
-    steps_m = np.outer(directions, np.arange(-2 * half, 2 * half + 1) * RUN_M / (2 * half))
-    lines = points[:, None, None] + steps_m * cmath.rect(1, one.sketch.origin.yaw_rad)
-    stands = one.sketch.at(one.walls, lines)
-    is_changed, found = stands & other.at(rules_out, lines), np.zeros(len(points), bool)
-    for first in (0, half, 2 * half):
-        run = np.s_[..., first : first + RUN_SAMPLES]
-        is_run = stands[run].mean(axis=-1) >= LEAST_STANDING_SHARE
-        found |= (is_run & (is_changed[run].mean(axis=-1) >= LEAST_CHANGED_SHARE)).any(axis=1)
-    return found
+def _are_in_runs(points: Points, one: Outline, other: Outline, is_clear: Mask) -> Mask:
+    """Whether each is in the middle or at an end of a straight wall that the other mostly lacks.
+
+    Only a wall that runs along it is the same one. Racks that cross it come near most of it too.
+    """
+    turns_rad = np.pi * np.arange(RUN_DIRECTIONS) / RUN_DIRECTIONS + one.sketch.origin.yaw_rad
+    along_m = np.add.outer([-RUN_M, -RUN_M / 2, 0], np.linspace(0, RUN_M, RUN_SAMPLES))
+    directions = np.exp(1j * turns_rad)
+    runs = points[:, None, None, None] + directions[:, None, None] * along_m
+    stands = one.sketch.at(one.walls, runs)
+    chosen = rows, turns, _ = np.nonzero(stands.mean(axis=-1) >= LEAST_STANDING_SHARE)
+    runs, aside_m = runs[chosen], 1j * directions[turns, None] * ASIDE_M[:, None, None]
+    is_judged = stands[chosen] & other.sketch.at(is_clear, runs)
+    lacks = is_judged & ~other.sketch.at(other.walls, runs + aside_m)
+    is_changed = lacks.mean(axis=-1).min(axis=0) >= LEAST_CHANGED_SHARE
+    return np.isin(np.arange(len(points)), rows[is_changed])
 
 
 def _laid_over(old: Outline, new: Outline) -> Outline:

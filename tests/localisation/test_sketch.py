@@ -55,6 +55,14 @@ def test_which_maps_are_of_one_floor(case):
         assert contradicts(first, second) == contradicts(second, first) == (case in OTHER)
 
 
+@pytest.mark.parametrize("pitch_m", [2.5, 3, 4])
+def test_racks_that_run_the_other_way_are_of_another_floor(pitch_m):
+    racks = [[x_m - 9j, x_m + 8j] for x_m in np.arange(-9, 9, pitch_m)]
+    crosswise = [[1j * end.conjugate() for end in rack] for rack in racks]
+    first, second = (mapped([SHARED[0], *one], thickness_m=0.8) for one in (racks, crosswise))
+    assert contradicts(first, second) and contradicts(second, first)
+
+
 def test_maps_that_do_not_tell_what_is_unknown_may_gain_walls_but_not_lose_them():
     shell, first, second = (replace(mapped(one), unknown=None) for one in (SHARED[:2], A, B))
     assert (

@@ -120,8 +120,10 @@ class Reserve:
         claims = np.maximum(claims, JUST_LEFT * (left >= now - SLIP_KEYFRAMES))
         # A file must not fill the reserve, or short runs could never change a full cell.
         claims[np.flatnonzero(left == 0)[int(FILE_SHARE * len(self.rows)) :]] = FROM_THE_FILE
+        # Only a jump that is still to come can bring a loaded piece back after its time.
+        claims = np.where(_is_waiting(left, now), claims, np.where(born <= 0, FROM_THE_FILE, -1))
         # The longer a piece held its slot, the more of the moments to go back to it was there for.
-        worths = np.where(_is_waiting(left, now), claims * 2**32 + left - born, -1)
+        worths = np.where(claims >= ANY, claims * 2**32 + left - born, -1)
         dropped = len(worths) - int(THIN_TO * len(self.rows))
         least = min(np.partition(worths, dropped)[dropped] + 1, SETTLED * 2**32)
         kept = np.flatnonzero(worths >= least)
@@ -153,12 +155,17 @@ class Saved(NamedTuple):
             yield pieces_of(self.displaced[rows[at : at + PIECES_AT_ONCE]], self.now)
 
     def _waiting_rows(self) -> Indices:
-        """One visit replaces nothing: a cell must be written again after the wait, or be gone."""
+        """One visit replaces nothing: a cell must be written again after the wait, or be gone.
+
+        A loaded piece waits anew from the next jump, however late: the pose was wrong until then.
+        """
         rows, entries = self.held_rows, self.entries
-        codes = code_of(self.displaced["point"][rows])
+        born, left, points = (self.displaced[name][rows] for name in ("born", "left", "point"))
+        next_jumps = np.append(self.jumps, 0)[self.jumps.searchsorted(left)]
+        codes, left = code_of(points), np.where(born <= 0, np.maximum(left, next_jumps), left)
         at = entries["code"].searchsorted(codes).clip(max=len(entries) - 1)
         written = np.where(entries["code"][at] == codes, entries["written"][at], self.now)
-        return rows[_is_waiting(self.displaced["left"][rows], written)]
+        return rows[_is_waiting(left, written)]
 
     def _chosen(self, rows: Indices) -> Indices:
         born, left, points = (self.displaced[name][rows] for name in ("born", "left", "point"))

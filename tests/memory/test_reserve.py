@@ -157,6 +157,18 @@ def test_a_changed_site_is_recalled_beside_the_old_and_replaces_it_in_the_end(tm
     assert (ends == 4j).sum() < SLOTS / 4 and ends_m(memory) == [-4j] * 8
 
 
+def test_a_file_outlasts_a_pose_that_is_corrected_only_after_hours(monkeypatch, tmp_path):
+    monkeypatch.setattr(reserve, "MAX_RESERVE", 400)
+    memory = restarted(busy(Memory(), 1j, 0, SLOTS), tmp_path / "m")
+    for track in range(1000, 1600):
+        passing(memory, track, -1j)
+        memory.reserve.make_room(memory.keyframe)
+    memory.hide(memory.keyframe - OPEN_KEYFRAMES, memory.keyframe - np.arange(150))
+    assert (memory.pieces().offsets_m[:, -1].round() == 4j).sum() == SLOTS
+    busy(memory, -1j, 2000, 2 * SLOTS, OPEN_KEYFRAMES // SLOTS)
+    assert (memory.pieces().offsets_m[:, -1].round() == 4j).sum() < SLOTS / 4
+
+
 def test_one_visit_does_not_replace_a_place_however_long_ago_it_was(tmp_path):
     memory = restarted(busy(Memory(), 1j, 0, SLOTS), tmp_path / "m")
     passing(busy(memory, -1j, 1000), 5000, at=SPOT + 50, after_keyframes=9 * OPEN_KEYFRAMES)

@@ -60,15 +60,21 @@ class Pipeline:
             scorer.observed(self.tracker, events)
 
     def encode(self, now_s: float) -> tuple[People, Encoded]:
-        people, site = self.tracker.people(now_s), self.site
-        return people, encode(people, self._sampling, site.venues, site.usable_memory)
+        """From the positions alone, which is what networks learn from."""
+        people = self.tracker.people(now_s)
+        return people, self._encoded(people)
+
+    def _encoded(self, people: People) -> Encoded:
+        return encode(people, self._sampling, self.site.venues, self.site.usable_memory)
 
     def forecast(
         self, now_s: float, network: Failover, started_s: float, observing_s: float
     ) -> Forecast:
         """Its latency counts from `started_s`, and its first stage has taken `observing_s`."""
         observed_s, period_s, site = perf_counter(), self._sampling.period_s, self.site
-        people, encoded = self.encode(now_s)
+        people = self.tracker.people(now_s)
+        moving, told_errors_m_s = self.tracker.with_velocities(people)
+        encoded = self._encoded(moving)
         if site.venues:
             site.venue_misfit.judge(site.venues, encoded.origins_world)
         encoded_s = perf_counter()
@@ -96,7 +102,7 @@ class Pipeline:
             radii, reason = self._last_resort_radii, reason or Reason(Cause.NETWORK_FAILED)
         inference = (encoded.inputs[TRACKS], paths_own, probabilities_own, period_s)
         if scorer and not has_failed and (not reason or self.tracker.health.is_sound_at(now_s)):
-            scorer.forecast(people, encoded, inference, age_steps, shifts_m)
+            scorer.forecast(people, encoded, inference, age_steps, shifts_m, told_errors_m_s)
         reported, self._dropped_reported = self._dropped_reported, self.tracker.dropped
         ended_s = perf_counter()
         return Forecast(
@@ -118,7 +124,9 @@ class Pipeline:
             dropped_samples=self._dropped_reported - reported,
             reason=str(reason or ""),
             cause=reason.cause if reason else None,
-            _radius_m=partial(radius_m, radii, inference, age_steps, people.doubts_m, shifts_m),
+            _radius_m=partial(
+                radius_m, radii, inference, age_steps, people.doubts_m, shifts_m, told_errors_m_s
+            ),
             _tracked=people.courses,
             _starts=starts,
         )

@@ -26,6 +26,7 @@ from edge_pred.planning import cost_grid  # noqa: F401  (so that `load` readies 
 from edge_pred.site.saves import Saves
 from edge_pred.site_files import require_memory, usable_map, usable_memory, usable_venues
 from edge_pred.tracking.cadence import Cadence
+from edge_pred.tracking.details import checked_details
 from edge_pred.tracking.health import Counts
 from edge_pred.tracking.observation import Measurements, checked_observation, checked_stamp
 from edge_pred.tracking.reasons import Cause
@@ -158,6 +159,11 @@ class Predictor:
         return self._site.walls.fit.warning
 
     @property
+    def velocity_warning(self) -> str:
+        """Empty, unless the tracker's velocities are ignored for being wrong. It is logged too."""
+        return self._pipeline.tracker.velocity_warning
+
+    @property
     def memory_changes(self) -> int:
         """It grows whenever the first floor's memory learns or forgets, and so is worth saving."""
         return self._site.floors.first.changes
@@ -173,11 +179,14 @@ class Predictor:
         ids: Iterable[PersonId],
         xy: ArrayLike,
         robot_pose: ArrayLike | None = None,
+        velocities: ArrayLike | None = None,
+        sizes: ArrayLike | None = None,
+        headings: ArrayLike | None = None,
     ) -> Forecast:
         """`observe`, then `predict`. The forecast's latency covers both."""
         started_s = perf_counter()
         with self._lock:
-            self.observe(stamp_s, ids, xy, robot_pose)
+            self.observe(stamp_s, ids, xy, robot_pose, velocities, sizes, headings)
             return self._forecast(None, started_s)
 
     def observe(
@@ -186,13 +195,21 @@ class Predictor:
         ids: Iterable[PersonId],
         xy: ArrayLike,
         robot_pose: ArrayLike | None = None,
+        velocities: ArrayLike | None = None,
+        sizes: ArrayLike | None = None,
+        headings: ArrayLike | None = None,
     ) -> None:
         """Add where people were at `stamp_s`, as (N, 2) metres.
 
         With `robot_pose` (x, y, yaw), `xy` is in the robot's frame; without, in a fixed frame.
+        The rest is along the same axes, with NaN for unknown: (N, 2) `velocities` in m/s over the
+        ground, (N, 2) `sizes` as length and width in metres, and (N,) `headings` in radians.
         """
         started_s = perf_counter()
-        measurements = checked_observation(stamp_s, ids, xy, robot_pose).in_world()
+        seen = checked_observation(stamp_s, ids, xy, robot_pose)
+        yaw_rad = seen.robot_pose.yaw_rad if seen.robot_pose else 0.0
+        details = checked_details(len(seen.ids), velocities, sizes, headings, yaw_rad)
+        measurements = seen.in_world(details)
         with self._lock:
             self._pipeline.tracker.health.check_pose(robot_pose is not None)
             self._pipeline.observe(measurements)

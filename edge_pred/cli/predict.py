@@ -55,7 +55,7 @@ def predict(
     if recording.robot_poses is None and recording.frame is None:
         options.say("The recording has no robot pose, so its frame is taken to stand still.")
     schedule = Schedule.ticks(recording.stamps_s, predictor.tracking.keep_s)
-    forecasts = replayed_forecasts(predictor, recording.observations(), schedule)
+    forecasts = replayed_forecasts(predictor, recording.whole_observations(), schedule)
     forecasts = told_of_degraded(forecasts, options.say)
     progress = tqdm(forecasts, total=len(schedule.stops_s), unit=" ticks", disable=None)
     rows = write_forecasts(out, progress, modes, radius_probability)

@@ -95,6 +95,10 @@ class Health:
             )
         self._has_poses = is_given
 
+    def ignores(self, objection: str) -> None:
+        """Of some input that the forecasts can do without, and so no `reason`."""
+        self._warn(objection)
+
     def reason(self, now_s: float) -> Reason | None:
         """None when all is well."""
         cadence = self.cadence

@@ -33,9 +33,21 @@ class Observation(NamedTuple):
     xy: Floats  # (people, 2), metres; robot frame with a pose, else a fixed frame
     robot_pose: Pose | None = None
 
-    def in_world(self) -> "Measurements":
+    def in_world(self, details: Floats | None = None) -> "Measurements":
         points, given = _in_world(kernel_array(self.xy, np.float64), *(self.robot_pose or NOWHERE))
-        return Measurements(self.stamp_s, self.ids, points, self.robot_pose, 0, given)
+        return Measurements(self.stamp_s, self.ids, points, self.robot_pose, 0, given, details)
+
+
+class DetailedObservation(NamedTuple):
+    """With the rest of those arguments."""
+
+    stamp_s: float
+    ids: list[PersonId]
+    xy: Floats
+    robot_pose: Pose | None
+    velocities: Floats | None
+    sizes: Floats | None
+    headings: Floats | None
 
 
 class Measurements(NamedTuple):
@@ -48,6 +60,7 @@ class Measurements(NamedTuple):
     unusable: int = 0  # people who were reported, but left out for their position
     # As the tracker gave them, where that is another frame. Only their repeats are looked at.
     points_sensor: Points | None = None
+    details: Floats | None = None  # a row for each, with the columns of `tracking.details`
 
 
 @kernel

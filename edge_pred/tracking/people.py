@@ -6,7 +6,17 @@ import numpy as np
 
 from edge_pred.core.kernels import inner, kernel, leaf, length
 from edge_pred.core.settings import EPSILON, STAMP_TOLERANCE_S
-from edge_pred.core.types import Floats1, Indices1, Mask1, Mask2, PersonId, Points1, Points2, Record
+from edge_pred.core.types import (
+    Floats1,
+    Floats2,
+    Indices1,
+    Mask1,
+    Mask2,
+    PersonId,
+    Points1,
+    Points2,
+    Record,
+)
 from edge_pred.tracking.courses import COURSE, Courses, courses_of
 from edge_pred.tracking.resample import first_from, place_at
 from edge_pred.tracking.table import NONE, Table, last_seen_s
@@ -30,12 +40,17 @@ class People(NamedTuple):
     tracks: Indices1  # A track's number outlives a change of id, and is never reused.
     courses: Courses  # everyone's believed one in order, and then any other readings
     robot_world: Points1 | None = None  # (steps,), for models that read it
+    # What the tracker has said of their bodies, NaN where unknown. None if nobody has a size.
+    sizes_m: Floats2 | None = None  # (people, 2): length and width
+    headings_world: Floats1 | None = None  # radians, at the last sighting
+    turn_rates_rad_s: Floats1 | None = None  # 0 where unknown
+    kinds: Indices1 | None = None  # see `tracking.details`. It is there too if any is a THING.
 
     @classmethod
     def of(cls, points_world: Points2, seen: Mask2, period_s: float) -> "People":
         """Made-up people, all seen just now."""
         tracks, zeros = np.arange(len(seen)), np.zeros(len(seen))
-        velocities_m_s = _velocities_m_s(points_world, seen, period_s)
+        velocities_m_s = velocities_of(points_world, seen, period_s)
         courses = np.zeros(len(seen), COURSE)
         courses["owner"], courses["point"] = tracks, points_world[:, -1]
         courses["velocity_m_s"] = velocities_m_s
@@ -61,7 +76,7 @@ def histories(
         doubts_m[person] = length(track.gated_innovation_m) if is_gated else 0.0
         _fill_history(table, track, period_s, max_gap_s, points[person], seen[person])
     velocities_m_s, courses = (
-        _velocities_m_s(points, seen, period_s),
+        velocities_of(points, seen, period_s),
         courses_of(table, rows, since_s),
     )
     return codes, seen_s, points, seen, velocities_m_s, doubts_m, numbers, courses
@@ -103,7 +118,7 @@ def _fill_history(
 
 
 @kernel
-def _velocities_m_s(points: Points2, seen: Mask2, period_s: float) -> Points1:
+def velocities_of(points: Points2, seen: Mask2, period_s: float) -> Points1:
     """Since the oldest sample within `VELOCITY_OVER_S`."""
     velocities_m_s = np.zeros(len(points), np.complex128)
     steps = min(max(round(VELOCITY_OVER_S / period_s), 1), points.shape[1] - 1)

@@ -54,6 +54,20 @@ TRACK = record_type(
     former_point=np.complex128,
     former_m_s=np.complex128,
     former_error_m_s=np.float64,
+    # Its body, as the tracker last gave it.
+    length_m=np.float64,
+    width_m=np.float64,
+    kind=np.int64,
+    headed_s=np.float64,
+    heading_rad=np.float64,
+    turn_rad_s=np.float64,
+    # The tracker's last velocity for it, and how far those have led since a sample of its own.
+    told_s=np.float64,
+    told_m_s=np.complex128,
+    told_m=np.complex128,
+    span_s=np.float64,
+    span_point=np.complex128,
+    first_told_m_s=np.complex128,  # until that has been judged, and else 0
     # The rest is for `repeats`. Its newest detection, whether or not that became a sample.
     reported_s=np.float64,
     reported_point=np.complex128,
@@ -195,6 +209,9 @@ def new_track(table: Table, code: int) -> Record:
     state.tracks, state.next_number = row + 1, state.next_number + 1
     track.reported_s, track.changes, track.is_frozen = -math.inf, 0, False
     track.reported_point, track.is_striding = UNSEEN, False
+    track.length_m = track.width_m = math.nan
+    track.headed_s = track.told_s = track.span_s = -math.inf
+    track.kind, track.heading_rad, track.turn_rad_s = 0, 0.0, 0.0
     clear_outliers(track)
     give_track(table, row, code)
     return track

@@ -13,24 +13,28 @@ from edge_pred.core.settings import MAX_REMEMBERED_IDS, STAMP_TOLERANCE_S, Sampl
 from edge_pred.core.transforms import Pose
 from edge_pred.core.types import Floats1, Floats2, Indices1, PersonId, Points1, Points2
 from edge_pred.tracking.association import LOST_FOR_S, associate
+from edge_pred.tracking.bodies import bodies_of
 from edge_pred.tracking.continuity import MAX_LATE_S, Continuity
 from edge_pred.tracking.events import Events
 from edge_pred.tracking.expiry import expire
 from edge_pred.tracking.gating import add_samples
 from edge_pred.tracking.health import Counts, Health
 from edge_pred.tracking.id_codes import IdCodes
+from edge_pred.tracking.notes import note_details
 from edge_pred.tracking.observation import Measurements
 from edge_pred.tracking.people import People, histories
 from edge_pred.tracking.reasons import Cause, Reason
 from edge_pred.tracking.resample import everyone_at, first_seen_s, resample
 from edge_pred.tracking.robot_trail import RobotTrail
 from edge_pred.tracking.table import COUNTS, FREE_ID, NONE, empty_table, repacked, with_rows
+from edge_pred.tracking.told_velocities import back_filled, first_belief, objection
 from edge_pred.tracking.units import TOO_SMALL, Heading, check_positions, is_usable
 
 EXPIRE_EVERY_S = 0.5
 # A tracker at 1 Hz that misses someone once still shows how they move.
 BRIDGED_S = 2.2
 NO_ROWS: Indices1 = np.zeros(0, np.int64)
+NO_BODIES = (None,) * 4
 
 
 class Tracker:
@@ -43,11 +47,12 @@ class Tracker:
         self._bridged_s = max(sampling.max_gap_s, BRIDGED_S)
         self._table, self._codes, self._heading = empty_table(), IdCodes(), Heading()
         self.dropped = 0  # samples, as in `counts`
-        self._was_reset = False
+        self._was_reset = self._has_details = self._believes_velocities = False
+        self._belief = first_belief()
         self._forget()
 
     def update(self, measurements: Measurements) -> Events:
-        stamp_s, given, _, pose, _, _ = measurements
+        stamp_s, given, _, pose, _, _, details = measurements
         old_pose = self.continuity.robot_pose
         if broken_by := self.continuity.broken_by(stamp_s, pose):
             self.restart(broken_by)
@@ -65,6 +70,8 @@ class Tracker:
             self._table, codes, points, as_given, stamp_s, speed_m_s, has_ids
         )
         self.dropped += dropped
+        if details is not None:
+            self._note(codes, details, measurements.points_world, stamp_s)
         # Someone whose position was unusable keeps their place in the order of the ids.
         listed = codes if len(ids) == len(given) or not has_ids else self._codes.known(given)
         if step_s > 0:
@@ -106,7 +113,30 @@ class Tracker:
         )
         has_robot = self._robot.newest_s >= self.newest_stamp_s - MAX_LATE_S > -math.inf
         ids = [*map(self._codes.ids.__getitem__, codes.tolist())]
-        return People._make((ids, *arrays, self._robot.history if has_robot else None))
+        robot = self._robot.history if has_robot else None
+        return People._make((ids, *arrays, robot, *self._bodies(arrays[-2])))
+
+    def with_velocities(self, people: People) -> tuple[People, Floats1 | None]:
+        """Newcomers get a past that fits the tracker's velocity, and their courses change too.
+
+        Also each such velocity's error on an axis, with 0 for everyone else; None if there is none.
+        """
+        if not self._believes_velocities:
+            return people, None
+        points, seen, velocities_m_s, errors_m_s, has_any = back_filled(
+            self._table,
+            self._belief,
+            people.tracks,
+            people.points_world,
+            people.seen,
+            people.courses,
+            self._sampling.period_s,
+            self._tracking.max_speed_m_s,
+        )
+        if not has_any:
+            return people, None
+        filled = people._replace(points_world=points, seen=seen, velocities_m_s=velocities_m_s)
+        return filled, errors_m_s
 
     def restart(self, cause: Cause) -> None:
         """Forget everyone, since time has gone back or the pose has jumped."""
@@ -146,6 +176,10 @@ class Tracker:
         return Counts(*self._table.state.item()[-len(COUNTS) :])
 
     @property
+    def velocity_warning(self) -> str:
+        return objection(self._belief)
+
+    @property
     def _keep_s(self) -> float:
         return self.health.cadence.stretched_s(self._tracking.keep_s)
 
@@ -159,11 +193,27 @@ class Tracker:
         self._codes.clear()
         self._expired_s, self._newest, self._spare_rows = -math.inf, NO_ROWS, 0
 
+    def _note(self, codes: Indices1, details: Floats2, points: Points1, stamp_s: float) -> None:
+        if len(codes) < len(details):
+            details = details[[*map(is_usable, points.tolist())]]
+        has_velocity, is_lost = note_details(self._table, self._belief, codes, details, stamp_s)
+        if is_lost:
+            self.health.ignores(self.velocity_warning)
+        self._believes_velocities = (self._believes_velocities or has_velocity) and not is_lost
+        self._has_details = True
+
+    def _bodies(self, tracks: Any) -> tuple[Any, ...]:
+        """`People`'s last fields."""
+        if not self._has_details:
+            return NO_BODIES
+        *boxes, kinds, has_size, has_thing = bodies_of(self._table, tracks)
+        return (*boxes, kinds) if has_size else (*NO_BODIES[1:], kinds if has_thing else None)
+
     def _usable(
         self, measurements: Measurements
     ) -> tuple[Sequence[Any], Points1, Points1, Reason | None, Reason | None]:
         """The rows within range, in both frames. Then the flaw of the other rows, and of these."""
-        _, ids, points, pose, unusable, as_given = measurements
+        _, ids, points, pose, unusable, as_given, _ = measurements
         points = kernel_array(points, np.complex128)
         as_given = points if as_given is None else as_given
         robot = complex(*pose[:2]) if pose else math.nan

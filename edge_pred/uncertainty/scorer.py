@@ -98,10 +98,14 @@ class ForecastScorer:
         inference: Inference,
         age_steps: Floats,
         shifts_m: Points | None,
+        told_errors_m_s: Floats | None = None,
     ) -> None:
         """After each sound forecast. The first of each round is kept, to be scored."""
         if self._wants_forecast:
-            self._wants_forecast = False
+            self._wants_forecast, seen_s = False, people.last_seen_s
+            if told_errors_m_s is not None:
+                # The error of a back-filled history says nothing of a real one's.
+                seen_s = np.where(told_errors_m_s, -math.inf, seen_s)
             self._pending = _with_forecast(
                 self._pending,
                 self._steps,
@@ -109,7 +113,7 @@ class ForecastScorer:
                 self.radii.levels,
                 self.radii.unit_radii_m,
                 people.tracks,
-                people.last_seen_s,
+                seen_s,
                 encoded.origins_world,
                 encoded.headings_world,
                 *inference,

@@ -14,6 +14,7 @@ import pandas as pd
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import MAX_COORDINATE_M, Sampling, Tracking
 from edge_pred.core.transforms import as_xy
+from edge_pred.core.types import Floats
 from edge_pred.offline.data.bag_repeats import with_level_repeats
 from edge_pred.offline.data.bag_replay import Replay, Topics
 from edge_pred.offline.data.bag_storage import Bag
@@ -27,6 +28,7 @@ from edge_pred.ros.intake.placement import ROBOT_FRAME, Intake
 from edge_pred.ros.intake.selection import Selection
 from edge_pred.ros.intake.topics import ODOMETRY_TYPE, TF_TYPE, nearest_topic, tracker_topic
 from edge_pred.tracking.continuity import MAX_LATE_S
+from edge_pred.tracking.details import COLUMNS
 from edge_pred.tracking.observation import Measurements
 from edge_pred.tracking.tracker import Tracker
 
@@ -202,18 +204,32 @@ def _runs(placed: list[Measurements], dropped: Counter[str]) -> list[list[Measur
     return runs
 
 
+def _details(run: list[Measurements]) -> Floats | None:
+    if all(one.details is None for one in run):
+        return None
+    return np.concatenate(
+        [
+            np.full((len(one.ids), COLUMNS), np.nan) if one.details is None else one.details
+            for one in run
+        ]
+    )
+
+
 def _recording(name: str, run: list[Measurements], frame: str) -> Recording:
     run = [*with_level_repeats(run)]
     ids, points = [one.ids for one in run], np.concatenate([one.points_world for one in run])
+    details = _details(run)
     if any(None in people for people in ids):
         tracker = Tracker(Sampling(), Tracking(repair_ids=False))
         ids = [tracker.update(one).ids for one in run]
-        points = points[np.abs(points) <= MAX_COORDINATE_M]
+        usable = np.abs(points) <= MAX_COORDINATE_M
+        points, details = points[usable], None if details is None else details[usable]
     stamps_s = np.repeat([one.stamp_s for one in run], [len(people) for people in ids])
     names = np.array([str(person) for people in ids for person in people], object)
     # Messages of one stamp merge, and the later wins for an id, as in `Predictor.observe`.
     kept = ~pd.MultiIndex.from_arrays([stamps_s, names]).duplicated(keep="last")
-    recording = Recording.from_rows(name, stamps_s[kept], names[kept].tolist(), as_xy(points[kept]))
+    rows = stamps_s[kept], names[kept].tolist(), as_xy(points[kept])
+    recording = Recording.from_rows(name, *rows, details=None if details is None else details[kept])
     poses = {one.stamp_s: one.robot_pose for one in run if one.robot_pose}
     posed = seen_from_robot(recording, np.array(list(poses)), np.array(list(poses.values())))
     return replace(posed, frame=frame, states_metres=True)

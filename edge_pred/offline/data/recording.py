@@ -16,7 +16,8 @@ from edge_pred.core.transforms import Pose, as_points, as_xy, robot_from_world, 
 from edge_pred.core.types import Floats, Indices, Mask, PersonId, Points
 from edge_pred.offline.data.sightings import Sightings, unbroken_pieces
 from edge_pred.offline.data.timeline import Timeline
-from edge_pred.tracking.observation import Measurements, Observation
+from edge_pred.tracking.details import as_arguments
+from edge_pred.tracking.observation import DetailedObservation, Measurements, Observation
 
 SPEED_OVER_S = 0.4
 BLOCK_ROWS = 100_000
@@ -37,6 +38,7 @@ class Recording:
     assumed: str = ""  # what the file left open, for the user to check
     logged: Timeline | None = None  # of the whole run, where a bag holds more than sightings
     terms: Terms | None = None  # that a model takes on by learning from it; None if unknown
+    details: Floats | None = None  # (rows, columns) of `tracking.details`, in the fixed frame
 
     @classmethod
     def from_rows(
@@ -46,6 +48,7 @@ class Recording:
         ids: Sequence[PersonId],
         xy: Floats,
         robot_poses: Floats | None = None,
+        details: Floats | None = None,
     ) -> "Recording":
         """Sort and check rows, so that their order in a file never changes a result."""
         if not len(ids):
@@ -61,7 +64,7 @@ class Recording:
         number = {label: track for track, label in enumerate(labels)}
         track_of = {label: number[name] for label, name in plain.items()}
         tracks = np.fromiter(map(track_of.__getitem__, ids), np.int64, len(ids))
-        unsorted = cls(name, labels, stamps_s, tracks, xy, robot_poses)
+        unsorted = cls(name, labels, stamps_s, tracks, xy, robot_poses, details=details)
         return unsorted[np.lexsort((tracks, stamps_s))]._without_repeats()
 
     def __len__(self) -> int:
@@ -74,6 +77,7 @@ class Recording:
             tracks=self.tracks[rows],
             xy=self.xy[rows],
             robot_poses=None if self.robot_poses is None else self.robot_poses[rows],
+            details=None if self.details is None else self.details[rows],
         )
 
     def _without_repeats(self) -> "Recording":
@@ -105,8 +109,19 @@ class Recording:
             pose = None if poses is None else Pose._make(poses[start].tolist())
             yield Observation(stamp_s, ids[start:end].tolist(), self.xy[start:end], pose)
 
+    def whole_observations(self) -> Iterator[Observation | DetailedObservation]:
+        """The same, with the velocities, sizes and headings of a tracker that gives any."""
+        end = 0
+        for one in self.observations():
+            start, end = end, end + len(one.ids)
+            if self.details is None:
+                yield one
+            else:
+                yaw_rad = one.robot_pose.yaw_rad if one.robot_pose else 0.0
+                yield DetailedObservation(*one, *as_arguments(self.details[start:end], yaw_rad))
+
     def measurements(self) -> Iterator[Measurements]:
-        """The same in the fixed frame, rounded exactly as on a robot."""
+        """The positions in the fixed frame, rounded exactly as on a robot."""
         return map(Observation.in_world, self.observations())
 
     def _points_world(self) -> Points:

@@ -19,7 +19,7 @@ from edge_pred.offline.data.clock import UNIX_S
 from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.data.replay import Schedule, replay
 from edge_pred.predictor import Predictor
-from edge_pred.tracking.observation import Observation
+from edge_pred.tracking.observation import DetailedObservation, Observation
 
 # By then everyone has left the forecast, also for the slowest tracker.
 FORGOTTEN_S = 4.0
@@ -62,11 +62,14 @@ class Playback:
         warm_s = self.ticks_s[0] - TICK_S * np.arange(round(warm_up_s / TICK_S), 0, -1)
         heard_s = np.append(-np.inf, messages_s)[messages_s.searchsorted(warm_s + TICK_S)]
         warm_s = warm_s[warm_s - heard_s < FORGOTTEN_S]
-        observations = list(merge(seen.observations(), nobody, key=attrgetter("stamp_s")))
+        observations = list(merge(seen.whole_observations(), nobody, key=attrgetter("stamp_s")))
 
-        def observe(one: Observation) -> None:
+        def observe(one: Observation | DetailedObservation) -> None:
             # With nobody to place, a missing pose is no mistake for `observe` to warn of.
-            return predictor.observe(*one) if one.ids else predictor.update(one.in_world())
+            if one.ids:
+                predictor.observe(*one)
+            else:
+                predictor.update(Observation(one.stamp_s, [], one.xy).in_world())
 
         schedule = Schedule(messages_s - STAMP_TOLERANCE_S, np.append(warm_s, self.ticks_s))
         stops_s = replay(observations, observe, schedule)

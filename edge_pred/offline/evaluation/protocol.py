@@ -25,7 +25,7 @@ from edge_pred.offline.evaluation.metrics import (
     window_errors,
 )
 from edge_pred.predictor import Predictor
-from edge_pred.tracking.observation import Observation
+from edge_pred.tracking.observation import DetailedObservation, Observation
 
 # Errors are cheaper for many forecasts at once, while those still fit in the cache.
 BATCH_WINDOWS = 256
@@ -81,7 +81,9 @@ def _in_batches(parts: Iterable[Columns]) -> Iterator[Columns]:
 
 
 def replayed_forecasts(
-    predictor: Predictor, observations: Iterable[Observation], schedule: Schedule
+    predictor: Predictor,
+    observations: Iterable[Observation | DetailedObservation],
+    schedule: Schedule,
 ) -> Iterator[Forecast]:
     """One at each of the schedule's stops."""
     stops_s = replay(observations, lambda observation: predictor.observe(*observation), schedule)
@@ -101,7 +103,7 @@ def scored_forecasts(
         has_scored = True
         schedule = Schedule(np.unique(recording.stamps_s), np.unique(windows.stamps_s))
         predictor.reset()
-        forecasts = replayed_forecasts(predictor, recording.observations(), schedule)
+        forecasts = replayed_forecasts(predictor, recording.whole_observations(), schedule)
         for forecast, due in zip(forecasts, windows.by_stamp(), strict=True):
             row_of = {person: row for row, person in enumerate(forecast.ids)}
             try:

@@ -6,7 +6,7 @@ from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 from edge_pred.ros.intake.cdr import Pick
-from edge_pred.ros.intake.rigid import Position
+from edge_pred.ros.intake.rigid import Position, applied
 
 ORIGIN: Position = (0.0, 0.0, 0.0)
 NO_ID = ("", "-1")
@@ -16,10 +16,17 @@ ZED_UNTRACKED, ZED_SEEN = 0, 1
 AUTOWARE_LABELS = ["unknown", "car", "truck", "bus", "trailer", "motorcycle", "bicycle"]
 AUTOWARE_LABELS += ["pedestrian", "animal"]
 _xyz: Callable[[Any], Position] = attrgetter("x", "y", "z")
+_xyzw = attrgetter("x", "y", "z", "w")
+UNKNOWN, NO_ROTATION = (math.nan,) * 3, (math.nan,) * 4
+NO_BOX = UNKNOWN + NO_ROTATION
+NOTHING_MORE = UNKNOWN + NO_BOX
+AUTOWARE_CYLINDER, AUTOWARE_POLYGON = 1, 2
 # Of the larger messages, only these fields are decoded.
 _BOX = Pick(
     "header.stamp.sec header.stamp.nanosec header.frame_id id results bbox.center.position.x "
-    "bbox.center.position.y bbox.center.position.z bbox.size.x bbox.size.y bbox.size.z"
+    "bbox.center.position.y bbox.center.position.z bbox.size.x bbox.size.y bbox.size.z "
+    "bbox.center.orientation.x bbox.center.orientation.y bbox.center.orientation.z "
+    "bbox.center.orientation.w"
 )
 _RESULT = Pick(
     "hypothesis.score hypothesis.class_id pose.pose.position.x pose.pose.position.y "
@@ -27,9 +34,11 @@ _RESULT = Pick(
 )
 _YOLO_BOX = Pick(
     "id class_id class_name score bbox3d.frame_id bbox3d.center.position.x "
-    "bbox3d.center.position.y bbox3d.center.position.z"
+    "bbox3d.center.position.y bbox3d.center.position.z bbox3d.size.x bbox3d.size.y bbox3d.size.z "
+    "bbox3d.center.orientation.x bbox3d.center.orientation.y bbox3d.center.orientation.z "
+    "bbox3d.center.orientation.w"
 )
-_ZED_OBJECT = Pick("label_id label confidence position tracking_state")
+_ZED_OBJECT = Pick("label_id label confidence position tracking_state velocity dimensions_3d")
 
 
 class Detection(NamedTuple):
@@ -39,6 +48,9 @@ class Detection(NamedTuple):
     frame: str
     position_m: Position
     guessed: bool = False  # the tracker says that it cannot see this one
+    # In its frame: its velocity, then its box's three sides and quaternion. NaN is unknown. With no
+    # quaternion, the first two sides are the level ones.
+    more: tuple[float, ...] = NOTHING_MORE
 
 
 class Detections(NamedTuple):
@@ -58,7 +70,9 @@ def frame_name(name: str) -> str:
 def _vision(message: Any) -> list[Detection]:
     found, from_boxes, in_pixels = list[Detection](), [], False
     for box in _BOX.of_each(message.detections):
-        _, _, frame, name, results, x_m, y_m, z_m, length_m, width_m, height_m = box
+        _, _, frame, name, results, x_m, y_m, z_m, length_m, width_m, height_m, _, _, _, _ = box
+        is_in_metres = height_m >= FLAT_BOX_M or max(length_m, width_m) <= WIDEST_BOX_M
+        more = UNKNOWN + box[8:] if is_in_metres else NOTHING_MORE
         label, score, position, centre = "", 0.0, ORIGIN, (x_m, y_m, z_m)
         if results := _RESULT.of_each(results):
             best = results[0] if len(results) == 1 else max(results, key=itemgetter(0))
@@ -66,10 +80,11 @@ def _vision(message: Any) -> list[Detection]:
         # depthai has pixels in the box, and leaves the pose at zero where it has no depth.
         if position != ORIGIN:
             in_pixels |= math.dist(position, centre) > WIDEST_BOX_M
-        elif height_m >= FLAT_BOX_M or max(length_m, width_m) <= WIDEST_BOX_M:
+        elif is_in_metres:
             position = centre
             from_boxes.append(len(found))
-        found.append(Detection(name, label, score, frame or message.header.frame_id, position))
+        frame = frame or message.header.frame_id
+        found.append(Detection(name, label, score, frame, position, False, more))
     if in_pixels:
         for row in from_boxes:
             found[row] = found[row]._replace(position_m=ORIGIN)
@@ -77,13 +92,15 @@ def _vision(message: Any) -> list[Detection]:
 
 
 def _yolo(message: Any) -> Iterator[Detection]:
-    for name, number, label, score, frame, x_m, y_m, z_m in _YOLO_BOX.of_each(message.detections):
-        frame = frame or message.header.frame_id
-        yield Detection(name, label or str(number), score, frame, (x_m, y_m, z_m))
+    for box in _YOLO_BOX.of_each(message.detections):
+        name, number, label, score, frame = box[:5]
+        label, frame = label or str(number), frame or message.header.frame_id
+        yield Detection(name, label, score, frame, box[5:8], False, UNKNOWN + box[8:])
 
 
 def _zed(message: Any) -> Iterator[Detection]:
-    for number, label, confidence, position, state in _ZED_OBJECT.of_each(message.objects):
+    for one in _ZED_OBJECT.of_each(message.objects):
+        number, label, confidence, position, state, velocity, (width_m, height_m, length_m) = one
         x_m, y_m, z_m = map(float, position)
         yield Detection(
             "" if state == ZED_UNTRACKED else str(number),
@@ -91,14 +108,16 @@ def _zed(message: Any) -> Iterator[Detection]:
             confidence / 100,
             message.header.frame_id,
             (x_m, y_m, z_m),
-            guessed=state > ZED_SEEN,
+            state > ZED_SEEN,
+            (*velocity, length_m, width_m, height_m, *NO_ROTATION),
         )
 
 
 def _people(message: Any) -> Iterator[Detection]:
     for one in message.people:
-        # HuNavSim keeps the yaw in z, which moves nobody sideways in its level frame.
-        yield Detection(one.name, "", one.reliability, message.header.frame_id, _xyz(one.position))
+        # HuNavSim keeps the yaw and its rate in z, which moves nobody sideways in its level frame.
+        frame, more = message.header.frame_id, _xyz(one.velocity) + NO_BOX
+        yield Detection(one.name, "", one.reliability, frame, _xyz(one.position), False, more)
 
 
 def _autoware(message: Any) -> Iterator[Detection]:
@@ -112,7 +131,23 @@ def _autoware(message: Any) -> Iterator[Detection]:
             getattr(one, "existence_probability", 1.0),
             message.header.frame_id,
             _xyz(one.kinematics.pose_with_covariance.pose.position),
+            False,
+            _autoware_more(one.kinematics, one.shape),
         )
+
+
+def _autoware_more(kinematics: Any, shape: Any) -> tuple[float, ...]:
+    """The twist and the shape are in the object's own frame, even if its heading is not known."""
+    rotation = _xyzw(kinematics.pose_with_covariance.pose.orientation)
+    velocity = applied(ORIGIN + rotation, _xyz(kinematics.twist_with_covariance.twist.linear))
+    length_m, width_m, height_m = _xyz(shape.dimensions)
+    if shape.type == AUTOWARE_CYLINDER:
+        width_m = length_m
+    elif shape.type == AUTOWARE_POLYGON and (corners := shape.footprint.points):
+        length_m = 2 * max(abs(corner.x) for corner in corners)
+        width_m = 2 * max(abs(corner.y) for corner in corners)
+    is_headed = kinematics.orientation_availability or shape.type == AUTOWARE_POLYGON
+    return (*velocity, length_m, width_m, height_m, *(rotation if is_headed else NO_ROTATION))
 
 
 def _poses(message: Any) -> Iterator[Detection]:

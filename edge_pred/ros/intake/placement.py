@@ -1,12 +1,15 @@
 """A tracker's messages, held until their transforms arrive, and then put in the fixed frame."""
 
 from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 
 from edge_pred.core.errors import InputError
 from edge_pred.core.transforms import Pose
-from edge_pred.ros.intake.adapters import Detections, frame_name
+from edge_pred.core.types import Floats
+from edge_pred.ros.intake.adapters import NOTHING_MORE, Detection, Detections, frame_name
+from edge_pred.ros.intake.boxes import NUMBERS, on_floor
 from edge_pred.ros.intake.depth import DepthCheck
 from edge_pred.ros.intake.frames import Frames, is_odometry
 from edge_pred.ros.intake.links import NoTransformError
@@ -14,6 +17,7 @@ from edge_pred.ros.intake.rigid import from_above
 from edge_pred.ros.intake.selection import Selection
 from edge_pred.ros.intake.tf_check import TfCheck
 from edge_pred.tracking.continuity import MAX_LATE_S
+from edge_pred.tracking.details import THING
 from edge_pred.tracking.observation import Measurements
 
 MAX_PEOPLE_PER_MESSAGE = 1000
@@ -121,7 +125,24 @@ class Intake:
         pose = self._robot_pose(known[0].frame if known else None, stamp_s)
         ids = [one.id or None for one in known]
         in_world, in_sensor = np.array(points, np.complex128), np.array(as_given, np.complex128)
-        return Measurements(stamp_s, ids, in_world, pose, unusable, in_sensor)
+        details = self._details(known, axes)
+        return Measurements(stamp_s, ids, in_world, pose, unusable, in_sensor, details)
+
+    def _details(
+        self, people: list[Detection], axes: dict[str, tuple[complex, ...]]
+    ) -> Floats | None:
+        if not people:
+            return None
+        _, labels, _, frames, _, _, more = zip(*people, strict=True)
+        kind_of = {label: float(self.selection.kind_of(label)) for label in set(labels)}
+        if more.count(NOTHING_MORE) == len(more) and THING not in kind_of.values():
+            return None
+        return on_floor(
+            np.fromiter(chain.from_iterable(more), np.float64, len(more) * NUMBERS),
+            np.array([*axes.values()]),
+            np.array([*map([*axes].index, frames)]),
+            np.array([*map(kind_of.__getitem__, labels)]),
+        )
 
     def _robot_pose(self, detection_frame: str | None, stamp_s: float) -> Pose | None:
         """None, rather than an old pose or that of a frame which is not on the robot."""

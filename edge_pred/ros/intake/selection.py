@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from edge_pred.core.settings import MAX_COORDINATE_M
 from edge_pred.ros.intake.adapters import NO_ID, ORIGIN, Detection
+from edge_pred.tracking.details import PERSON, THING, UNTOLD
 
 # No numbers: class 0 is a person for YOLO, but a car or the background for others.
 PEOPLE_LABELS = ("person", "pedestrian", "people", "human")
@@ -63,6 +64,13 @@ class Selection:
             named.add(one.id)
         return kept, unusable
 
+    def kind_of(self, label: str) -> int:
+        """Of a detection that was kept. A number, or a label that has flickered, says nothing."""
+        label = label.strip().casefold()
+        if label in PEOPLE_LABELS or BODY_LABEL.fullmatch(label):
+            return PERSON
+        return THING if label and not label.isdigit() and self._means_person(label) else UNTOLD
+
     @property
     def may_hide_people(self) -> bool:
         """Whether no label has matched yet, and one that was seen could mean a person."""
@@ -80,7 +88,7 @@ class Selection:
             for name, last_s in list(self._people_seen_s.items())[-MAX_REMEMBERED_PEOPLE:]
             if abs(stamp_s - last_s) <= TRACK_ENDS_S and name not in no_ids
         }
-        for name, label, score, _, _, _ in found:
+        for name, label, score, _, _, _, _ in found:
             if name in seen_s or (
                 labelled[label]
                 and (not self._min_score or score >= self._min_score)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from edge_pred.ros.serving.engine_builds import EngineBuilds
 from edge_pred.ros.serving.result import Status, TickResult
 from edge_pred.ros.serving.service import Service
+from edge_pred.tracking.told_velocities import ALL_ZEROS
 
 RECENT_TICKS = 100
 # Listed even at zero, so that a dashboard has them from the start.
@@ -44,6 +45,9 @@ def diagnostics(
         *service.site.warnings,
         *(builds.failures if builds else []),
     ]
+    # A message must have the field, so zeros are how a tracker says that it has no velocities.
+    if predictor.velocity_warning != ALL_ZEROS:
+        warnings.append(predictor.velocity_warning)
     if predictor.has_lost_backend:
         warnings.append(predictor.backend_reason)
     warning = next(filter(None, warnings), "")
@@ -63,6 +67,7 @@ def diagnostics(
         "stamp_offset_s": f"{service.stamp_offset_s:.3f}",
         **{f"coverage_{at_s:g}s": f"{share:.3f}" for at_s, share in predictor.coverage.items()},
         **service.site.values(),
+        "velocity_warning": predictor.velocity_warning,
         "other_labels": ", ".join(sorted(service.intake.selection.other_labels)),
         **dict(sorted(counts.items())),
     }

@@ -12,11 +12,13 @@ from numpy.typing import ArrayLike
 from edge_pred.core.kernels import kernel_array
 from edge_pred.core.settings import PERSON_RADIUS_M, ROBOT_RADIUS_M
 from edge_pred.core.transforms import as_points
-from edge_pred.core.types import Floats, Indices, PersonId
+from edge_pred.core.types import Floats, Indices, Mask, PersonId
+from edge_pred.planning.bodies import Bodies, are_people, bodies_of
+from edge_pred.planning.body_risk import add_bodies
 from edge_pred.planning.floor import SPREAD, VX, courses_at, hold_courses
 from edge_pred.planning.plans import checked_plans, checked_radius, checked_times
 from edge_pred.planning.risk import path_spreads_m, paths_at, touch_chance
-from edge_pred.tracking.courses import Courses
+from edge_pred.tracking.people import People
 from edge_pred.tracking.reasons import Cause
 from edge_pred.uncertainty.radii import COVERAGE_LEVEL
 
@@ -45,7 +47,7 @@ class Forecast:
     dropped_samples: int  # non-finite or impossible positions since the previous forecast
     reason: str  # why people may be missing or wrong; empty if there is no sign of that
     cause: Cause | None = field(repr=False)  # of that reason
-    _tracked: Courses = field(repr=False)  # each person's own first, in order
+    _people: People = field(repr=False)
     # Where the paths start, if a wall may have kept that from `positions`.
     _starts: Floats | None = field(repr=False)
     # Worked out only when asked for, since many callers never ask.
@@ -84,7 +86,17 @@ class Forecast:
     @property
     def course_owners(self) -> Indices:
         """(courses,): the row of each one's person."""
-        return self._tracked["owner"].copy()
+        return self._people.courses["owner"].copy()
+
+    @property
+    def is_person(self) -> Mask:
+        """(people,): False for those whom a label or a size shows to be something else."""
+        return are_people(self._people)
+
+    @cached_property
+    def bodies(self) -> Bodies:
+        """Those whom `risk` scores as boxes, with their sizes and the headings they may take."""
+        return bodies_of(self._people, self._courses, *self._paths_from_now(), self.age_s)
 
     @property
     def spreads_m(self) -> Floats:
@@ -122,23 +134,40 @@ class Forecast:
         """
         times_s = checked_times(times_s, self.times_s[-1])
         xy = checked_plans(plans, len(times_s))
-        contact_m = checked_radius(robot_radius_m, "robot_radius_m", 0)
-        contact_m += checked_radius(person_radius_m, "person_radius_m", LEAST_PERSON_RADIUS_M)
+        robot_m = checked_radius(robot_radius_m, "robot_radius_m", 0)
+        person_m = checked_radius(person_radius_m, "person_radius_m", LEAST_PERSON_RADIUS_M)
         if not (self.ids and xy.size):
             return np.zeros(xy.shape[:-1])
         rows = xy.reshape(-1, len(times_s), 2)
-        return self.touch_chance(rows, times_s, contact_m).reshape(xy.shape[:-1])
+        return self.touch_chance(rows, times_s, robot_m, person_m).reshape(xy.shape[:-1])
 
     def touch_chance(
-        self, places: Floats, times_s: Floats, contact_m: float, standing_s: float = 0.0
+        self,
+        places: Floats,
+        times_s: Floats,
+        robot_m: float,
+        person_m: float,
+        standing_s: float = 0.0,
     ) -> Floats:
         """`risk` without its checks, for the grid: see `planning.risk.touch_chance`."""
-        discs = kernel_array(self.probabilities, np.float64), self._spreads_m, self._courses
-        return touch_chance(places, times_s, *self._paths_from_now(), *discs, contact_m, standing_s)
+        steps_s, starts, paths = self._paths_from_now()
+        probabilities: Floats = kernel_array(self.probabilities, np.float64)
+        everyone = starts, paths, probabilities, self._spreads_m
+        asked, courses, contact_m = (places, times_s, steps_s), self._courses, robot_m + person_m
+        if self._people.sizes_m is None or not len(self.bodies.owners):
+            return touch_chance(*asked, *everyone, courses, contact_m, standing_s)
+        is_disc, owners = np.ones(len(paths), bool), self.course_owners
+        is_disc[self.bodies.owners] = False
+        starts, paths, probabilities, spreads_m = (one[is_disc] for one in everyone)
+        discs = starts, paths, probabilities, spreads_m, courses[is_disc[owners]]
+        chances = touch_chance(*asked, *discs, contact_m, standing_s)
+        arrays = (*asked, *everyone, courses, owners)
+        add_bodies(chances, *arrays, self.bodies, contact_m, person_m, standing_s)
+        return chances
 
     @cached_property
     def _courses(self) -> Floats:
-        return courses_at(self._tracked, self.stamp_s)
+        return courses_at(self._people.courses, self.stamp_s)
 
     @cached_property
     def _spreads_m(self) -> Floats:

@@ -127,7 +127,7 @@ class Pipeline:
             _radius_m=partial(
                 radius_m, radii, inference, age_steps, people.doubts_m, shifts_m, told_errors_m_s
             ),
-            _tracked=people.courses,
+            _people=people,
             _starts=starts,
         )
 

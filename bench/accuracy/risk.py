@@ -59,10 +59,13 @@ def steps(forecast: Forecast, truth: Points, own: Points, rng: np.random.Generat
     touched = (np.abs(plans[:, None] - truth) < CONTACT_M).any(axis=1)
     ended = np.where(np.isnan(own)[:, None], as_points(forecast.paths), starts[0] + 1e3)
     unrecorded, of_ended = np.empty(plans.shape), replace(forecast, paths=as_xy(ended))
+    people = forecast._people
     for has_ended in np.unique(np.isnan(own), axis=1).T:
-        courses, due = forecast._tracked.copy(), (has_ended == np.isnan(own).T).all(axis=1)
+        courses, due = people.courses.copy(), (has_ended == np.isnan(own).T).all(axis=1)
         courses["point"][~has_ended[courses["owner"]]] += 1e3
-        chances = replace(of_ended, _tracked=courses).risk(as_xy(plans), times_s)
+        chances = replace(of_ended, _people=people._replace(courses=courses)).risk(
+            as_xy(plans), times_s
+        )
         unrecorded[:, due] = chances[:, due]
     risk = forecast.risk(as_xy(plans), times_s)
     return np.array([risk, touched, unrecorded < UNRECORDED_RISK]).reshape(3, -1)

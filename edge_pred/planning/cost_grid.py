@@ -83,10 +83,11 @@ def cost_grid(forecast: Forecast, robot: Pose | None, settings: GridSettings) ->
     samples = _samples(settings, robot is not None, tuple(forecast.times_s.tolist()))
     centre_m = _snapped(centre_m, samples.pitch_m)
     # A cell is read at its centre, so a large one needs more margin.
-    contact_m = settings.robot_radius_m + max(MARGIN_M, settings.resolution_m / 2**0.5)
-    contact_m += settings.person_radius_m
+    robot_m = settings.robot_radius_m + max(MARGIN_M, settings.resolution_m / 2**0.5)
     places = as_xy(centre_m + samples.offsets_m)
-    risk = forecast.touch_chance(places, samples.times_s, contact_m, samples.period_s)
+    risk = forecast.touch_chance(
+        places, samples.times_s, robot_m, settings.person_radius_m, samples.period_s
+    )
     lattice = _highest(risk, samples.weights, samples.nodes, samples.lines)
     # The first cell's centre and the cells' size, in the lattice's pitches from its first node.
     first = (corner_m - centre_m + (0.5 + 0.5j) * settings.resolution_m) / samples.pitch_m

@@ -97,26 +97,35 @@ def meet_courses(
     bins: Bins, robots: Robots, leg: Leg, courses: Floats2, contact_m: float, clear: Floats32
 ) -> None:
     """Lower the chance that each robot, by rank, is clear, to what the courses leave of it."""
-    slices = max(math.ceil((leg.to_s - leg.from_s) / SLICE_S), 1)
-    slice_s, moves = (leg.to_s - leg.from_s) / slices, np.zeros((2, len(clear)), np.float32)
-    part = np.float32(1 / slices)
-    for rank in range(int(bins.starts[-1]) * (robots.longest_m > 0)):
-        whole = robots.moves[bins.order[rank]]
-        moves[0, rank], moves[1, rank] = whole.real * part, whole.imag * part
+    slices, slice_s, moves = slices_of(bins, robots, leg)
     for back in range(slices):
         end_s = leg.to_s - back * slice_s
         margin_m = contact_m + robots.longest_m * (back + 1) / slices
         for course in courses:
             box = overlap(course_box(course, end_s - slice_s, end_s, margin_m), bins.box)
-            weight = _weight(course, end_s)
-            if is_empty(box) or weight < FAINT_WEIGHT:
+            sweep = sweep_of(course, end_s, slice_s, back, contact_m)
+            if is_empty(box) or sweep.weight < FAINT_WEIGHT:
                 continue
-            move = complex(course[VX], course[VY]) * slice_s
-            reach_m = contact_m + _spread_m(course, end_s)
-            sweep = Sweep(_place(course, end_s), move, back, weight, contact_m, reach_m)
             for row in rows_over(bins, box):
                 run = run_over(bins, box, row)
                 _meet(sweep, bins.x[run], bins.y[run], moves[0][run], moves[1][run], clear[run])
+
+
+@inner
+def slices_of(bins: Bins, robots: Robots, leg: Leg) -> tuple[int, float, Floats32]:
+    """How many the leg has, how long each is, and the robots' (x and y, rank) moves in one."""
+    slices = max(math.ceil((leg.to_s - leg.from_s) / SLICE_S), 1)
+    part, moves = np.float32(1 / slices), np.zeros((2, len(robots.points)), np.float32)
+    for rank in range(int(bins.starts[-1]) * (robots.longest_m > 0)):
+        whole = robots.moves[bins.order[rank]]
+        moves[0, rank], moves[1, rank] = whole.real * part, whole.imag * part
+    return slices, (leg.to_s - leg.from_s) / slices, moves
+
+
+@leaf
+def sweep_of(course: Floats, end_s: float, slice_s: float, back: int, contact_m: float) -> Sweep:
+    move, reach_m = complex(course[VX], course[VY]) * slice_s, contact_m + _spread_m(course, end_s)
+    return Sweep(_place(course, end_s), move, back, _weight(course, end_s), contact_m, reach_m)
 
 
 @leaf

@@ -52,11 +52,11 @@ def soft_disc_m2(contact_m: float, spread_m: float) -> tuple[float, float]:
 def paths_at(times_s: Floats1, path_times_s: Floats1, positions: Floats2, paths: Floats4) -> Floats:
     """(people, modes, times, 2): straight from `positions` at 0 through the paths' steps."""
     found = np.empty((paths.shape[0], paths.shape[1], len(times_s), 2))
-    steps = [_step_at(time_s, path_times_s) for time_s in times_s]
+    steps = [step_at(time_s, path_times_s) for time_s in times_s]
     for person in range(paths.shape[0]):
         for mode in range(paths.shape[1]):
             for time, (step, left) in enumerate(steps):
-                place = _place(positions, paths, person, mode, step, left)
+                place = path_place(positions, paths, person, mode, step, left)
                 found[person, mode, time, 0], found[person, mode, time, 1] = place.real, place.imag
     return found
 
@@ -83,12 +83,12 @@ def touch_chance(
     places, spreads_now_m = np.empty((people, modes), np.complex128), np.empty(people)
     is_driven = are_driven(plans, times_s)
     for time, time_s in enumerate(times_s):
-        (step, left), leg = _step_at(time_s, path_times_s), leg_to(times_s, time, standing_s)
+        (step, left), leg = step_at(time_s, path_times_s), leg_to(times_s, time, standing_s)
         for person in range(people):
             before_m, after_m = spreads_m[person, max(step - 1, 0)], spreads_m[person, step]
             spreads_now_m[person] = after_m + (before_m - after_m) * left
             for mode in range(modes):
-                places[person, mode] = _place(positions, paths, person, mode, step, left)
+                places[person, mode] = path_place(positions, paths, person, mode, step, left)
         for first in range(0, len(plans), PLANS_AT_ONCE):
             robots = robots_at(plans[first : first + PLANS_AT_ONCE], is_driven[first:], time, leg)
             own = chances[first:, time]
@@ -97,7 +97,7 @@ def touch_chance(
 
 
 @leaf
-def _step_at(time_s: float, path_times_s: Floats) -> tuple[int, float]:
+def step_at(time_s: float, path_times_s: Floats) -> tuple[int, float]:
     """The paths' step that this time lies in, and the share of that step that is left."""
     step, before_s = 0, 0.0
     while step < len(path_times_s) - 1 and path_times_s[step] < time_s:
@@ -107,7 +107,7 @@ def _step_at(time_s: float, path_times_s: Floats) -> tuple[int, float]:
 
 
 @leaf
-def _place(
+def path_place(
     positions: Floats, paths: Floats, person: int, mode: int, step: int, left: float
 ) -> complex:
     x, y = paths[person, mode, step, 0], paths[person, mode, step, 1]

@@ -9,6 +9,7 @@ import pytest
 
 from edge_pred import Predictor
 from edge_pred.core.transforms import as_points, as_xy
+from tests import beds
 from tests.approaches import ROBOT_M, drawn_approach
 
 INCLUDE = Path(__file__).parents[2] / "ros2_ws/src/edge_pred_nav2/include"
@@ -39,20 +40,28 @@ def forecast_of(places, velocities, model="spu-bert"):
 
 def arrays_of(forecast):
     arrays = {name: np.array(getattr(forecast, name), float) for name in ARRAYS}
-    return {"counts": forecast.paths.shape[:2], "course_owners": forecast.course_owners} | arrays
+    arrays |= {"course_owners": forecast.course_owners, "things": np.nonzero(~forecast.is_person)}
+    arrays |= zip(("body_owners", "body_sizes_m", "body_headings"), forecast.bodies, strict=True)
+    return {"counts": forecast.paths.shape[:2]} | arrays
 
 
-def scored(program, arrays, plans, contact_m=0.6, age_s=0.0, pose=(0, 0, 0), step_s=STEP_S):
-    """The (plans, steps) risks and the costs of complex plans, or else ValueError."""
-    rows = [*arrays.values(), pose, (contact_m, HALF_LIFE_S, age_s, step_s)]
+def answers(
+    program, arrays, plans, contact_m=0.6, age_s=0.0, pose=(0, 0, 0), step_s=STEP_S, person_m=0.3
+):
+    """The (plans, steps) risks and costs of complex plans, and who may be hidden; or ValueError."""
+    rows = [*arrays.values(), pose, (contact_m, HALF_LIFE_S, age_s, step_s, person_m)]
     rows += [part for step in plans.T for part in (step.real, step.imag)]
     text = "".join(" ".join(map(str, np.ravel(row))) + "\n" for row in rows)
     ran = subprocess.run([program], input=text, capture_output=True, text=True)
     if ran.returncode == 1:
         raise ValueError(ran.stderr)
     assert ran.returncode == 0
-    *risks, costs = np.array([line.split() for line in ran.stdout.splitlines()], float)
-    return np.transpose(risks), costs
+    *risks, costs, hidden = (np.array(line.split(), float) for line in ran.stdout.splitlines())
+    return np.transpose(risks), costs, hidden
+
+
+def scored(*arguments, **named):
+    return answers(*arguments, **named)[:2]
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -86,6 +95,60 @@ def test_its_floor_is_the_forecasts_also_between_the_steps_of_fast_plans(program
         risks, _ = scored(program, arrays_of(forecast), plans, age_s=0.05, step_s=step_s)
         assert risks == pytest.approx(forecast.risk(as_xy(plans), 0.05 + times_s), abs=1e-3)
         assert risks[0].max() >= 0.1
+
+
+@pytest.fixture(scope="module")
+def model():
+    return Predictor.load()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_its_risk_is_the_forecasts_for_bodies_among_people(program, model, seed):
+    rng, step_s = np.random.default_rng(seed), (0.2, 0.6)[seed % 2]
+    size_m = (beds.BED_M, (0.8, 0.3), (0.5, 1.4))[seed % 3]
+    motion = {"heading_rad": rng.uniform(-4, 4), "turn_rad_s": (0, 0.4)[seed // 6]}
+    motion |= {"velocity": complex(*rng.normal(0, 1, 2)) * (seed % 5 > 0)}
+    forecast = beds.forecast_of(model, size_m, seed % 4 > 0, [1.5, -1j], **motion)
+    (robot_m, person_m), pose = rng.uniform(0.05, 0.6, 2), rng.uniform(-3, 3, 3)
+    times_s, (starts, moves) = (
+        np.arange(step_s, 3.7, step_s),
+        as_points(rng.normal(0, 1.5, (2, 300, 1, 2))),
+    )
+    plans = beds.AT_M + starts + moves * times_s * (0.1, 1)[seed % 4 // 2]
+    placed = complex(*pose[:2]) + plans * np.exp(1j * pose[2])
+
+    risks, _ = scored(
+        program, arrays_of(forecast), placed, robot_m + person_m, 0.13, pose, step_s, person_m
+    )
+
+    expected = forecast.risk(as_xy(plans), 0.13 + times_s, robot_m, person_radius_m=person_m)
+    assert forecast.bodies.owners.tolist() == [2]
+    assert risks == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(("size_m", "is_hidden"), [((0.8, 0.7), 1), ((1.1, 0.7), 0), (None, 1)])
+def test_only_people_may_be_hidden_from_the_costmap(program, model, size_m, is_hidden):
+    forecast = beds.forecast_of(model, size_m, others=[3], velocity=1j)
+    assert answers(program, arrays_of(forecast), np.ones((1, 3), complex))[2].tolist() == [
+        1,
+        is_hidden,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"things": [1]}, "things must name"),
+        ({"body_owners": [1]}, "body_owners must name"),
+        ({"body_sizes_m": [2, -1]}, "body_sizes_m"),
+        ({"body_sizes_m": [2, np.nan]}, "body_sizes_m"),
+        ({"body_headings": np.ones(21 * 2)}, "body_headings has 42"),
+        ({"body_headings": -np.ones(2 * 21 * 2)}, "swing"),
+    ],
+)
+def test_a_malformed_body_is_refused(program, baseline, change, cause):
+    with pytest.raises(ValueError, match=cause):
+        scored(program, arrays_of(beds.forecast_of(baseline)) | change, np.ones((1, 3), complex))
 
 
 def crossing_costs(program, contact_m):

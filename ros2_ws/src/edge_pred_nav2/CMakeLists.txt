@@ -21,8 +21,8 @@ endif()
 add_library(${PROJECT_NAME} SHARED src/forecast_critic.cpp src/inbox.cpp src/walker_layer.cpp)
 target_include_directories(${PROJECT_NAME} PRIVATE include)
 target_compile_features(${PROJECT_NAME} PRIVATE cxx_std_17)
-# Without traps, the compiler vectorises the scoring's clipping.
-target_compile_options(${PROJECT_NAME} PRIVATE -Wall -Wextra -fno-trapping-math)
+# Without traps and errno, the compiler vectorises the scoring's clipping and roots.
+target_compile_options(${PROJECT_NAME} PRIVATE -Wall -Wextra -fno-trapping-math -fno-math-errno)
 ament_target_dependencies(${PROJECT_NAME} SYSTEM
   edge_pred_msgs nav2_costmap_2d nav2_mppi_controller pluginlib)
 

@@ -8,7 +8,7 @@ from rclpy.parameter import Parameter
 from std_msgs.msg import Bool
 from visualization_msgs.msg import Marker, MarkerArray
 
-from tests.messages import VISION, tracks
+from tests.messages import VISION, detection, point, tracks
 from tests.ros.harness import LATCHED, SHARE, paths_of
 
 
@@ -89,3 +89,29 @@ def test_ten_people_then_none_then_a_dead_tracker_then_a_stopped_node(robot):
     assert node.wait(30) == 0
     settles(True, 30, False)
     robot.until(lambda: robot.forecasts[-1].reason == "the node has stopped")
+
+
+def test_a_listed_bed_is_sent_and_drawn_as_a_box_and_only_the_person_is_no_thing(robot):
+    robot.start(labels="[person, bed, cart]")
+    markers = robot.listen(MarkerArray, "edge_pred/markers")
+    states = robot.listen(State, "edge_pred/state")
+    sizes_m = {"person": (0.9, 0.7, 1.7), "bed": (2.2, 1.0, 0.9), "cart": (0.5, 0.4, 1.0)}
+    found = [
+        detection(VISION, row, (20 + 4 * row, -3), label=label, bbox__size=point(size, "Vector3"))
+        for row, (label, size) in enumerate(sizes_m.items())
+    ]
+    found[1].bbox.center.orientation.z = found[1].bbox.center.orientation.w = 0.5**0.5
+
+    def show():
+        robot.publish("tracks", tracks(VISION, time.time(), "odom", found))
+
+    def outline():
+        drawn = [one for sent in list(markers)[-1:] for one in sent.markers if one.ns == "bodies"]
+        return [(knot.x, knot.y) for one in drawn for knot in one.points]
+
+    state = robot.until(lambda: [one for one in list(states) if one.ids], show)[-1]
+    assert (list(state.things), list(state.body_owners)) == ([1, 2], [1])
+    np.testing.assert_allclose(state.body_sizes_m, (2.2, 1.0))
+    now = np.reshape(state.body_headings, (21, 21, 2))[:, 0]
+    np.testing.assert_allclose(now, [(np.pi / 2, 0)] * 21, atol=0.01)
+    np.testing.assert_allclose(np.ptp(robot.until(outline, show), axis=0), (1.0, 2.2), atol=0.01)

@@ -24,3 +24,15 @@ float32[] spreads_m
 uint32[] course_owners
 # [course, x y vx vy spread growth]: it reaches spread + growth * time metres beyond contact.
 float32[] courses
+
+# The indices of those whom a label or a size shows to be no person. They stay in the costmap.
+uint32[] things
+
+# Those who are scored as a box, and not as a person's disc.
+# [body]: the index of its person.
+uint32[] body_owners
+# [body, length width]
+float32[] body_sizes_m
+# [body, modes + 1, 1 + steps, middle swing], in radians: the length lies within swing either side
+# of middle. The steps begin at the header's stamp, and the course follows the forecast's last mode.
+float32[] body_headings

@@ -27,8 +27,6 @@ constexpr double kHideUntilAgeS = 0.3, kScoreUntilAgeS = 0.5;
 constexpr double kEarlyS = 0.1;
 // The marks come back unless the critic scores again this soon.
 constexpr double kHideForS = 0.2;
-// Where someone not seen for longer stands is a guess.
-constexpr float kSeenWithinS = 0.3F;
 constexpr double kTransformAgeS = 1.0, kLevelCosine = 0.98;
 constexpr float kStepS = 0.2F;
 constexpr int kWarnEveryMs = 5000;
@@ -158,7 +156,7 @@ class ForecastCritic : public CriticFunction {
     };
     const float contact_m =
         costmap_ros_->getLayeredCostmap()->getCircumscribedRadius() + person_radius_m_;
-    ep::Scoring scoring{contact_m, half_life_s_, static_cast<float>(age_s)};
+    ep::Scoring scoring{contact_m, half_life_s_, static_cast<float>(age_s), person_radius_m_};
 
     // Those who stand stay in the costmap. At a walker's cost they would close gaps that Nav2
     // passes.
@@ -231,8 +229,7 @@ class ForecastCritic : public CriticFunction {
   void hide(const ep::Crowd& crowd, double age_s) const {
     std::vector<ep::Walker> walkers;
     for (const ep::Person& person : crowd.people) {
-      // Someone with several courses may be in either place, so keeps their marks.
-      if (person.age_s <= kSeenWithinS && person.courses.size() <= 1) {
+      if (ep::may_hide(person)) {
         const auto& [x, y] = person.position;
         const auto& [vx, vy] = person.velocity;
         walkers.push_back({x + vx * age_s, y + vy * age_s, vx, vy});

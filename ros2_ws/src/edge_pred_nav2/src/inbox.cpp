@@ -48,7 +48,8 @@ void Inbox::pair() {
       received->crowd =
           crowd_of({forecast->ids.size(), forecast->modes, forecast->times_s, forecast->ages_s,
                     state->positions, state->velocities, forecast->paths, forecast->probabilities,
-                    state->spreads_m, state->courses, state->course_owners});
+                    state->spreads_m, state->courses, state->course_owners, state->things,
+                    state->body_owners, state->body_sizes_m, state->body_headings});
     } catch (const std::invalid_argument& error) {
       received->fault = std::string("the forecast is malformed: ") + error.what();
     }

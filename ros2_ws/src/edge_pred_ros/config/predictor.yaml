@@ -5,6 +5,7 @@
     tracker_topic: ""
     # The labels that mean a person, in any letter case. Add your detector's class number if it
     # publishes numbers. "*" takes everything. Detections with no label at all are people.
+    # Add a word such as bed or cart, and those are forecast too, and avoided as their boxes.
     labels: [person, pedestrian, people, human]
     # Detections that score less, from 0 to 1, count as not seen.
     min_score: 0.0

@@ -7,11 +7,16 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from edge_pred.core.transforms import as_points
-from edge_pred.core.types import Points
+from edge_pred.core.types import Indices, Points
+from edge_pred.forecast import Forecast
+from edge_pred.planning.outlines import DISC_AT_RAD
 from edge_pred.ros.serving.result import TickResult
 
 MAX_PEOPLE = 128
 OTHER_PATHS, PATH_KNOTS, OTHER_KNOTS, CIRCLE_KNOTS = 2, 8, 4, 13
+RING = np.exp(2j * np.pi * np.linspace(0, 1, 17))
+# The ring, pushed out to a square of side 1.
+BOX = RING / (2 * np.maximum(abs(RING.real), abs(RING.imag)))
 # They vanish by themselves if the node dies.
 LIFETIME = Duration(nanosec=500_000_000)
 BLUE, GREY, RED = (0.1, 0.6, 1.0), (0.8, 0.8, 0.8), (1.0, 0.3, 0.2)
@@ -42,6 +47,7 @@ class Markers:
                 0.5,
             ),
             ("radius", Marker.LINE_LIST, _segments(circles), 0.02, GREY, 0.4),
+            ("bodies", Marker.LINE_LIST, _segments(_boxes(result.forecast, rows)), 0.05, BLUE, 1.0),
         )
         markers = []
         for name, kind, points, size_m, colour, alpha in shapes:
@@ -61,6 +67,18 @@ class Markers:
         for point, value in zip(kept, points.tolist(), strict=False):
             point.x, point.y = value.real, value.imag
         return kept[: len(points)]
+
+
+def _boxes(forecast: Forecast, rows: Indices) -> Points:
+    """(bodies, knots): where each is now. One that may lie any way is the circle that holds it."""
+    owners, sizes_m, headings = forecast.bodies
+    shown = np.isin(owners, rows)
+    (lengths_m, widths_m), (middles_rad, swings_rad) = sizes_m[shown].T, headings[shown, -1, 0].T
+    boxes = np.outer(lengths_m, BOX.real) + 1j * np.outer(widths_m, BOX.imag)
+    rings = np.outer(np.hypot(lengths_m, widths_m) / 2, RING)
+    shapes = np.where(swings_rad[:, None] < DISC_AT_RAD, boxes, rings)
+    centres = as_points(forecast.positions)[owners[shown], None]
+    return centres + shapes * np.exp(1j * middles_rad[:, None])
 
 
 def _segments(lines: Points) -> Points:

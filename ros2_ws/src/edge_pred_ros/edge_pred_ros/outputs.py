@@ -116,6 +116,10 @@ def _state_message(result: TickResult, header: Header) -> State:
         message.course_owners = array.array("I", forecast.course_owners.tolist())
         for name in ("positions", "velocities", "covariances", "spreads_m", "courses"):
             _fill(message, name, getattr(forecast, name))
+        message.things = array.array("I", np.flatnonzero(~forecast.is_person).tolist())
+        message.body_owners = array.array("I", forecast.bodies.owners.tolist())
+        _fill(message, "body_sizes_m", forecast.bodies.sizes_m)
+        _fill(message, "body_headings", forecast.bodies.headings)
     return message
 
 

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <functional>
 #include <numeric>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -27,6 +28,18 @@ struct Course {
   float spread_m = 0, growth_m_s = 0;
 };
 
+// A body lies within `swing_rad` either side of the middle.
+struct Heading {
+  float middle_rad = 0, swing_rad = 0;
+};
+
+// Something that a person's disc does not hold, such as a bed.
+struct Body {
+  float length_m = 0, width_m = 0;
+  // [mode][step], from the forecast's stamp on. The course's follow the last mode's.
+  std::vector<std::vector<Heading>> headings;
+};
+
 struct Person {
   Point position, velocity;
   float age_s = 0;
@@ -34,6 +47,8 @@ struct Person {
   Floats probabilities;      // [mode]
   Floats spreads_m;          // [step]
   std::vector<Course> courses;
+  std::optional<Body> body;
+  bool is_thing = false;
 };
 
 struct Crowd {
@@ -45,7 +60,8 @@ struct Crowd {
 struct Arrays {
   std::size_t people = 0, modes = 0;
   Floats times_s, ages_s, positions, velocities, paths, probabilities, spreads_m, courses;
-  std::vector<std::uint32_t> course_owners;
+  std::vector<std::uint32_t> course_owners, things, body_owners;
+  Floats body_sizes_m, body_headings;
 };
 
 constexpr std::size_t kMaxPeople = 1000, kMaxModes = 64, kMaxSteps = 100;
@@ -86,6 +102,37 @@ inline void add_courses(const Arrays& arrays, std::vector<Person>& people) {
       throw std::invalid_argument("courses has a spread that is not above 0, or that shrinks");
     }
     people[owner].courses.push_back(course);
+  }
+}
+
+inline void add_bodies(const Arrays& arrays, std::vector<Person>& people) {
+  for (const std::uint32_t thing : arrays.things) {
+    if (thing >= people.size()) {
+      throw std::invalid_argument("things must name people");
+    }
+    people[thing].is_thing = true;
+  }
+  const std::size_t bodies = arrays.body_owners.size();
+  const std::size_t modes = arrays.modes + 1;
+  const std::size_t steps = arrays.times_s.size() + 1;
+  check("body_sizes_m", arrays.body_sizes_m, bodies * 2, 0);
+  check("body_headings", arrays.body_headings, bodies * modes * steps * 2, -kMaxValue);
+  auto size_m = arrays.body_sizes_m.begin();
+  auto value = arrays.body_headings.begin();
+  for (const std::uint32_t owner : arrays.body_owners) {
+    if (owner >= people.size() || people[owner].body) {
+      throw std::invalid_argument("body_owners must name people, each at most once");
+    }
+    Body body{*size_m++, *size_m++, std::vector(modes, std::vector<Heading>(steps))};
+    for (auto& own : body.headings) {
+      for (Heading& heading : own) {
+        heading = {*value++, *value++};
+        if (heading.swing_rad < 0) {
+          throw std::invalid_argument("body_headings has a swing below 0");
+        }
+      }
+    }
+    people[owner].body = std::move(body);
   }
 }
 
@@ -139,6 +186,7 @@ inline Crowd crowd_of(const Arrays& arrays) {
     }
   }
   add_courses(arrays, crowd.people);
+  add_bodies(arrays, crowd.people);
   return crowd;
 }
 
@@ -153,6 +201,14 @@ struct Placement {
   [[nodiscard]] Point placed(Point point) const {
     const Point result = turned(point);
     return {result.x + shift.x, result.y + shift.y};
+  }
+  void turn(Body& body) const {
+    const float yaw_rad = std::atan2(sin, cos);
+    for (auto& own : body.headings) {
+      for (Heading& heading : own) {
+        heading.middle_rad += yaw_rad;
+      }
+    }
   }
 };
 
@@ -197,6 +253,9 @@ inline Crowd round_robot(const Crowd& crowd, const Placement& placement, Point r
       course.position = placement.placed(course.position);
       course.velocity = placement.turned(course.velocity);
     }
+    if (person.body) {
+      placement.turn(*person.body);
+    }
   }
   return near;
 }
@@ -213,6 +272,15 @@ inline Crowd take_standing(Crowd& crowd) {
   Crowd standing{crowd.times_s, {first, people.end()}};
   people.erase(first, people.end());
   return standing;
+}
+
+// Where someone not seen for longer stands is a guess.
+constexpr float kSeenWithinS = 0.3F;
+
+// Whether a walker's marks may leave the costmap. Someone with several courses may be in either
+// place, and a thing's box is less sure than its marks.
+inline bool may_hide(const Person& person) {
+  return person.age_s <= kSeenWithinS && person.courses.size() <= 1 && !person.is_thing;
 }
 
 }  // namespace edge_pred_nav2

@@ -8,6 +8,7 @@
 
 #include "edge_pred_nav2/blocks.hpp"
 #include "edge_pred_nav2/crowd.hpp"
+#include "edge_pred_nav2/outline.hpp"
 
 namespace edge_pred_nav2 {
 
@@ -44,55 +45,78 @@ struct Slice {
   float part = 0, left = 0;
 };
 
+// The square of the closest approach to a disc's centre, on a move that ended at `off` from it.
+inline float closest_m2(Point off, Point move, float contact_m) {
+  const float unswept_m2 = kUnsweptRadii * kUnsweptRadii * contact_m * contact_m;
+  const float move_m2 = std::max((move.x * move.x) + (move.y * move.y), unswept_m2);
+  const float earlier =
+      std::min(std::max((off.x * move.x) + (off.y * move.y), 0.0F), move_m2 - unswept_m2) / move_m2;
+  const float dx = off.x - (earlier * move.x);
+  const float dy = off.y - (earlier * move.y);
+  return (dx * dx) + (dy * dy);
+}
+
 // By the closest approach within the slice. The whole weight counts wherever they touch.
-inline void meet(const Sweep sweep, const Leg leg, const Slice slice, const Block block,
-                 Floats& chance) {
+template <typename Closest>
+void meet(const Sweep sweep, const Closest closest, const Leg leg, const Slice slice,
+          const Block block, Floats& chance) {
   const float reach_m2 = sweep.reach_m * sweep.reach_m;
   const float scale = 1 / std::max(reach_m2 - (sweep.contact_m * sweep.contact_m), 1 / kMaxValue);
-  const float unswept_m2 = kUnsweptRadii * kUnsweptRadii * sweep.contact_m * sweep.contact_m;
   for (std::size_t index = block.first; index < block.first + block.count; ++index) {
     const float own_x = leg.to->x[index] - leg.from->x[index];
     const float own_y = leg.to->y[index] - leg.from->y[index];
     const float x = leg.to->x[index] - (slice.left * own_x) - sweep.place.x;
     const float y = leg.to->y[index] - (slice.left * own_y) - sweep.place.y;
-    const float move_x = (slice.part * own_x) - sweep.move.x;
-    const float move_y = (slice.part * own_y) - sweep.move.y;
-    const float move_m2 = std::max((move_x * move_x) + (move_y * move_y), unswept_m2);
-    const float earlier =
-        std::min(std::max((x * move_x) + (y * move_y), 0.0F), move_m2 - unswept_m2) / move_m2;
-    const float dx = x - (earlier * move_x);
-    const float dy = y - (earlier * move_y);
-    const float share = std::min(std::max((reach_m2 - (dx * dx) - (dy * dy)) * scale, 0.0F), 1.0F);
+    const Point move{(slice.part * own_x) - sweep.move.x, (slice.part * own_y) - sweep.move.y};
+    const float share =
+        std::min(std::max((reach_m2 - closest(Point{x, y}, move)) * scale, 0.0F), 1.0F);
     chance[index] = std::max(chance[index], sweep.weight * share * share);
   }
 }
 
-// `blocks` are those of the leg's end.
-inline void raise_to_floor(const Crowd& crowd, const Leg leg, std::vector<Block> blocks,
-                           float contact_m, Floats& chance) {
+// The blocks of a leg's end, grown to hold its start.
+inline std::vector<Block> blocks_over(const Leg leg, std::vector<Block> blocks) {
   for (Block& block : blocks) {
     const Box before = block_of(*leg.from, block.first, block.first + block.count).box;
     block.box.include(before.low);
     block.box.include(before.high);
   }
+  return blocks;
+}
+
+// By one person's courses. `blocks` hold the whole leg.
+inline void raise_to_floor(const Person& person, const Floats& times_s, const Leg leg,
+                           const std::vector<Block>& blocks, Contact contact, Floats& chance) {
   const int slices = std::max(static_cast<int>(std::ceil(leg.span_s / kSliceS)), 1);
   const float part = 1 / static_cast<float>(slices);
   for (int back = 0; back < slices; ++back) {
     const Slice slice{part, part * static_cast<float>(back)};
     const float end_s = leg.time_s - (slice.left * leg.span_s);
-    for (const Person& person : crowd.people) {
+    const auto raise = [&](float contact_m, float extent_m, const auto closest) {
       for (const Course& course : person.courses) {
         const Sweep sweep = sweep_of(course, end_s, part * leg.span_s, contact_m);
+        const float reach_m = sweep.reach_m - contact_m + extent_m;
         Box swept;
         swept.include(sweep.place);
         swept.include({sweep.place.x - sweep.move.x, sweep.place.y - sweep.move.y});
         for (const Block& block : blocks) {
           const auto [x, y] = block.box.gap(swept);
-          if (sweep.weight >= kFaintWeight && (x * x) + (y * y) < sweep.reach_m * sweep.reach_m) {
-            meet(sweep, leg, slice, block, chance);
+          if (sweep.weight >= kFaintWeight && (x * x) + (y * y) < reach_m * reach_m) {
+            meet(sweep, closest, leg, slice, block, chance);
           }
         }
       }
+    };
+    if (person.body) {
+      const Outline outline(*person.body, person.probabilities.size(), moment_of(times_s, end_s),
+                            contact);
+      raise(outline.contact_m(), outline.extent_m(), [outline](Point off, Point move) {
+        const float off_m = outline.swept_distance_m(off, move);
+        return off_m * off_m;
+      });
+    } else {
+      raise(contact.both_m, contact.both_m,
+            [contact](Point off, Point move) { return closest_m2(off, move, contact.both_m); });
     }
   }
 }

@@ -10,6 +10,7 @@
 #include "edge_pred_nav2/blocks.hpp"
 #include "edge_pred_nav2/crowd.hpp"
 #include "edge_pred_nav2/floor.hpp"
+#include "edge_pred_nav2/outline.hpp"
 
 namespace edge_pred_nav2 {
 
@@ -42,11 +43,40 @@ class SoftDisc {
   float reach_m2_, top_m2_, scale_;
 };
 
-// A person takes one path, so theirs add up. People are taken to be independent.
+// Where one person's paths are at one moment.
+struct Places {
+  std::vector<Point> points;  // [mode]
+  Box box;
+  float spread_m = 0;
+
+  void take(const Person& person, Moment moment) {
+    const std::size_t step = moment.step;
+    const std::size_t steps = person.spreads_m.size();
+    spread_m = moment.between(person.spreads_m[step == 0 ? 0 : step - 1], person.spreads_m[step]);
+    points.resize(person.probabilities.size());
+    box = {};
+    for (std::size_t mode = 0; mode < points.size(); ++mode) {
+      const Point to = person.paths[(mode * steps) + step];
+      const Point from = step == 0 ? person.position : person.paths[(mode * steps) + step - 1];
+      points[mode] = {moment.between(from.x, to.x), moment.between(from.y, to.y)};
+      box.include(points[mode]);
+    }
+  }
+};
+
+using Shares = std::array<float, kBlockPoints>;
+
+// A person takes one path, so theirs add up to `own`. People are taken to be independent.
+inline void add_shares(const Shares& own, const Block block, Floats& chance) {
+  for (std::size_t index = 0; index < block.count; ++index) {
+    chance[block.first + index] += (1 - chance[block.first + index]) * std::min(own[index], 1.0F);
+  }
+}
+
 inline void add_person(const SoftDisc disc, const std::vector<Point>& places,
                        const Floats& probabilities, const Points& points, const Block block,
                        Floats& chance) {
-  std::array<float, kBlockPoints> own{};
+  Shares own{};
   for (std::size_t mode = 0; mode < places.size(); ++mode) {
     const Point at = places[mode];
     if (!disc.reaches(block.box.gap({at, at}))) {
@@ -57,47 +87,72 @@ inline void add_person(const SoftDisc disc, const std::vector<Point>& places,
                                points.y[block.first + index] - at.y);
     }
   }
-  for (std::size_t index = 0; index < block.count; ++index) {
-    chance[block.first + index] += (1 - chance[block.first + index]) * std::min(own[index], 1.0F);
+  add_shares(own, block, chance);
+}
+
+inline void add_body(const std::vector<Outline>& outlines, const Places& places,
+                     const Floats& probabilities, const Points& points, const Block block,
+                     Floats& chance) {
+  Shares own{};
+  for (std::size_t mode = 0; mode < outlines.size(); ++mode) {
+    const Point at = places.points[mode];
+    const Outline outline = outlines[mode];
+    if (!SoftDisc(outline.extent_m(), places.spread_m).reaches(block.box.gap({at, at}))) {
+      continue;
+    }
+    const SoftDisc disc(outline.contact_m(), places.spread_m);
+    for (std::size_t index = 0; index < block.count; ++index) {
+      const Point off{points.x[block.first + index] - at.x, points.y[block.first + index] - at.y};
+      own[index] += disc.share(probabilities[mode], outline.distance_m(off), 0);
+    }
+  }
+  add_shares(own, block, chance);
+}
+
+inline void add_paths(const Person& person, Moment moment, const Points& points,
+                      const std::vector<Block>& blocks, Contact contact, Places& places,
+                      Floats& chance) {
+  places.take(person, moment);
+  std::vector<Outline> outlines;
+  for (std::size_t mode = 0; person.body && mode < places.points.size(); ++mode) {
+    outlines.emplace_back(*person.body, mode, moment, contact);
+  }
+  const SoftDisc disc(person.body ? outlines[0].extent_m() : contact.both_m, places.spread_m);
+  for (const Block& block : blocks) {
+    if (!disc.reaches(block.box.gap(places.box))) {
+      continue;
+    }
+    if (person.body) {
+      add_body(outlines, places, person.probabilities, points, block, chance);
+    } else {
+      add_person(disc, places.points, person.probabilities, points, block, chance);
+    }
   }
 }
 
 // For each point of a leg. Past the horizon nothing is known, so it is 0.
-inline Floats risk(const Crowd& crowd, const Leg leg, float contact_m) {
-  const Points& points = *leg.to;
-  const float time_s = leg.time_s;
-  const std::size_t count = points.x.size();
-  const std::size_t steps = crowd.times_s.size();
-  const auto step = static_cast<std::size_t>(
-      std::lower_bound(crowd.times_s.begin(), crowd.times_s.end(), time_s) - crowd.times_s.begin());
-  Floats chance(count);
-  if (count == 0 || crowd.people.empty() || step == steps) {
+inline Floats risk(const Crowd& crowd, const Leg leg, Contact contact) {
+  Floats chance(leg.to->x.size());
+  if (chance.empty() || crowd.people.empty() || leg.time_s > crowd.times_s.back()) {
     return chance;
   }
-  const float before_s = step == 0 ? 0 : crowd.times_s[step - 1];
-  const float part = std::max(time_s - before_s, 0.0F) / (crowd.times_s[step] - before_s);
-  const auto between = [&](float from, float to) { return from + ((to - from) * part); };
-  const std::vector<Block> blocks = blocks_of(points);
-
-  std::vector<Point> places;
-  for (const Person& person : crowd.people) {
-    const Floats& spreads_m = person.spreads_m;
-    const SoftDisc disc(contact_m, between(spreads_m[step == 0 ? 0 : step - 1], spreads_m[step]));
-    places.resize(person.probabilities.size());
-    Box round_all;
-    for (std::size_t mode = 0; mode < places.size(); ++mode) {
-      const Point to = person.paths[(mode * steps) + step];
-      const Point from = step == 0 ? person.position : person.paths[(mode * steps) + step - 1];
-      places[mode] = {between(from.x, to.x), between(from.y, to.y)};
-      round_all.include(places[mode]);
+  const Moment moment = moment_of(crowd.times_s, leg.time_s);
+  const std::vector<Block> blocks = blocks_of(*leg.to);
+  const std::vector<Block> swept = blocks_over(leg, blocks);
+  Places places;
+  // In the order of Forecast.risk, since a floor is not a product.
+  for (const bool are_bodies : {false, true}) {
+    for (const Person& person : crowd.people) {
+      if (person.body.has_value() == are_bodies) {
+        add_paths(person, moment, *leg.to, blocks, contact, places, chance);
+      }
     }
-    for (const Block& block : blocks) {
-      if (disc.reaches(block.box.gap(round_all))) {
-        add_person(disc, places, person.probabilities, points, block, chance);
+    for (const Person& person : crowd.people) {
+      if (person.body.has_value() == are_bodies) {
+        raise_to_floor(person, crowd.times_s, leg, swept, contact, chance);
       }
     }
   }
-  raise_to_floor(crowd, leg, blocks, contact_m, chance);
   return chance;
 }
 
@@ -105,6 +160,10 @@ struct Scoring {
   float contact_m = 0, half_life_s = 0;
   // How long ago the forecast's stamp was.
   float age_s = 0;
+  // The part of `contact_m` that a body's box replaces.
+  float person_radius_m = 0;
+
+  [[nodiscard]] Contact contact() const { return {contact_m, person_radius_m}; }
 };
 
 // Where all the rollouts are, `step_s` from now, twice that, and so on.
@@ -127,7 +186,7 @@ inline Floats risk(const Crowd& crowd, const Rollouts& rollouts, std::size_t ste
   }
   const float time_s = scoring.age_s + (static_cast<float>(step + 1) * rollouts.step_s);
   const Points* from = step == 0 ? &start : &rollouts.steps[step - 1];
-  return risk(crowd, {from, &to, rollouts.step_s, time_s}, scoring.contact_m);
+  return risk(crowd, {from, &to, rollouts.step_s, time_s}, scoring.contact());
 }
 
 // For each rollout, its risk summed over time, in seconds. Later risk counts less, since later
@@ -162,7 +221,7 @@ inline Floats path_risk(const Crowd& crowd, const Points& path, float speed_m_s,
     const float ahead_s = static_cast<float>(step) * kStepS;
     const float furthest_m = speed_m_s * ahead_s;
     const Floats chance =
-        risk(crowd, {&path, &path, kStepS, scoring.age_s + ahead_s}, scoring.contact_m);
+        risk(crowd, {&path, &path, kStepS, scoring.age_s + ahead_s}, scoring.contact());
     for (std::size_t index = 0; index < most.size(); ++index) {
       if (along_m[index] >= furthest_m / 2 && along_m[index] <= furthest_m) {
         most[index] = std::max(most[index], chance[index]);

@@ -5,11 +5,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from edge_pred import InputError
 from edge_pred.offline.data.generated import generated_crowd
 from edge_pred.offline.data.read import read_recording
+from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.driving.crossings import Crossing
 from edge_pred.offline.driving.scene import Scene
+from edge_pred.offline.driving.trial import Trial
 from edge_pred.tracking.observation import Measurements, Observation
+from tests import maps
 from tests.messages import drive, write_bag
 from tests.scenes import table_of
 
@@ -35,6 +39,50 @@ def test_a_bag_gives_a_table_results_a_plot_and_an_animation(cli, tmp_path):
         assert film.n_frames > 80 and plot.width > 1000
 
 
+@pytest.fixture
+def corridor(tmp_path):
+    times_s = np.arange(0, 16, 0.1)
+    xy = np.column_stack([times_s - 8, 0.2 + 0 * times_s])
+    table = table_of(tmp_path / "a.csv", Recording.from_rows("a", times_s, [1] * len(xy), xy))
+    walls = maps.drawn([-14 + 1j, 14 + 1j], [-14 - 1j, 14 - 1j], thickness_m=0.1)
+    return table, "--map", maps.saved(tmp_path, walls), "--drives", 1, "--out", tmp_path
+
+
+def test_with_a_map_the_drive_stays_in_the_corridor_and_is_drawn_with_it(cli, corridor, tmp_path):
+    status, printed = cli("drive", *corridor, "--view-fov", 90)
+    assert status == 0 and "sees 90° and 10 m" in printed and "drove into, just seen" in printed
+    stored = json.loads((tmp_path / "drive.json").read_text(), parse_constant=pytest.fail)
+    assert np.abs(stored["drives"][0]["route_m"])[:, 1].max() < 0.7
+    assert stored["view"]["fov_rad"] == pytest.approx(np.pi / 2)
+    assert "walked_into" in stored["costs"]["risk"]["by_drive"]
+    for name in ("drive.gif", "drive.png"):
+        with Image.open(tmp_path / name) as picture:
+            pixels = np.asarray(picture.convert("RGB"), int)
+        is_wall = np.abs(pixels - 0x4D).max(axis=2) < 20
+        is_seen = (pixels[..., :2].min(axis=2) > 230) & (pixels[..., 2] < 210)
+        assert is_wall.sum(axis=1).max() > 300 and is_seen.sum() > 1000
+
+
+def test_a_robot_that_fits_nowhere_is_refused(cli, corridor):
+    status, printed = cli("drive", *corridor, "--robot-radius", 1)
+    assert status == 1 and "does the robot fit" in printed
+
+
+@pytest.mark.parametrize(("arguments", "remembers"), [((), True), (("--empty-memory",), False)])
+def test_a_ward_is_known_from_earlier_passes_or_not(
+    cli, tmp_path, monkeypatch, arguments, remembers
+):
+    def stop(scenes, arms, robot, predictor, react):
+        _, scene = next(iter(scenes))
+        assert scene.crossing.route and predictor._site.has_walls
+        raise InputError(f"remembers: {bool(scene.memory)}")
+
+    monkeypatch.setattr(Trial, "run", stop)
+    monkeypatch.setattr("edge_pred.offline.driving.indoors.ward.WORKED_S", 40.0)
+    _, printed = cli("drive", "--ward", 0, "--drives", 1, "--out", tmp_path, *arguments)
+    assert f"remembers: {remembers}" in printed
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -42,6 +90,12 @@ def test_a_bag_gives_a_table_results_a_plot_and_an_animation(cli, tmp_path):
         (("--robot-speed", "nan"), "speed_m_s must be a finite number"),
         (("--noise", 3), "--noise must be from 0 to 0.5 m"),
         (("--drives", 2, "--show", 3), "there are 2 drives"),
+        (("--view-fov", 1.9), "--view-fov must be from 10 to 360 degrees"),
+        (("--view-range", "nan"), "--view-range must be from 1 to 100 m"),
+        (("--lag", -1), "--lag must be from 0 to 0.5 s"),
+        (("--view-fov", 90), "--view-fov has no effect without --map or --ward"),
+        (("--own-route",), "--own-route has no effect without --map"),
+        (("--ward", 1), "takes no TRACKS"),
     ],
 )
 def test_bad_settings_are_refused_before_any_drive(cli, table, tmp_path, arguments, cause):

@@ -1,4 +1,4 @@
-"""Choosing hard drives in a recording: going straight at full speed would hit a walker."""
+"""Choosing hard drives in a recording: keeping on at full speed would hit a walker."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -10,6 +10,8 @@ from edge_pred.core.errors import InputError
 from edge_pred.core.settings import TICK_S
 from edge_pred.core.types import Floats, Indices, Points
 from edge_pred.offline.data.recording import Recording
+from edge_pred.offline.driving.indoors.route import Route
+from edge_pred.offline.driving.indoors.routing import Router
 from edge_pred.offline.driving.robot import LENGTH_S, TIMEOUT_S, Robot
 
 # Forecasters watch for this long before the robot sets off.
@@ -32,6 +34,20 @@ class Crossing(NamedTuple):
     start_m: complex
     goal_m: complex
     seed: int
+    route: Route | None = None  # among walls; on an open floor the robot makes for the goal
+
+    @classmethod
+    def along(cls, route: Route, recording: Recording, start_s: float, seed: int) -> "Crossing":
+        start_m, goal_m = route.points_m[[0, -1]].tolist()
+        return cls(recording, start_s, start_m, goal_m, seed, route)
+
+    @property
+    def length_s(self) -> float:
+        return self.route.length_s if self.route else LENGTH_S
+
+    @property
+    def timeout_s(self) -> float:
+        return max(self.length_s / LENGTH_S, 1) * TIMEOUT_S
 
 
 def true_places(recording: Recording, stamps_s: Floats) -> tuple[Indices, Points]:
@@ -44,12 +60,17 @@ def true_places(recording: Recording, stamps_s: Floats) -> tuple[Indices, Points
 
 
 def hard_crossings(
-    recordings: Sequence[Recording], count: int, robot: Robot, seed: int = 0
+    recordings: Sequence[Recording],
+    count: int,
+    robot: Robot,
+    seed: int = 0,
+    router: Router | None = None,
 ) -> list[Crossing]:
     """Up to `count`, spread over the recordings as their walkers are."""
     rng = np.random.default_rng(seed)
     # After a jump of the pose or of a track, nobody may seem to have crossed the gap.
-    whole = [one.unbroken() for one in recordings if len(one.sightings)]
+    numbers = [number for number, one in enumerate(recordings) if len(one.sightings)]
+    whole = [recordings[number].unbroken() for number in numbers]
     meetings = [_meetings(one) for one in whole]
     walking_s = np.array([len(m) * r.interval_s for m, r in zip(meetings, whole, strict=True)])
     if not walking_s.any():
@@ -62,9 +83,19 @@ def hard_crossings(
     def tries() -> Iterator[Crossing]:
         for _ in range(count * TRIES_PER_DRIVE):
             number = rng.choice(len(whole), p=walking_s / walking_s.sum())
-            yield _aimed(whole[number], rng.choice(meetings[number]), robot, rng)
+            row = rng.choice(meetings[number])
+            straight = _aimed(whole[number], row, robot, rng)
+            if not router:
+                yield straight
+                continue
+            meeting_m = complex(whole[number].sightings.points[row])
+            lengths_m = abs(meeting_m - straight.start_m), abs(straight.goal_m - meeting_m)
+            if route := router(numbers[number], meeting_m, lengths_m, straight.seed):
+                yield Crossing.along(route, whole[number], straight.start_s, straight.seed)
 
-    found = list(islice((one for one in tries() if _is_fair(one, robot)), count))
+    found = list(islice((one for one in tries() if is_fair(one, robot)), count))
+    if not found and router:
+        raise InputError(router.failure)
     if not found:
         raise InputError("the crowd is so dense that the robot has no room to start or to arrive")
     return found
@@ -97,10 +128,10 @@ def _aimed(recording: Recording, row: int, robot: Robot, rng: np.random.Generato
     )
 
 
-def _is_fair(crossing: Crossing, robot: Robot) -> bool:
-    times_s = np.arange(0, TIMEOUT_S, 2 * TICK_S)
+def is_fair(crossing: Crossing, robot: Robot) -> bool:
+    times_s = np.arange(0, crossing.timeout_s, 2 * TICK_S)
     _, places = true_places(crossing.recording, crossing.start_s + times_s)
     clear_m = robot.contact_m + CLEAR_M
     at_start = np.abs(places[:, times_s <= CLEAR_FOR_S] - crossing.start_m) < clear_m
-    at_goal = np.abs(places[:, times_s >= LENGTH_S] - crossing.goal_m) < clear_m
+    at_goal = np.abs(places[:, times_s >= crossing.length_s] - crossing.goal_m) < clear_m
     return not at_start.any() and at_goal.any(axis=0).mean() < GOAL_TAKEN_SHARE

@@ -1,6 +1,6 @@
 """What a robot would have learned of the site before each drive, in one pass of a recording."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from edge_pred.localisation.keyframes import MAX_PAUSE_S, keyframes_in
 from edge_pred.memory.file import StoredMemory
 from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.driving.crossings import WARM_UP_S, Crossing, true_places
+from edge_pred.offline.driving.indoors.patrol import passes
 from edge_pred.offline.driving.scene import Scene, tracked
 from edge_pred.pipeline import Pipeline
 from edge_pred.predictor import Predictor
@@ -22,27 +23,42 @@ def experienced_scenes(
     noise_m: float | None,
     predictor: Predictor,
     loaded: StoredMemory | None = None,
+    patrolled: Sequence[Crossing] = (),
 ) -> Iterator[tuple[int, Scene]]:
-    """Each crossing's index and scene, by recording and time. `loaded` is the predictor's file."""
+    """Each crossing's index and scene, by recording and time. `loaded` is the predictor's file.
+
+    Among walls the robot has learned on the routes of `patrolled`, by default the crossings' own.
+    """
     by_recording: dict[int, list[tuple[int, Crossing]]] = {}
     for index, crossing in sorted(enumerate(crossings), key=lambda one: one[1].start_s):
         by_recording.setdefault(id(crossing.recording), []).append((index, crossing))
     for own in by_recording.values():
         scenes = ((index, Scene.of(crossing, noise_m)) for index, crossing in own)
         if predictor.manifest.sampling.pieces:
-            messages = _messages(own[0][1].recording, noise_m)
-            yield from _with_memories(scenes, messages, predictor, loaded)
+            first = own[0][1]
+            here = [one for one in patrolled or crossings if one.recording is first.recording]
+            runs = passes(here, noise_m) if first.route else [_messages(first.recording, noise_m)]
+            yield from _with_memories(scenes, runs, predictor, loaded)
         else:
             yield from scenes
 
 
 def _with_memories(
     scenes: Iterator[tuple[int, Scene]],
-    messages: Iterator[Measurements],
+    runs: Iterable[Iterable[Measurements]],
     predictor: Predictor,
     loaded: StoredMemory | None,
 ) -> Iterator[tuple[int, Scene]]:
     pipeline = Pipeline(predictor.manifest.sampling, predictor.tracking, predictor.adapt, loaded)
+
+    def in_turn() -> Iterator[Measurements]:
+        for number, run in enumerate(runs):
+            # A pass starts somewhere else, which must not be taken for a relocalisation.
+            if number and pipeline.site.memory is not None:
+                pipeline.reset(pipeline.site.memory.part())
+            yield from run
+
+    messages = in_turn()
     due = next(messages, None)
     for index, scene in scenes:
         until_s = scene.crossing.start_s - WARM_UP_S
@@ -50,7 +66,9 @@ def _with_memories(
             pipeline.observe(due)
             due = next(messages, None)
         assert pipeline.site.memory is not None
-        memory = pipeline.site.memory.part(scene.places[np.isfinite(scene.places)])
+        # Among walls a cost may ask where people could be, so where they are must not show.
+        needed = None if scene.crossing.route else scene.places[np.isfinite(scene.places)]
+        memory = pipeline.site.memory.part(needed)
         # A table has no rows while nobody is there, and the memory ages meanwhile.
         if np.isfinite(paused_s := until_s - pipeline.tracker.newest_stamp_s):
             memory.keyframe += keyframes_in(paused_s)

@@ -40,12 +40,14 @@ class Perception:
         self._filters: dict[Tuning, tuple[RepairedKalman, int]] = {}
         self._now_s = 0.0
 
-    def advance(self, now_s: float, messages: list[Message], pose: Pose | None = None) -> None:
-        """`pose` is the robot's now. The messages are from since the last call."""
+    def advance(
+        self, now_s: float, messages: list[Message], pose: Pose | None = None, lag_s: float = 0.0
+    ) -> None:
+        """The messages have come since the last call. `pose` is the robot's `lag_s` ago."""
         pose = pose if self._sampling.robots else None
         old, self._pose = self._pose, pose
         self._poses += [
-            _between(old, pose, (one.stamp_s - self._now_s) / (now_s - self._now_s))
+            _between(old, pose, (one.stamp_s + lag_s - self._now_s) / (now_s - self._now_s))
             if old and pose
             else pose
             for one in messages

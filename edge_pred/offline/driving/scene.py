@@ -10,9 +10,8 @@ from edge_pred.core.transforms import as_points
 from edge_pred.core.types import Indices, Mask, Points
 from edge_pred.memory.grid import Memory
 from edge_pred.offline.driving.crossings import WARM_UP_S, Crossing, true_places
-from edge_pred.offline.driving.robot import TIMEOUT_S
 
-WARM_UP_TICKS, DRIVE_TICKS = round(WARM_UP_S / TICK_S), round(TIMEOUT_S / TICK_S)
+WARM_UP_TICKS = round(WARM_UP_S / TICK_S)
 # People who never come this near to the straight drive's circle are left out.
 MARGIN_M = 4.0
 
@@ -30,13 +29,18 @@ class Scene(NamedTuple):
     places: Points  # (people, ticks); NaN where absent
     messages: list[list[Message]]  # those that arrive by each tick
     memory: Memory | None = None  # at tick 0; with none, the one that the predictor loaded
+    is_resampled: bool = False  # whether the messages are a stand-in's, at 10 Hz
 
     @classmethod
     def of(cls, crossing: Crossing, noise_m: float | None = None) -> "Scene":
         """With `noise_m`, a 10 Hz tracker with that noise stands in for the recording's own."""
-        recording, times_s = crossing.recording, np.arange(-WARM_UP_TICKS, DRIVE_TICKS + 1) * TICK_S
+        recording, route, margin_m = crossing.recording, crossing.route, MARGIN_M
+        times_s = np.arange(-WARM_UP_TICKS, round(crossing.timeout_s / TICK_S) + 1) * TICK_S
         tracks, places = true_places(recording, crossing.start_s + times_s)
-        near = come_near(places, crossing.start_m, crossing.goal_m)
+        if route:
+            middle_m = (crossing.start_m + crossing.goal_m) / 2
+            margin_m += np.abs(route.points_m - middle_m).max() - abs(crossing.goal_m - middle_m)
+        near = come_near(places, crossing.start_m, crossing.goal_m, margin_m)
         tracks, places = tracks[near], places[near]
         if noise_m is None:
             return cls(crossing, places, _as_recorded(crossing, tracks, times_s))
@@ -44,7 +48,7 @@ class Scene(NamedTuple):
         messages = [
             [Message(at_s, *one)] for at_s, one in zip(times_s.tolist(), noisy, strict=True)
         ]
-        return cls(crossing, places, messages)
+        return cls(crossing, places, messages, is_resampled=True)
 
 
 def come_near(

@@ -1,5 +1,7 @@
 """The shortest way to each exit over a lattice, since a map has too many corners to link them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 from scipy.sparse import csr_matrix
@@ -16,6 +18,7 @@ from edge_pred.venues.venues import Venues
 from edge_pred.walls.occupancy import OccupancyMap
 
 SPACING_M = 0.1
+NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1))
 # Routes keep this far from walls where they can, and this near to the box round the venues.
 COMFORT_M, DETOUR_M = 0.3, 30.0
 MAX_AREA_M2, MAX_EXITS_TIMES_AREA_M2 = 40_000, 500_000
@@ -35,7 +38,7 @@ class MapRoutes(Routes):
         self._waypoints = lattice[is_free]
         nodes = np.full(lattice.shape, -1, np.int32)
         nodes[is_free] = np.arange(len(self._waypoints))
-        links_m = _links_m(nodes, 2 - room_m[is_free] / COMFORT_M)
+        links_m = lattice_links_m(nodes, 2 - room_m[is_free] / COMFORT_M)
         self._left_m = np.empty((len(self.exits), len(self._waypoints)))
         self._next = np.empty(self._left_m.shape, np.int32)
         for goal, venue in enumerate(self.exits):
@@ -96,18 +99,17 @@ class MapRoutes(Routes):
         return occupancy.frame_from_cells(self._first_cell + (x + 1j * y[:, None]) * self._spacing)
 
 
-def _links_m(nodes: Indices, costs: Floats) -> csr_matrix:
-    """Between each node and its eight neighbours, one way."""
-    pairs = (
-        (nodes[:, :-1], nodes[:, 1:], 1.0),
-        (nodes[:-1], nodes[1:], 1.0),
-        (nodes[:-1, :-1], nodes[1:, 1:], 2**0.5),
-        (nodes[:-1, 1:], nodes[1:, :-1], 2**0.5),
-    )
-    links_m = csr_matrix((len(costs), len(costs)))
-    for starts, ends, length in pairs:
+def lattice_links_m(
+    nodes: Indices, costs: Floats, hops: Sequence[tuple[int, int]] = NEIGHBOURS
+) -> csr_matrix:
+    """Between each node and those so many rows and columns on, one way. -1 is no node."""
+    (height, width), links_m = nodes.shape, csr_matrix((len(costs), len(costs)))
+    for rows, columns in hops:
+        left, right = max(-columns, 0), max(columns, 0)
+        starts = nodes[: height - rows, left : width - right]
+        ends = nodes[rows:, right : width - left]
         both = (starts >= 0) & (ends >= 0)
         starts, ends = starts[both], ends[both]
-        lengths_m = (costs[starts] + costs[ends]) * (length * SPACING_M / 2)
+        lengths_m = (costs[starts] + costs[ends]) * ((rows**2 + columns**2) ** 0.5 * SPACING_M / 2)
         links_m += csr_matrix((lengths_m, (starts, ends)), links_m.shape)
     return links_m

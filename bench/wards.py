@@ -1,0 +1,104 @@
+"""`edge-pred drive` among walls: in generated wards, and through real tracks with real walls."""
+
+import argparse
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from tqdm import tqdm
+
+from bench.accuracy.walls import garage
+from bench.figures import Measure, Row, run
+from bench.sites import NOISE_M
+from edge_pred import OccupancyMap, Predictor
+from edge_pred.offline.data.recording import Recording
+from edge_pred.offline.driving.costs import ARMS, KALMAN, RISK
+from edge_pred.offline.driving.crossings import Crossing, hard_crossings
+from edge_pred.offline.driving.experience import experienced_scenes
+from edge_pred.offline.driving.indoors.building import CAMERA, Building, View
+from edge_pred.offline.driving.indoors.routing import FreeRoutes, OwnRoutes
+from edge_pred.offline.driving.indoors.ward import Ward
+from edge_pred.offline.driving.robot import Robot
+from edge_pred.offline.driving.scene import Scene
+from edge_pred.offline.driving.trial import Trial
+from edge_pred.offline.plots.driving import trade_off_picture
+
+# Costs may be tuned in the first wards, and are reported in the second.
+TUNING, REPORTED = (100, 101, 102), (1, 2, 3)
+ROBOT = Robot()
+# A drive is chaotic, so rounding alone moves these by a few people.
+OUTCOMES = {
+    "time_s": (Measure("time, s", ".1f", share=0.05), 1),
+    "drove_into": (Measure("drove into", ".1f", share=0.2, margin=5), 100),
+    "drove_into_just_seen": (Measure("of those, just seen", ".1f", share=0.2, margin=5), 100),
+    "walked_into": (Measure("walked into by", ".1f", share=0.2, margin=5), 100),
+    "timeout": (Measure("timeouts", ".1%", margin=0.01), 1),
+}
+LOW, HIGH = Measure(f"drove into more than {RISK}, from", "+.1f"), Measure("to", "+.1f")
+
+
+def wards(options: argparse.Namespace) -> Iterator[Row]:
+    numbers = TUNING if options.tuning else REPORTED
+    drives = math.ceil(options.drives / len(numbers))
+    each = (Ward(number, _view(options)).crossings(drives, ROBOT) for number in numbers)
+    return _rows(Trial.joined([_driven(one, options) for one in each]), options)
+
+
+def scene_13(options: argparse.Namespace) -> Iterator[Row]:
+    return _recorded(*garage(options.data), options)
+
+
+def _recorded(
+    recording: Recording, occupancy: OccupancyMap, options: argparse.Namespace
+) -> Iterator[Row]:
+    building = Building(occupancy, _view(options))
+    router = (
+        OwnRoutes(building, ROBOT, [recording])
+        if options.own_route
+        else FreeRoutes(building, ROBOT)
+    )
+    crossings = hard_crossings([recording], options.drives, ROBOT, router=router)
+    return _rows(_driven(crossings, options), options)
+
+
+def _view(options: argparse.Namespace) -> View:
+    return View(CAMERA.range_m, math.radians(options.view_fov))
+
+
+def _driven(crossings: Sequence[Crossing], options: argparse.Namespace) -> Trial:
+    assert crossings[0].route
+    predictor = Predictor.load(options.model, map=crossings[0].route.building.map, threads=1)
+    scenes: Iterable[tuple[int, Scene]] = (
+        enumerate(Scene.of(one, NOISE_M) for one in crossings)
+        if options.empty_memory
+        else experienced_scenes(crossings, NOISE_M, predictor)
+    )
+    # Times are matched to the filter's, and intervals are against `risk`.
+    arms = {
+        name: arm for name, arm in ARMS.items() if name in (KALMAN, RISK, *(options.arm or ARMS))
+    }
+    shown = tqdm(scenes, total=len(crossings), disable=None)
+    return Trial.run(shown, arms, ROBOT, predictor, options.react)
+
+
+def _rows(trial: Trial, options: argparse.Namespace) -> Iterator[Row]:
+    print(f"\n{trial.report()}")
+    if options.plot:
+        options.plot.write_bytes(trade_off_picture(trial))
+    for arm, (mean, low, high) in trial.compared.items():
+        found = {one: factor * getattr(mean, name) for name, (one, factor) in OUTCOMES.items()}
+        yield arm, found | {LOW: 100 * low.drove_into, HIGH: 100 * high.drove_into}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model")
+    parser.add_argument("--drives", type=int, default=120, help="in each part")
+    parser.add_argument("--arm", action="append", choices=ARMS, help="beside the filter and risk")
+    parser.add_argument("--react", action="store_true", help="people give way to the robot")
+    parser.add_argument("--tuning", action="store_true", help="in the wards for tuning")
+    parser.add_argument("--empty-memory", action="store_true", help="each drive is a first pass")
+    parser.add_argument("--own-route", action="store_true", help="where the recorded robot went")
+    parser.add_argument("--view-fov", type=float, default=110.0, help="in degrees")
+    parser.add_argument("--plot", type=Path, help="a PNG to write")
+    run("wards", parser, {"wards": wards}, {"scene-13": scene_13}, comparable=("plot",))

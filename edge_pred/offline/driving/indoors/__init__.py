@@ -1,0 +1,1 @@
+"""Driving among walls: routes, what the robot can see, and generated wards."""

@@ -193,6 +193,17 @@ def test_a_live_link_wins_over_a_static_one_with_a_warning(rows, tmp_path, caplo
     assert found.level == 1 and warning in found.message
 
 
+@pytest.mark.parametrize("leftover_s", [-0.3, -0.15, 2.047])
+def test_a_static_link_never_cuts_off_a_live_footprint(leftover_s, tmp_path, caplog):
+    rows = live(child="footprint") + static("footprint", "base_link") + amcl() + tracker()
+    rows += static("odom", "base_link", at_s=leftover_s)
+    _, off_m, said = read(tmp_path, rows, caplog)
+    assert off_m < 0.01 and "also on /tf_static, to 'odom'" in said
+    ticks, found = serve(rows)
+    assert_ok(after(ticks, 0.3, 4))
+    assert "also on /tf_static, to 'odom'" in found.message
+
+
 def test_the_later_of_two_static_links_wins_with_a_warning(tmp_path, caplog):
     rows = static("base_link", "laser", 1j, at_s=-0.3) + live() + tracker()
     _, off_m, said = read(tmp_path, rows, caplog)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -13,7 +14,7 @@ from edge_pred.ros.intake.links import Link, NoTransformError
 from edge_pred.ros.intake.rigid import IDENTITY, Position, Rigid
 
 # Some trackers add a frame for each id, so the frames that were updated longest ago give way.
-MAX_MOVING_FRAMES, MAX_STATIC_FRAMES = 500, 5000
+MAX_MOVING_FRAMES, MAX_STATIC_FRAMES, MAX_RIVALS = 500, 5000, 16
 # A static link may take the place of a live one that has been silent for this long.
 ENDED_S = 2.0
 LISTED_FRAMES, REMEMBERED_ROUTES = 8, 256
@@ -39,6 +40,7 @@ class Frames:
         self.changes = 0  # how often a link has come or gone
         self.overruled: dict[str, str] = {}  # by child frame: which of its links is not used
         self._static: dict[str, Link] = {}
+        self._rivals: dict[str, Link] = {}  # static links that lost to one with another parent
         self._moving: dict[str, Link] = {}
         self._odometry: Link | None = None
         self._mounts: dict[str, dict[str, Position]] = {}
@@ -78,6 +80,7 @@ class Frames:
 
     def forget_tf(self) -> None:
         self._static, self._moving, self._mounts, self.overruled = {}, {}, {}, {}
+        self._rivals = {}
         self._changed()
 
     def names(self) -> set[str]:
@@ -157,8 +160,11 @@ class Frames:
         if old and not old.agrees_with(parent, sample):
             twice = f"{link} is also {_on_tf_static(link, old.parent)}, with another value"
             self._overrule(child, f"{twice}. The later one is used")
+            if old.parent != parent and len(self._rivals) < MAX_RIVALS:
+                self._rivals[child] = old
         if len(self._static) > MAX_STATIC_FRAMES:
             del self._static[next(iter(self._static))]
+        self._prefer_carried()
         self._mounts = {}
         self._changed()
 
@@ -168,6 +174,8 @@ class Frames:
             link = self._successor(link, parent, child)
         link.add(stamp_s, sample, self.now_s)
         self._moving[child] = link
+        if self._rivals and len(link.stamps_s) == 1:
+            self._prefer_carried()
         if len(self._moving) > MAX_MOVING_FRAMES:
             del self._moving[next(iter(self._moving))]
         # While they agree the static one serves, since nothing has to wait for it.
@@ -176,6 +184,24 @@ class Frames:
             self._overrule(child, LIVE_WINS.format(link, _on_tf_static(link, static.parent)))
             self._mounts = {}
             self._changed()
+
+    def _prefer_carried(self) -> None:
+        """Of a frame's two static parents, the one that a live link moves.
+
+        A leftover from `odom` to `base_link` would otherwise cut off a live `base_footprint`.
+        """
+        for child, rival in list(self._rivals.items()):
+            used = self._static.get(child)
+            if used and self._live_above(used) < self._live_above(rival):
+                self._static[child], self._rivals[child], self._mounts = rival, used, {}
+                twice = f"{rival} is also {_on_tf_static(rival, used.parent)}"
+                self._overrule(child, f"{twice}. That one would pin it, and is not used. Remove it")
+                self._changed()
+
+    def _live_above(self, link: Link) -> set[Link]:
+        with suppress(NoTransformError):
+            return {one for one in self.ancestry(link.parent) if one.stamps_s}
+        return set()
 
     def _successor(self, old: Link | None, parent: str, child: str) -> Link:
         link = Link(parent, child)

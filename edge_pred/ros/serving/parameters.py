@@ -80,15 +80,17 @@ class Parameters:
 
     @property
     def listens_for_maps(self) -> bool:
+        return not self.map and self._names_map_topic
+
+    @property
+    def _names_map_topic(self) -> bool:
         """A launch argument cannot be empty, so a word turns the topic off too."""
-        return not self.map and self.map_topic.lower() not in ("", "none")
+        return self.map_topic.lower() not in ("", "none")
 
     def idle(self) -> list[str]:
         """Of those that were changed, and that the others leave with no effect."""
         causes = {
-            "map_topic": "map names a file"
-            if self.map and self.map_topic.lower() not in ("", "none")
-            else "",
+            "map_topic": "map names a file" if self.map and self._names_map_topic else "",
             "memory_period_s": "" if self.memory and self.adapt else "no memory file is written",
             "build_memory_mb": "" if self.build_engines else "build_engines is false",
         }

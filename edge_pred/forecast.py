@@ -52,6 +52,8 @@ class Forecast:
     _starts: Floats | None = field(repr=False)
     # Worked out only when asked for, since many callers never ask.
     _radius_m: Callable[[float], Floats] = field(repr=False)
+    # (people, steps): how far a guess has moved a newcomer's path 0. It widens no path's risk.
+    _guessed_m: Floats | None = field(default=None, repr=False)
 
     @property
     def status(self) -> Literal["ok", "degraded"]:
@@ -60,6 +62,8 @@ class Forecast:
     def radius(self, probability: float = 0.9) -> Floats:
         """(people, steps): within how many metres of `paths[:, 0]` the person will be."""
         radii_m = self._radius_m(probability)
+        if self._guessed_m is not None:
+            radii_m += self._guessed_m
         if probability > COVERAGE_LEVEL:
             times_s, _, paths = self._paths_from_now()
             hold_courses(radii_m, float(probability), times_s, paths, self._courses)
@@ -79,7 +83,8 @@ class Forecast:
     def courses(self) -> Floats:
         """(courses, 6): x, y, vx, vy, a spread in metres and its growth in m/s, at `stamp_s`.
 
-        Each person's own comes first, in order. Any more are other readings of a doubted sample.
+        Each person's own comes first, in order. Any more are other readings of a doubted sample,
+        or the way that earlier newcomers went.
         """
         return self._courses.copy()
 
@@ -111,7 +116,8 @@ class Forecast:
         # The mean of z² holds xx - yy and 2 xy, and that of |z|² holds xx + yy.
         total_m2 = (weights @ (off_m.real**2 + off_m.imag**2))[:, 0] + self.spreads_m**2
         stretch = (weights @ off_m**2)[:, 0] / total_m2
-        variances_m2 = self._sizing_radii_m**2 / (-2 * math.log(1 - SIZING_PROBABILITY))
+        radii_m = self._sizing_radii_m + (0.0 if self._guessed_m is None else self._guessed_m)
+        variances_m2 = radii_m**2 / (-2 * math.log(1 - SIZING_PROBABILITY))
         shapes = np.stack([1 + stretch.real, stretch.imag, stretch.imag, 1 - stretch.real], -1)
         return (shapes * variances_m2[..., None]).reshape(*stretch.shape, 2, 2)
 

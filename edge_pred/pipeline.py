@@ -10,6 +10,7 @@ from edge_pred.core.settings import Sampling, Tracking
 from edge_pred.features.decoding import decode
 from edge_pred.features.encoding import Encoded, encode
 from edge_pred.features.inputs import TRACKS
+from edge_pred.features.newcomers import guess_ways
 from edge_pred.features.runners import straighten
 from edge_pred.forecast import Forecast
 from edge_pred.memory.file import StoredMemory
@@ -91,10 +92,15 @@ class Pipeline:
             now_s,
             period_s,
         )
-        starts = shifts_m = None
+        starts = shifts_m = guessed_m = None
+        memory = site.usable_memory
+        guesses = guess_ways(moving, memory, paths, probabilities, now_s, period_s)
         if site.pose and site.walls.has_map:
             positions = courses_at(people.courses, now_s)[: len(paths), :VX].copy()
             starts, shifts_m = site.walls.keep_out(people, positions, paths, site.pose)
+        if guesses:
+            people = people._replace(courses=guesses.courses)
+            guessed_m = guesses.widening_m(paths, shifts_m)
 
         scorer, reason = self.scorer, self.tracker.health.reason(now_s)
         radii = scorer.radii if scorer else None
@@ -129,6 +135,7 @@ class Pipeline:
             ),
             _people=people,
             _starts=starts,
+            _guessed_m=guessed_m,
         )
 
     def reset(self, memory: Memory | None = None) -> None:

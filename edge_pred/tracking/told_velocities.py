@@ -39,6 +39,10 @@ LEAST_AGAINST, LOST_FROM, REGAINED_UNDER = 1.5, 0.35, 0.15
 FIRST_ERROR_M_S, LEAST_ERROR_M_S, ERROR_RATE = 0.15, 0.1, 0.1
 # A velocity that is this many errors from the track's own is not that person's.
 CONFLICT_SIGMAS = 3.5
+# With less of a say in someone's course than this, it leaves their real history to the network.
+FILLED_FROM_SHARE = 0.35
+# A filled history hides the noise of the positions, for which the radii then allow this much.
+NOISE_SIGMAS = 3.0
 
 BELIEF = record_type(
     is_lost=np.bool_,
@@ -119,13 +123,14 @@ def back_filled(
     points: Points2,
     seen: Mask2,
     courses: Courses,
+    doubts_m: Floats1,
     period_s: float,
     max_speed_m_s: float,
 ) -> tuple[Points2, Mask2, Points1, Floats1, bool]:
     """Histories in which newcomers have come in a straight line, and the velocities of all.
 
     Then the error of each newcomer's velocity, with 0 for the others, and whether there are any.
-    Their `courses` change in place.
+    Their `courses` and `doubts_m` change in place.
     """
     points, seen, errors_m_s, has_any = points.copy(), seen.copy(), np.zeros(len(numbers)), False
     steps = min(max(round(VELOCITY_OVER_S / period_s), 1), points.shape[1] - 1)
@@ -137,8 +142,10 @@ def back_filled(
         is_own = track.told_s >= max(course.seen_s - SPAN_S, table.stamps_s[track.first])
         if not (is_own and length(track.told_m_s) <= max_speed_m_s):
             continue
-        if _has_merged(course, track.told_m_s, error_m2_s2):
-            errors_m_s[person], has_any = course.error_m_s, True
+        share = _merge(course, track.told_m_s, error_m2_s2)
+        if share > (FILLED_FROM_SHARE if seen[person, -2] else 0.0):
+            errors_m_s[person], has_any = math.sqrt(error_m2_s2), True
+            doubts_m[person] += NOISE_SIGMAS * math.sqrt(track.noise_m2)
             for back in range(1, steps + 1):
                 before = points[person, -1] - course.velocity_m_s * (back * period_s)
                 points[person, -1 - back], seen[person, -1 - back] = before, True
@@ -146,14 +153,14 @@ def back_filled(
 
 
 @leaf
-def _has_merged(course: Record, told_m_s: complex, error_m2_s2: float) -> bool:
-    """Weigh it with what the track shows, unless the two conflict."""
+def _merge(course: Record, told_m_s: complex, error_m2_s2: float) -> float:
+    """Weigh it with what the track shows, unless the two conflict. Returns its share."""
     own_m2_s2 = course.error_m_s**2 if course.error_m_s < UNKNOWN_M_S else math.inf
     off_m_s = told_m_s - course.velocity_m_s
     # Many trackers start each track at exactly zero, which says nothing.
     if not told_m_s or squared(off_m_s) > CONFLICT_SIGMAS**2 * (own_m2_s2 + error_m2_s2):
-        return False
+        return 0.0
     share = 1 / (1 + error_m2_s2 / own_m2_s2)
     course.velocity_m_s += share * off_m_s
     course.error_m_s = math.sqrt(share * error_m2_s2)
-    return True
+    return share

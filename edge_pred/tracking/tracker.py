@@ -117,7 +117,7 @@ class Tracker:
         return People._make((ids, *arrays, robot, *self._bodies(arrays[-2])))
 
     def with_velocities(self, people: People) -> tuple[People, Floats1 | None]:
-        """Newcomers get a past that fits the tracker's velocity, and their courses change too.
+        """Newcomers get a past that fits the tracker's velocity, and new courses and doubts.
 
         Also each such velocity's error on an axis, with 0 for everyone else; None if there is none.
         """
@@ -130,6 +130,7 @@ class Tracker:
             people.points_world,
             people.seen,
             people.courses,
+            people.doubts_m,
             self._sampling.period_s,
             self._tracking.max_speed_m_s,
         )

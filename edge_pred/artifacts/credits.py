@@ -49,6 +49,13 @@ SIT = Credit(
     False,
     "In the README of https://github.com/SPALaboratory/SiT-Dataset.",
 )
+ATC = Credit(
+    "ATC",
+    "Brščić et al.",
+    RESEARCH_USE,
+    False,
+    "On its site, https://dil.atr.jp/crest2010_HRI/ATC_dataset/, as third parties report it.",
+)
 CITR = Credit("CITR", "Yang et al.", NO_LICENCE, False, "Nowhere that we know of.")
 JUELICH_CORRIDORS = Credit(
     "Jülich corridors", "Forschungszentrum Jülich", NO_LICENCE, False, "Nowhere that we know of."

@@ -248,6 +248,21 @@ def test_trajnetpp_takes_its_rate_from_the_scenes_and_skips_forecasts(tmp_path):
         read(tmp_path, text[:-9])
 
 
+def test_atc_is_known_by_its_dates_and_put_on_whole_seconds(tmp_path):
+    def rows(start_s):
+        return "".join(
+            f"{start_s + step + phase_s},{who},{step + phase_s},{who},1.0,0.0\n"
+            for step in range(4)
+            for who, phase_s in ((7, 0.25), (8, 0.5))
+        )
+
+    found = read(tmp_path, rows(1_360_000_000))
+    assert (found.stamps_s - 1_360_000_000).tolist() == [1, 1, 2, 2, 3, 3]
+    np.testing.assert_allclose(found.xy, [[x, y] for x in (1, 2, 3) for y in (7, 8)], atol=1e-6)
+    with pytest.raises(InputError, match="needs a header"):
+        read(tmp_path, rows(100))
+
+
 def test_every_real_track_file_reads(real_data):
     folders = [real_data / name for name in DATA_SETS]
     split = [real_data / "jrdb-tracks", real_data / "sdd-trajnet", real_data / "navwareset"]
@@ -256,7 +271,7 @@ def test_every_real_track_file_reads(real_data):
         *(part for top in split for part in top.iterdir() if part.suffix != ".json"),
     ]
     recordings = read_recordings(folders)
-    assert len(recordings) == 26 + 8 + 1 + 22 + 3 + 7 + 47 + 4 + 1 + 20
+    assert len(recordings) == 26 + 8 + 1 + 22 + 3 + 7 + 47 + 4 + 2 + 1 + 20 + 4
     assert all(np.quantile(one.speeds_m_s(), 0.99) > 0.2 for one in recordings if len(one.ids) > 20)
 
 

@@ -44,7 +44,9 @@ DATA_SETS = {
     "citr": DataSet("people round a cart, with its pose", (credits.CITR,)),
     "juelich": DataSet("dense crowds", (credits.JUELICH_CORRIDORS, credits.JUELICH_BOTTLENECK)),
     "thor-magni": DataSet("indoor motion capture", (credits.THOR_MAGNI,)),
+    "thor-magni-more": DataSet("an hour more of it, as whole tracks", (credits.THOR_MAGNI,)),
     "navwareset": DataSet("people and a driving robot, with its pose", (credits.NAVWARESET,)),
+    "atc": DataSet("two hours of a shopping centre, and its map", (credits.ATC,)),
     "trajnetpp": DataSet("L-CAS, from a robot", (credits.L_CAS,)),
 }
 BOTTLENECK_FILE = "juelich/040_c_56_h-.txt"

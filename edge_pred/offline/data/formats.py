@@ -6,6 +6,7 @@ from pathlib import Path
 
 from edge_pred.core.errors import InputError
 from edge_pred.offline.data import (
+    atc,
     citr,
     eth_ucy,
     jrdb,
@@ -79,6 +80,8 @@ def _read_headerless(text: Text, first: str, fps: float | None) -> Recording:
         cells = with_spaces(line, line).split() if _is_data(line) else []
         if cells and cells[0][0].isdigit():
             words = [n for n, cell in enumerate(cells) if number(cell) is None]
+            if atc.is_atc(cells) and len(cells) not in title_widths:
+                return atc.read_atc(_headerless(text, titles, line))
             read = HEADERLESS.get((len(cells), words[0] if words else None))
             # A title may stand above the rows, but a header of other names may mean another order.
             # Each format has one word at most, or with ids in text two.

@@ -13,6 +13,7 @@ from edge_pred.features.piece_slots import recalled_slots
 from edge_pred.memory.cells import CELL_M, SLOTS
 from edge_pred.memory.file import StoredMemory
 from edge_pred.memory.pieces import BEFORE, SAMPLES, Pieces, traversal_of
+from edge_pred.tracking.courses import COURSE
 from tests.sites import moved, recording_of
 
 
@@ -47,11 +48,19 @@ class Recalled(NamedTuple):
     is_loaded: np.ndarray
 
 
-def recalled(memory, points, velocities_m_s, tracks, count=8):
+def recalled(memory, points, velocities_m_s, tracks, count=8, is_varied=False, now_m_s=0):
     """What the network is given for people who all face along +x."""
     grid = memory.cells, memory.index, memory.keyframe, memory.doubt, *memory.origin_and_turn
-    people = points[:, None] - RANKING_POINT_M, velocities_m_s, tracks, np.ones_like(points)
-    slots = recalled_slots(*grid, *people, count)
+    courses = np.zeros(len(points), COURSE)
+    courses["velocity_m_s"] = now_m_s
+    people = (
+        points[:, None] - RANKING_POINT_M,
+        velocities_m_s,
+        courses,
+        tracks,
+        np.ones_like(points),
+    )
+    slots = recalled_slots(*grid, *people, count, is_varied)
     offsets_m = slots[..., : 2 * SAMPLES].astype(float).view(complex)
     return Recalled(slots[..., PRESENT] > 0, offsets_m, slots[..., OWN] > 0, slots[..., DOUBT] > 0)
 

@@ -14,7 +14,7 @@ from edge_pred.core.settings import Sampling
 from edge_pred.legacy.manifests import migrate_manifest, with_named_inputs
 from edge_pred.uncertainty.radii import Radii
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 MANIFEST_FILE, GRAPH_FILE, CHECKPOINT_FILE = "manifest.json", "model.onnx", "checkpoint.safetensors"
 OUTPUTS = PATHS, PROBABILITIES = "paths", "probabilities"
 SHIPPED_FOLDER = Path(__file__).parent.parent / "weights"

@@ -54,6 +54,7 @@ class Sampling:
     venues: int = 0  # slots after the neighbours'; a model that has any looks all round
     pieces: int = 0  # of earlier tracks, from the site's memory
     robots: int = 0  # 1 if the model reads the robot's own track
+    varied_pieces: bool = False  # whether recall favours the ways that it has not yet shown
 
     def __post_init__(self) -> None:
         require_positive(

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from edge_pred.core.kernels import kernel, leaf
+from edge_pred.core.kernels import kernel, leaf, length
 from edge_pred.core.settings import KEYFRAME_S, Sampling
 from edge_pred.core.types import Floats32, Indices1, Points, Points1, Points2, Singles3
 from edge_pred.features.inputs import COLUMNS, DOUBT, OWN, PIECES, RECENCY
@@ -13,6 +13,7 @@ from edge_pred.memory.cells import Cells, Index
 from edge_pred.memory.grid import Memory
 from edge_pred.memory.pieces import BEFORE, SAMPLES, Pieces, traversal_of
 from edge_pred.memory.query import new_search, recall
+from edge_pred.tracking.courses import Courses
 from edge_pred.tracking.people import People
 
 WIDTH = len(COLUMNS[PIECES])
@@ -34,9 +35,11 @@ def piece_slots(
         *memory.origin_and_turn,
         people.points_world,
         people.velocities_m_s,
+        people.courses,
         people.tracks,
         headings,
         sampling.pieces,
+        sampling.varied_pieces,
     )
 
 
@@ -50,9 +53,11 @@ def recalled_slots(
     turn: complex,
     histories_world: Points2,
     velocities_m_s: Points1,
+    courses: Courses,
     tracks: Indices1,
     headings: Points1,
     count: int,
+    is_varied: bool,
 ) -> Singles3:
     slots = np.zeros((len(headings), count, WIDTH), np.float32)
     search, into_grid = new_search(count), turn.conjugate()
@@ -61,7 +66,12 @@ def recalled_slots(
         heading, track = headings[person], tracks[person]
         point = (histories_world[person, -1] + RANKING_POINT_M * heading - origin) * into_grid
         velocity_m_s = velocities_m_s[person] * into_grid
-        for piece in range(recall(cells, index, now, doubt, point, velocity_m_s, track, search)):
+        course = courses[person]
+        sure_m_s = max(length(course.velocity_m_s) - course.error_m_s, 0.0) * is_varied
+        recalled = recall(
+            cells, index, now, doubt, point, velocity_m_s, sure_m_s, track, is_varied, search
+        )
+        for piece in range(recalled):
             columns, age = slots[person, piece], found.age_keyframes[piece]
             _fill_samples(columns, found, piece, point, turn * heading.conjugate())
             columns[RECENCY] = RECENT_KEYFRAMES / (RECENT_KEYFRAMES + abs(age))

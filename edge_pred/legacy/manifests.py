@@ -2,6 +2,7 @@
 
 Format 1's graphs took one tensor: each venue lay in a slot after the people's tracks. Up to
 format 3, the `edge` preset of `spu-bert` was an anchor network, which now has a name of its own.
+Up to format 4 no recall was varied, which is a sampling's default.
 """
 
 from typing import Any

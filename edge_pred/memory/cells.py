@@ -13,8 +13,12 @@ COLUMN_STRIDE = 2**32
 EMPTY, HIDDEN, HELD = range(3)
 # A piece's place is its cell's row times SLOTS, plus its slot.
 NO_PLACE = NO_ROW = -1
+# A route is where a piece starts, as its quarter of the cell and the quadrant of its velocity, and
+# where it led: into one of these sectors, or no further than STAYS_M.
+STARTS, SECTORS, STAYS_M = 16, 8, 0.6
+STAYS, ROUTES = SECTORS, STARTS * (SECTORS + 1)
 
-# A query reads whole columns up to `state`, so those are small and lie together.
+# A query reads whole columns up to `route`, so those are small and lie together.
 CELL = record_type(
     centre=np.complex128,
     x_m=(np.float32, SLOTS),  # of the anchor sample, from the centre

@@ -13,7 +13,12 @@ from edge_pred.memory.cells import (
     HIDDEN,
     NO_PLACE,
     NO_ROW,
+    ROUTES,
+    SECTORS,
     SLOTS,
+    STARTS,
+    STAYS,
+    STAYS_M,
     Cells,
     Index,
     code_of,
@@ -26,10 +31,6 @@ from edge_pred.memory.pieces import BEFORE, SAMPLES, Pieces
 from edge_pred.memory.query import REACH_AGE_KEYFRAMES
 from edge_pred.memory.reserve import Displaced, give_way, must_be_kept
 
-# A route is where a piece starts, as its quarter of the cell and the quadrant of its velocity, and
-# where it led: into one of these sectors, or no further than STAYS_M.
-STARTS, SECTORS, STAYS_M = 16, 8, 0.6
-STAYS, ROUTES = SECTORS, STARTS * (SECTORS + 1)
 # A ghost or a seated person gives pieces all day, and must not count as traffic.
 STAYING_SLOTS = 32
 # In 32 bits, a piece at its cell's very edge could be rounded into the next.

@@ -13,6 +13,8 @@ from edge_pred.memory.cells import (
     HELD,
     NO_ROW,
     SLOTS,
+    STARTS,
+    STAYS,
     Cells,
     Index,
     centre_of,
@@ -29,8 +31,14 @@ REACH_M_S, REACH_MISSING, REACH_AGE_KEYFRAMES = 1.6, 32, round(200 * 3600 / KEYF
 DOUBT_COST = 0.15
 # A person's own last seconds are their history, and say nothing of what follows.
 OWN_FROM_KEYFRAMES = 20
-# Costs are kept as integers, with this for 1, since only their minimum compiles to vector code.
-OUT_OF_REACH = 2**30
+# Costs are kept as integers, with UNIT for 1, since only their minimum compiles to vector code.
+UNIT, OUT_OF_REACH = 2**26, 2**30
+# In a varied recall, each piece makes the others that led the same way dearer by this part of their
+# cost, so that a rare way shows too. Those of one long stay cost nothing, and so rise by a step.
+REPEAT_PART, REPEATED_STAY_COST = 12, 0.02
+# Whoever has just set off still has a low mean velocity. So a piece that stays also costs by how
+# much faster they now go, and this much puts it out of reach.
+SET_OFF_M_S = 1.0
 
 # A cell near the person. Until it has been read, `least` is the cost of just getting to it.
 NEAR = record_type(least=np.int32, row=np.int32, code=np.int64, costs=(np.int32, SLOTS))
@@ -58,7 +66,9 @@ def recall(
     doubt: float,
     point: complex,
     velocity_m_s: complex,
+    speed_now_m_s: float,
     track: int,
+    is_varied: bool,
     search: Search,
 ) -> int:
     """Fill `search.found` with the cheapest pieces in reach, one a traversal. Returns how many.
@@ -75,14 +85,20 @@ def recall(
         if near.row == NO_ROW:
             near.row, near.least = row_of(index, near.code), OUT_OF_REACH
             if near.row != NO_ROW:
-                _price(near, cells[near.row], now, doubt, point, velocity_m_s)
+                _price(near, cells[near.row], now, doubt, point, velocity_m_s, speed_now_m_s)
                 own = traversal_of(track, now)
                 _strike(near, cells[near.row], own + 1 - OWN_FROM_KEYFRAMES, own)
+                for row in range(count * is_varied):
+                    _raise_alike(near, cells, places[row])
             continue
         cell, slot = cells[near.row], _cheapest_slot(near)
         places[count], traversals[count] = near.row * SLOTS + slot, cell.traversal[slot]
         # Its traversal may have a better piece in another cell.
         best = _first_of_traversal(traversals, count)
+        if is_varied and best == count:
+            for other in range(9):
+                if nears[other].row != NO_ROW:
+                    _raise_alike(nears[other], cells, places[count])
         count += best == count
         taken, apart = int(traversals[best]), TRAVERSAL_KEYFRAMES - 1
         _strike(near, cell, taken - apart, taken + apart)
@@ -100,7 +116,8 @@ def _begin(nears: Nears, point: complex) -> None:
             gap_x, gap_y = max(abs(x - inside.real) - 0.5, 0), max(abs(y - inside.imag) - 0.5, 0)
             near = nears[3 * x + y + 4]
             near.code, near.row = code + x * COLUMN_STRIDE + y, NO_ROW
-            near.least = min(gap_x**2 + gap_y**2, 1) * OUT_OF_REACH
+            gap = gap_x**2 + gap_y**2
+            near.least = gap * UNIT if gap < 1 else OUT_OF_REACH
 
 
 @leaf
@@ -114,22 +131,47 @@ def _most_promising(nears: Nears) -> int:
 
 @leaf
 def _price(
-    near: Record, cell: Record, now: int, doubt: float, point: complex, velocity_m_s: complex
+    near: Record,
+    cell: Record,
+    now: int,
+    doubt: float,
+    point: complex,
+    velocity_m_s: complex,
+    speed_now_m_s: float,
 ) -> None:
     """The cost of every slot. All is in 32 bits, so that many slots go at once."""
     single, inside_m = np.float32, point - cell.centre
     x_m, y_m = single(inside_m.real), single(inside_m.imag)
     x_m_s, y_m_s = single(velocity_m_s.real), single(velocity_m_s.imag)
-    loaded_cost = single(DOUBT_COST * doubt)
+    now_m2_s2, first_staying = single(speed_now_m_s**2), np.uint8(STAYS * STARTS)
+    loaded_cost, beyond = single(DOUBT_COST * doubt), single(OUT_OF_REACH / UNIT)
     for slot in range(SLOTS):
         apart_m2 = (cell.x_m[slot] - x_m) ** 2 + (cell.y_m[slot] - y_m) ** 2
         apart_m2_s2 = (cell.x_m_s[slot] - x_m_s) ** 2 + (cell.y_m_s[slot] - y_m_s) ** 2
         cost = apart_m2 * single(CELL_M**-2) + apart_m2_s2 * single(REACH_M_S**-2)
+        faster_m2_s2 = max(now_m2_s2 - cell.x_m_s[slot] ** 2 - cell.y_m_s[slot] ** 2, single(0))
+        stays = cell.route[slot] >= first_staying
+        cost += faster_m2_s2 * single(SET_OFF_M_S**-2) if stays else single(0)
         cost += single(cell.missing[slot]) * single(1 / REACH_MISSING)
         cost += single(np.int32(now - cell.born[slot])) * single(1 / REACH_AGE_KEYFRAMES)
         cost += loaded_cost if cell.born[slot] < 0 else single(0)
-        cost = cost if (cell.state[slot] == HELD) & (cost < single(1)) else single(1)
-        near.costs[slot] = np.int32(cost * single(OUT_OF_REACH))
+        cost = cost if (cell.state[slot] == HELD) & (cost < single(1)) else beyond
+        near.costs[slot] = np.int32(cost * single(UNIT))
+
+
+@leaf
+def _raise_alike(near: Record, cells: Cells, place: int) -> None:
+    """Make dearer the cell's pieces that led the same way as the one at `place`."""
+    cell, way = cells[near.row], cells[place // SLOTS].route[place % SLOTS] // STARTS
+    step = np.int32(REPEATED_STAY_COST * UNIT if way == STAYS else 0)
+    first, least = np.uint8(way * STARTS), np.int32(OUT_OF_REACH)
+    for slot in range(SLOTS):
+        cost = near.costs[slot]
+        raised = np.int32(cost + np.int32(np.uint32(cost) // np.uint32(REPEAT_PART)) + step)
+        is_alike = np.uint8(cell.route[slot] - first) < np.uint8(STARTS)
+        near.costs[slot] = cost = min(raised, np.int32(OUT_OF_REACH)) if is_alike else cost
+        least = min(least, cost)
+    near.least = least
 
 
 @leaf

@@ -52,7 +52,7 @@ def evidence(
         trail = trails[row]
         point = (trail.points[JUDGED] - origin) * turn.conjugate()
         velocity_m_s = _course_m(trail) * turn.conjugate() * (1 / COURSE_S)
-        count = recall(cells, index, now, 0.0, point, velocity_m_s, trail.track, search)
+        count = recall(cells, index, now, 0.0, point, velocity_m_s, 0.0, trail.track, False, search)
         said_m = 0.0
         for piece in range(count):
             if search.found.age_keyframes[piece] > now:

@@ -34,7 +34,7 @@ def ends_m(memory, count=8, at=SPOT, track=STRANGER):
     return seen.offsets_m[seen.found][:, -1].round(2).tolist()
 
 
-def by_trying_all(pieces, memory, point, velocity_m_s, track, count=8):
+def by_trying_all(pieces, memory, point, velocity_m_s, track, is_varied, count=8):
     """The rows that docs/memory.md says a person gets."""
     costs = np.abs(pieces.points - point) ** 2 / 2.5**2
     costs += np.abs(pieces.velocities_m_s - velocity_m_s) ** 2 / 1.6**2
@@ -42,16 +42,22 @@ def by_trying_all(pieces, memory, point, velocity_m_s, track, count=8):
     costs += 0.005 * pieces.age_keyframes * KEYFRAME_S / 3600
     costs += 0.15 * memory.doubt * (pieces.age_keyframes > memory.keyframe)
     costs[(traversal_of(track, memory.keyframe) - pieces.traversals) % 2**32 < 20] = 1
-    rows = []
-    while len(rows) < count and costs.min() < 1:
+    costs[costs >= 1] = np.inf
+    last = (~np.isnan(pieces.offsets_m)).cumsum(axis=1).argmax(axis=1)
+    ends = pieces.offsets_m[np.arange(len(last)), last]
+    ways, rows = np.where(np.abs(ends) < 0.6, 8, np.round(np.angle(ends) * 4 / np.pi) % 8), []
+    while len(rows) < count and np.isfinite(costs.min()):
         rows.append(costs.argmin())
-        costs[(pieces.traversals - pieces.traversals[rows[-1]] + 11) % 2**32 < 23] = 1
+        costs[(pieces.traversals - pieces.traversals[rows[-1]] + 11) % 2**32 < 23] = np.inf
+        alike = is_varied & (ways == ways[rows[-1]])
+        costs[alike] = 13 / 12 * costs[alike] + 0.02 * (ways[alike] == 8)
     return rows
 
 
 @pytest.mark.parametrize("count", [40, 500, 2000])
 @pytest.mark.parametrize("seed", range(3))
-def test_a_search_finds_what_trying_every_piece_does(seed, count):
+@pytest.mark.parametrize("is_varied", [False, True])
+def test_a_search_finds_what_trying_every_piece_does(seed, count, is_varied):
     rng, memory = np.random.default_rng(seed), Memory()
     memory.site_in_world, memory.grid_in_site = Pose(*rng.uniform(-3, 3, 3)), NOWHERE
     # Track 0's traversal numbers wrap round just before now.
@@ -74,10 +80,10 @@ def test_a_search_finds_what_trying_every_piece_does(seed, count):
     points, velocities, tracks = scattered(8, 70), scattered(1, 70), np.arange(70) % 14
     turn = np.exp(1j * memory.site_in_world.yaw_rad)
     in_world = world_from_robot(points, memory.site_in_world)
-    seen = recalled(memory, in_world, velocities * turn, tracks)
+    seen = recalled(memory, in_world, velocities * turn, tracks, is_varied=is_varied)
     assert seen.found.any() and not seen.found.all()
     for person, point in enumerate(points):
-        rows = by_trying_all(pieces, memory, point, velocities[person], tracks[person])
+        rows = by_trying_all(pieces, memory, point, velocities[person], tracks[person], is_varied)
         wanted_m = np.nan_to_num(offsets_m[rows])
         wanted_m[:, BEFORE] = pieces.points[rows] - point
         found_m = seen.offsets_m[person, seen.found[person]]
@@ -93,6 +99,20 @@ def test_a_traversal_is_recalled_once_and_ones_own_only_from_long_ago():
     passing(memory, 7, then=1j, at=SPOT + 0.1)
     assert ends_m(memory) == [4, 4j]
     assert ends_m(memory, track=np.array([7])) == [4]
+
+
+def test_a_long_stay_does_not_hide_the_way_that_people_left():
+    memory, still = Memory(), np.zeros(1, complex)
+    memory.keyframe = 30
+    leaving = SPOT + 0.2 + np.maximum(TIMES_S, 0) * 1j
+    add(memory, np.array([1]), leaving[None], still)
+    for _ in range(20):
+        memory.keyframe += 12
+        add(memory, np.array([2]), np.full((1, len(TIMES_S)), SPOT), still)
+    seen = recalled(memory, np.array([SPOT]), still, np.array([2]), is_varied=True)
+    assert sorted(np.abs(seen.offsets_m[0, :, -1]).round(2)) == [0] * 7 + [4]
+    seen = recalled(memory, np.array([SPOT]), still + 0.5j, np.array([2]), 8, True, now_m_s=1.2j)
+    assert seen.offsets_m[seen.found][:, -1].round(2).tolist() == [4j]
 
 
 def test_a_rare_route_outlives_many_traversals_of_a_busy_one():

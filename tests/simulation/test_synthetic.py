@@ -14,6 +14,7 @@ from edge_pred.offline.data.soundness import require_sound
 from edge_pred.offline.simulation.synthetic import bodies
 from edge_pred.offline.simulation.synthetic.errands import Errands
 from edge_pred.offline.simulation.synthetic.habits import Habits
+from edge_pred.offline.simulation.synthetic.hallways import hallway_recording
 from edge_pred.offline.simulation.synthetic.layout import Layout
 from edge_pred.offline.simulation.synthetic.parties import Party, Walk
 from edge_pred.offline.simulation.synthetic.recording import synthetic_recording
@@ -47,7 +48,7 @@ def walked(parties, steps, robot=1000j):
         now = points[here], velocities[here]
         avoiding = bodies.avoidance_m_s2(*now, numbers[here], berths_m[here], numbers[here] >= 0)
         velocities[here] = bodies.accelerated(
-            *now, wanted[here], avoiding, OPEN_FLOOR.walls(), STEP_S
+            *now, wanted[here], avoiding, bodies.USUAL_BUILD, OPEN_FLOOR.walls(), STEP_S
         )
         points = points + velocities * STEP_S * here
         trail.append(np.where(here, points, np.nan)[:-1])
@@ -87,6 +88,7 @@ def test_a_precise_tracker_has_less_noise(rng):
 def test_people_keep_out_of_blocks_and_each_other_and_move_as_people_can(seed):
     rng = np.random.default_rng(seed)
     scene = Scene(layout := Layout.drawn(rng, street_share=seed >= 6), 60, rng)
+    scene._arrive(0.2)  # At a quiet site, nobody need come in a minute.
     frames = [scene.step(0.2) for _ in range(300)][::5]
     points = np.concatenate([frame.points for frame in frames])
     assert len(points) > 50 and all(layout.is_free(point, 0) for point in points)
@@ -126,7 +128,8 @@ def test_a_walker_goes_round_a_robot_in_the_way():
     assert np.abs(trail(robot) - robot).min() > 0.7 and trail(robot)[-1].real > robot.real + 2
 
 
-def test_a_queue_forms_and_everyone_is_served(rng):
+def test_a_queue_forms_and_everyone_is_served():
+    rng = np.random.default_rng(1)
     errands = Errands(OPEN_FLOOR, Habits(OPEN_FLOOR, rng), rng)
     script, counter = partial(errands.queueing, arrives=True), errands._places[0]
     starts = counter + 3j * (errands._places[1] - counter) * np.arange(1, 5) ** 0.5
@@ -165,6 +168,19 @@ def test_a_filter_smooths_jitter_and_lags_at_first(rng):
     _, smooth_m = tracked(PERFECT._replace(jitter_m=0.05, filter_s=0.3), rng)
     assert np.abs(np.diff(smooth_m)).mean() < 0.6 * np.abs(np.diff(raw_m)).mean()
     assert smooth_m[3:10].real.mean() < -0.1
+
+
+def test_glitches_are_short_and_leave_the_rest_exact(rng):
+    _, errors_m = tracked(PERFECT._replace(glitches_per_s=1), rng)
+    assert 0.05 < (np.abs(errors_m) > 1e-9).mean() < 0.4 and np.abs(errors_m).max() < 0.7
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_hallway_is_sound_and_its_seed_decides_it(seed):
+    recording = hallway_recording(seed)
+    require_sound([recording], Sampling())
+    assert 0.7 < np.quantile(recording.speeds_m_s(), 0.8) < 2.2
+    np.testing.assert_array_equal(hallway_recording(seed).xy, recording.xy)
 
 
 def test_close_people_swap_ids(rng):

@@ -3,12 +3,24 @@
 import numpy as np
 
 from edge_pred.core.types import Floats, Indices, Mask, Points
+from edge_pred.offline.simulation.synthetic.draws import Generator
 from edge_pred.offline.simulation.walls import Walls
 
-RELAXATION_S, MAX_ACCELERATION_M_S2 = 0.7, 2.0
+# How soon a body takes up the velocity that it wants, and its greatest acceleration.
+BUILD = np.dtype([("relaxation_s", float), ("acceleration_m_s2", float)])
+USUAL_BUILD = np.array((0.7, 2.0), BUILD)
+# Without people who set off at once, a network takes a brisk start for a tracker's glitch.
+BRISK_SHARE, BRISK_RELAXATION_S, BRISK_ACCELERATION_M_S2 = 0.3, (0.22, 0.55), (1.5, 3.5)
 BODY_M, CONTACT_PER_S2 = 0.45, 8.0
 # People steer by the gap that they would have at the closest approach (Olivier et al., 2012).
 FORESIGHT_S, AVOIDANCE, REACTION_S = 4.0, 7.0, 1.0
+
+
+def drawn_build(rng: Generator) -> np.ndarray:
+    if rng.random() > BRISK_SHARE:
+        return USUAL_BUILD
+    drawn = rng.uniform(*BRISK_RELAXATION_S), rng.uniform(*BRISK_ACCELERATION_M_S2)
+    return np.array(drawn, BUILD)
 
 
 def avoidance_m_s2(
@@ -31,12 +43,13 @@ def accelerated(
     velocities_m_s: Points,
     wanted_m_s: Points,
     avoiding_m_s2: Points,
+    builds: np.ndarray,
     walls: Walls,
     step_s: float,
 ) -> Points:
     """The velocities for the next step."""
-    total_m_s2 = (wanted_m_s - velocities_m_s) / RELAXATION_S + avoiding_m_s2
-    total_m_s2 /= np.maximum(np.abs(total_m_s2) / MAX_ACCELERATION_M_S2, 1)
+    total_m_s2 = (wanted_m_s - velocities_m_s) / builds["relaxation_s"] + avoiding_m_s2
+    total_m_s2 /= np.maximum(np.abs(total_m_s2) / builds["acceleration_m_s2"], 1)
     steps_m = (velocities_m_s + total_m_s2 * step_s) * step_s
     if len(walls.starts):
         steps_m = walls.nearest(points).slid(steps_m)

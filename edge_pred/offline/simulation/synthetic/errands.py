@@ -17,7 +17,8 @@ RUNNER_SHARE, RUN_M_S = 0.025, (1.9, 4.0)
 # Of those who pass through, so many stop on the way, and so many then change their minds.
 PAUSE_SHARE, CHANGE_SHARE, PAUSE_S = (0.02, 0.25), 0.35, (0.5, 20.0)
 VISITS, CHAT_S, SEATED_S, SERVICE_S = (2, 14), (10.0, 150.0), (40.0, 600.0), (4.0, 25.0)
-SHUFFLES_PER_S, HOP_M, HOP_M_S = (0.01, 0.3), (0.6, 4.0), (0.35, 1.0)
+SEATED_SHUFFLES_PER_S = 0.003, 0.08
+SHUFFLES_PER_S, HOP_M, HOP_M_S = (0.03, 0.6), (0.6, 4.0), (0.35, 1.0)
 QUEUE_GAP_M, QUEUE_PLACES = (0.7, 1.1), 8
 
 
@@ -103,10 +104,14 @@ class Errands:
         yield self._standing(CHAT_S)
         yield self._leaving(party)
 
+    def gathering(self, party: Party) -> Script:
+        yield self._standing(SEATED_S)
+        yield self._leaving(party)
+
     def sitting(self, party: Party, arrives: bool) -> Script:
         if arrives:
             yield self._to(party, self._layout.free_point(self._rng))
-        yield Wait(log_uniform(*SEATED_S, self._rng))
+        yield Wait(*(log_uniform(*one, self._rng) for one in (SEATED_S, SEATED_SHUFFLES_PER_S)))
         yield self._leaving(party)
 
     def queueing(self, party: Party, arrives: bool) -> Script:

@@ -25,7 +25,9 @@ PACE_SHARE, PACE_OVER_M = (0.04, 0.17), (0.8, 3.5)
 ABREAST_M, CIRCLE_M = (0.55, 0.9), 0.55
 CATCH_UP_PER_S, MAX_CATCH_UP_M_S = 0.6, 0.35
 # Whoever waits returns to a spot, which a shuffle moves.
-RETURN_PER_S, DAMPING, SHUFFLE_M_S, SHUFFLE_M = 1.5, 0.8, 0.6, 0.18
+RETURN_PER_S, DAMPING, SHUFFLE_M_S, SHUFFLE_M = 2.4, 0.8, 0.7, (0.07, 0.36)
+# A shuffle mostly shifts the weight to one side, and is soon followed by another, often back.
+FORWARD_SHARE, AGAIN_PER_S, BACK_SHARE, SETTLED_SHARE = 0.5, 0.45, 0.4, 0.3
 # A party that is held up for this many times its walk's duration gives up, and is gone.
 PATIENCE = 4.0
 
@@ -56,6 +58,7 @@ class Party:
         count = len(members)
         self._abreast_m = (np.arange(count) - (count - 1) / 2) * rng.uniform(*ABREAST_M)
         self.circle_m = (count > 1) * CIRCLE_M * np.exp(2j * np.pi * np.arange(count) / count)
+        self._reaches_m = [log_uniform(*SHUFFLE_M, rng) * bearing(rng) for _ in members]
         self._script = script(self)
         self.leg: Walk | Wait = Wait(0)
         self._left_s = 0.0
@@ -80,11 +83,20 @@ class Party:
             self._begin(leg, points, velocities_m_s)
         if isinstance(self.leg, Walk):
             return self._walking_m_s(points)
-        if self._rng.random() < self.leg.shuffles_per_s * len(points) * step_s:
-            shuffle_m = self._rng.exponential(SHUFFLE_M) * bearing(self._rng)
-            self._spots[self._rng.integers(len(points))] += shuffle_m
-        back_m_s: Points = RETURN_PER_S * (self._spots - points) - DAMPING * velocities_m_s
+        self._shuffle(self.leg.shuffles_per_s, step_s)
+        back_m_s: Points = (
+            RETURN_PER_S * (self._spots + self._aside_m - points) - DAMPING * velocities_m_s
+        )
         return back_m_s / np.maximum(np.abs(back_m_s) / SHUFFLE_M_S, 1)
+
+    def _shuffle(self, shuffles_per_s: float, step_s: float) -> None:
+        rng, rates_per_s = self._rng, shuffles_per_s + AGAIN_PER_S * (self._aside_m != 0)
+        for one in np.flatnonzero(rng.random(len(rates_per_s)) < rates_per_s * step_s):
+            kind = rng.random() if self._aside_m[one] else 1.0
+            if kind < SETTLED_SHARE:
+                self._spots[one] += self._aside_m[one]
+            shift = complex(rng.normal(), FORWARD_SHARE * rng.normal())
+            self._aside_m[one] = (kind > SETTLED_SHARE + BACK_SHARE) * shift * self._reaches_m[one]
 
     def _begin(self, leg: Walk | Wait, points: Points, velocities_m_s: Points) -> None:
         was_walking, self.leg = isinstance(self.leg, Walk), leg
@@ -94,6 +106,7 @@ class Party:
             self._sides_m = 1j * self._abreast_m[sides_m.argsort().argsort()]
             return
         self._left_s, self._spots = leg.duration_s, points + 0.5 * velocities_m_s
+        self._aside_m = np.zeros(len(points), np.complex128)
         if was_walking and len(points) > 1:
             order = np.angle(points - self.centre).argsort().argsort()
             self._spots = self._spots.mean() - self.circle_m[order]

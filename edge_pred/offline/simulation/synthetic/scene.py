@@ -19,6 +19,8 @@ COMPANY_SHARE, MAX_PARTY = (0.05, 0.45), 4
 PARTIES_PASSING, PARTIES_STAYING, STOPPING_SHARE = (2.0, 14.0), 8, (0.04, 0.5)
 STREET_STOPPING_SHARE = 0.02, 0.15
 STAY_WEIGHTS = 1.0, 0.7, 0.7, 0.4  # visiting, lingering, sitting, queueing
+# In a café or at a reception, this many more parties stand about for minutes.
+GATHERING_SHARE, PARTIES_GATHERED = 0.45, (3, 8)
 # Arrivals come in waves, as between classes or trains.
 WAVE_S, WAVE_SIZE = 8.0, 0.6
 ROBOT_STANDS_SHARE, ROBOT_SPEED_M_S = 0.45, (0.3, 1.3)
@@ -43,6 +45,7 @@ class Scene:
         self._errands = errands = Errands(layout, self._habits, rng)
         self._walls, self._rng, self._time_s = layout.walls(), rng, 0.0
         self._points = self._velocities_m_s = np.empty(0, np.complex128)
+        self._builds = np.empty(0, bodies.BUILD)
         self.parties: list[Party] = []
         self._berth_m, self._robot_berth_m = rng.uniform(*BERTH_M), rng.uniform(*ROBOT_BERTH_M)
         self._company_share = rng.uniform(*COMPANY_SHARE)
@@ -62,6 +65,9 @@ class Scene:
         self._add(layout.free_point(rng, 0.6), partial(errands.patrolling, speed_m_s=speed_m_s), 1)
         for _ in range(rng.integers(min(PARTIES_STAYING, int(self._capacity / 3)))):
             self._add(layout.free_point(rng), self._stay(arrives=False), self._party_size())
+        for _ in range(rng.integers(*PARTIES_GATHERED) * (rng.random() < GATHERING_SHARE)):
+            party = self._add(layout.free_point(rng), errands.gathering, self._party_size())
+            self._capacity += len(party.members)
 
     def _party_size(self) -> int:
         return min(int(self._rng.geometric(1 - self._company_share)), MAX_PARTY)
@@ -74,6 +80,8 @@ class Scene:
         party = Party(len(self._points) + np.arange(count), centre, script, self._rng)
         self._points = np.append(self._points, centre + party.circle_m)
         self._velocities_m_s = np.append(self._velocities_m_s, np.zeros(count))
+        build = bodies.drawn_build(self._rng) if self.parties else bodies.USUAL_BUILD
+        self._builds = np.append(self._builds, build.repeat(count))
         self.parties.append(party)
         return party
 
@@ -110,7 +118,13 @@ class Scene:
         avoiding_m_s2[0] *= 0.0 if self._robot_stands else 0.3
         wanted_m_s = np.concatenate(list(wishes.values()))
         velocities_m_s = bodies.accelerated(
-            points, velocities_m_s, wanted_m_s, avoiding_m_s2, self._walls, step_s
+            points,
+            velocities_m_s,
+            wanted_m_s,
+            avoiding_m_s2,
+            self._builds[here],
+            self._walls,
+            step_s,
         )
         points = points + velocities_m_s * step_s
         self._points[here], self._velocities_m_s[here] = points, velocities_m_s

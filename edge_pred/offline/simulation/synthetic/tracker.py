@@ -17,7 +17,10 @@ from edge_pred.offline.simulation.synthetic.scene import Frame
 from edge_pred.offline.simulation.walls import Walls
 
 SHADOW_M, MERGE_M = 0.25, 0.9
-STRIDE_M, STANDING_SWAY_SHARE = 1.4, 0.6
+STRIDE_M = 1.4
+# A glitch puts the detection on a bag, a chair or the part of a body that shows. It is likelier
+# behind someone, and a few people flicker between two places all the time.
+GLITCH_M, GLITCH_S, SHADOWED_GLITCHES, FLICKER_SHARE, FLICKERS_PER_S = 0.13, 0.2, 8.0, 0.03, 3.0
 NOISE_DOUBLES_AT_M, SLOW_NOISE_S, CONTRAST_S = 20.0, 6.0, 1.5
 OUTLIER_SHARE, OUTLIER_SCALE = 0.03, 3.5
 UNFILTERED_SHARE, MAX_GHOSTS = 0.3, 5
@@ -42,6 +45,8 @@ class Quality(NamedTuple):
     coast_s: float  # how long a lost track is still reported
     keep_s: float  # and how long it keeps its id
     swaps_per_s: float  # between close neighbours
+    glitches_per_s: float
+    standing_share: float  # of a walker's noise
 
     @classmethod
     def drawn(cls, rng: Generator, precise_share: float = 0.0) -> "Quality":
@@ -61,14 +66,23 @@ class Quality(NamedTuple):
             coast_s=rng.choice([0, 0, 0.1, 0.2, 0.5]),
             keep_s=log_uniform(0.15, 1.5, rng),
             swaps_per_s=log_uniform(0.002, 0.06, rng),
+            glitches_per_s=noise * log_uniform(0.02, 0.3, rng),
+            standing_share=rng.uniform(0.2, 0.7),
         )
 
 
 # What is kept for each thing that can be detected.
 STATE = np.dtype(
     [(name, np.complex128) for name in ("wobble", "wander", "contrast", "point", "velocity_m_s")]
+    + [("glitch_m", np.complex128), ("in_glitch", bool), ("flickers", bool)]
     + [("noisiness", float), ("phase_rad", float), ("lost_s", float), ("id", np.int64)]
 )
+
+
+def _shadowed(rays: Points, is_ghost: Mask) -> Mask:
+    others = rays * direction(rays).conj()[:, None]
+    in_front = (others.real > 0) & (others.real < np.abs(rays)[:, None] - SHADOW_M)
+    return np.any(in_front & (np.abs(others.imag) < SHADOW_M) & ~is_ghost, axis=1)
 
 
 class SimulatedTracker:
@@ -95,8 +109,10 @@ class SimulatedTracker:
             * self._rng.random(len(rows))
             * (points[nearest] - points)
         )
-        detected = self._detected(states, points, frame.robot, rows < ghosts, step_s)
+        shadowed = _shadowed(points - frame.robot, rows < ghosts)
+        detected = self._detected(states, points, frame.robot, rows < ghosts, shadowed, step_s)
         detections = points + self._errors_m(states, points - frame.robot, velocities_m_s, step_s)
+        detections += self._glitches_m(states, shadowed, step_s)
         swapped = is_close & (self._rng.random(len(rows)) < self._quality.swaps_per_s * step_s)
         for one in np.flatnonzero(swapped):
             pair = np.array([one, nearest[one]])
@@ -112,21 +128,37 @@ class SimulatedTracker:
             for name in ("wobble", "wander", "contrast"):
                 new[name] = normal_points(more, self._rng)
             new["noisiness"], new["lost_s"] = self._rng.lognormal(0, 0.35, more), np.inf
+            new["flickers"] = self._rng.random(more) < FLICKER_SHARE
+            new["glitch_m"] = GLITCH_M * normal_points(more, self._rng)
             self._states = np.append(self._states, new)
 
     def _detected(
-        self, states: np.ndarray, points: Points, robot: complex, is_ghost: Mask, step_s: float
+        self,
+        states: np.ndarray,
+        points: Points,
+        robot: complex,
+        is_ghost: Mask,
+        shadowed: Mask,
+        step_s: float,
     ) -> Mask:
         """Contrast comes and goes, and falls with distance and behind other people."""
         quality, rays = self._quality, points - robot
-        others = rays * direction(rays).conj()[:, None]
-        in_front = (others.real > 0) & (others.real < np.abs(rays)[:, None] - SHADOW_M)
-        shadowed = (in_front & (np.abs(others.imag) < SHADOW_M) & ~is_ghost).any(axis=1)
         states["contrast"] = drifted(states["contrast"], CONTRAST_S, step_s, self._rng)
         contrast = 0.8 * states["contrast"].real + 0.6 * self._rng.normal(size=len(points))
         contrast -= 3.0 * (np.abs(rays) / quality.range_m) ** 3 + 1.2 * shadowed
         needed = np.where(is_ghost, 0.3, quality.threshold)
         return (contrast > needed) & ~self._walls.crossed(np.full(len(points), robot), points)
+
+    def _glitches_m(self, states: np.ndarray, shadowed: Mask, step_s: float) -> Points:
+        rng, count = self._rng, len(states)
+        starts_per_s = self._quality.glitches_per_s * np.where(shadowed, SHADOWED_GLITCHES, 1)
+        starts_per_s += FLICKERS_PER_S * states["flickers"]
+        changes_per_s = np.where(states["in_glitch"], 1 / GLITCH_S, starts_per_s)
+        states["in_glitch"] ^= rng.exponential(size=count) < changes_per_s * step_s
+        renewed = ~(states["in_glitch"] | states["flickers"])
+        states["glitch_m"][renewed] = GLITCH_M * normal_points(int(renewed.sum()), rng)
+        glitches_m: Points = states["in_glitch"] * states["glitch_m"]
+        return glitches_m
 
     def _errors_m(
         self, states: np.ndarray, rays: Points, velocities_m_s: Points, step_s: float
@@ -143,7 +175,7 @@ class SimulatedTracker:
         speeds_m_s = np.abs(velocities_m_s)
         stride = np.minimum(speeds_m_s, 1)
         noise_m *= states["noisiness"] * (1 + np.abs(rays) / NOISE_DOUBLES_AT_M)
-        noise_m *= STANDING_SWAY_SHARE + (1 - STANDING_SWAY_SHARE) * stride
+        noise_m *= quality.standing_share + (1 - quality.standing_share) * stride
         states["phase_rad"] += 2 * np.pi * step_s * (1.3 * speeds_m_s) ** 0.5 / STRIDE_M
         gait = 1j * np.sin(states["phase_rad"]) + 0.5 * np.sin(2 * states["phase_rad"])
         sway_m = quality.sway_m * stride * gait * direction(velocities_m_s)

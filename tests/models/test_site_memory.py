@@ -6,7 +6,7 @@ from edge_pred.artifacts.reference import probe_inputs
 from edge_pred.core.settings import KEYFRAME_S, Sampling
 from edge_pred.features.inputs import PRESENT
 from edge_pred.memory.pieces import BEFORE, SAMPLES
-from edge_pred.offline.models.site_memory.pieces import OWN_LOGIT
+from edge_pred.offline.models.site_memory.following import FREE_PATHS, OWN_LOGIT
 from edge_pred.offline.training.checkpoint import Checkpoint
 from edge_pred.offline.training.torch_backend import as_torch
 
@@ -45,7 +45,12 @@ def test_the_order_of_neighbours_and_of_pieces_does_not_matter(network):
     inputs = probes(network)
     orders = {"tracks": [0, 4, 2, 1, 3], "robot": [0], "pieces": [5, 0, 7, 2, 1, 6, 4, 3]}
     reordered = {name: inputs[name][:, order] for name, order in orders.items()}
-    torch.testing.assert_close(network(**reordered), network(**inputs))
+    # A path that follows one piece has an anchor of its own too, and so the order is theirs.
+    unordered = slice(20 - 8 * network.architecture.forks)
+    found, wanted = (network(**one)[0][:, unordered] for one in (reordered, inputs))
+    torch.testing.assert_close(found, wanted)
+    neighbours_only = reordered | {"pieces": inputs["pieces"]}
+    torch.testing.assert_close(network(**neighbours_only), network(**inputs))
 
 
 @pytest.mark.parametrize(("name", "first"), [("tracks", 1), ("robot", 0), ("pieces", 0)])
@@ -84,6 +89,24 @@ def test_a_trusted_piece_is_followed_at_any_sampling(sampling):
     shared = np.isclose(ahead_s[:, None], times_s).any(axis=1)
     assert shared.sum() >= 3
     np.testing.assert_allclose(path[shared], np.outer(ahead_s[shared], [0.6, -1.1]), atol=1e-4)
+
+
+def test_a_path_follows_its_own_piece_and_the_free_paths_follow_none():
+    network, times_s = untrained(), (np.arange(SAMPLES) - BEFORE) * KEYFRAME_S
+    inputs, velocities_m_s = probes(network, 1), np.array([[0.6, -1.1], [0.6, 1.1]])
+    inputs["pieces"][:] = 0
+    for piece, velocity_m_s in zip(inputs["pieces"][0], velocities_m_s, strict=False):
+        piece[: 2 * SAMPLES] = torch.tensor(np.outer(times_s, velocity_m_s).ravel())
+        piece[2 * SAMPLES : 3 * SAMPLES] = 1
+    with torch.no_grad():
+        summary, recalled = network.scene(**inputs)
+        forks = network.following.forks(summary, recalled._replace(bias=recalled.bias + 50))
+        goals, _ = network.goals(summary, forks)
+        paths = network.path_encoder(summary, goals)
+        ends = network.following.bent(paths, forks.shares, recalled)[0, :, -1]
+    np.testing.assert_allclose(ends[12:14], 4 * velocities_m_s, atol=0.05)
+    torch.testing.assert_close(ends[1 : 1 + FREE_PATHS], paths[0, 1 : 1 + FREE_PATHS, -1])
+    assert (forks.anchored[0, 2 * 14 :] == 1).all()
 
 
 def test_unknown_future_steps_do_not_count():

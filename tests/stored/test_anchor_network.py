@@ -9,8 +9,8 @@ import safetensors.torch
 import torch
 
 from edge_pred import Predictor
-from edge_pred.legacy.anchor_runs import SHIPPED_THEN_SHA256
 from edge_pred.legacy.manifests import migrate_manifest
+from edge_pred.legacy.runs import SHIPPED_THEN_SHA256
 from edge_pred.offline.models.registry import PRESETS
 from edge_pred.offline.training.checkpoint import Checkpoint, read_sealed, sealed
 from edge_pred.offline.training.optimiser import Optimiser
@@ -128,7 +128,7 @@ def test_so_does_one_from_the_weights_that_then_shipped(killed, resume, monkeypa
     monkeypatch.setattr(Checkpoint, "open", lambda one: today if one == "spu-bert" else opened(one))
     status, printed = resume("--from", "spu-bert")
     assert status == 1 and "other starting weights" in printed, printed
-    begun_from(killed, SHIPPED_THEN_SHA256)
+    begun_from(killed, SHIPPED_THEN_SHA256["spu-bert"])
     assert_resumed(killed, *resume("--from", "spu-bert"))
     assert Checkpoint.open(killed).training["fine_tuned_from"] == Checkpoint.open(OLD).training
 

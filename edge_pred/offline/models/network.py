@@ -71,6 +71,7 @@ def anchored_loss(
     future: Tensor,
     known: Tensor,
     end_weight: float = CLOSEST_END_WEIGHT,
+    nll_weight: float = NLL_WEIGHT,
 ) -> Tensor:
     """(batch,): the errors of path 0, the closest path and the closest end, and a likelihood."""
     offsets = paths - future[:, None]
@@ -86,7 +87,7 @@ def anchored_loss(
         first_m.mean(dim=1)
         + CLOSEST_PATH_WEIGHT * closest_m.mean(dim=1)
         + end_weight * end_m[:, -1]
-        + NLL_WEIGHT * nll
+        + nll_weight * nll
     )
 
 

@@ -27,10 +27,11 @@ from edge_pred.offline.models.registry import (
 )
 from edge_pred.uncertainty.radii import Radii
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 SINCE_FORMAT_2 = ("pieces", "robots")  # among the fields of a sampling
 # Before format 3, the first of these was the second under its name.
 SINCE_FORMAT_3 = ((ANCHOR_NETWORK_WAS, "edge"), (ANCHOR_NETWORK, "edge"))
+SINCE_FORMAT_4 = ("varied_pieces", "forks")  # of a sampling, and of an architecture
 METADATA_KEY = "edge-pred"
 # What the files call some of the networks' parts and settings.
 STORED_NAMES = {
@@ -74,8 +75,15 @@ class Checkpoint:
 
     def to_bytes(self) -> bytes:
         """In the oldest format that holds it, since a run knows its starting weights by these."""
-        sampling, version = asdict(self.network.sampling), 2
-        if (self.model, self.preset) in SINCE_FORMAT_3:
+        sampling, architecture = asdict(self.network.sampling), asdict(self.network.architecture)
+        for name in SINCE_FORMAT_4:
+            for fields in (sampling, architecture):
+                if not fields.get(name, True):
+                    del fields[name]
+        version = 2
+        if (sampling | architecture).keys() & SINCE_FORMAT_4:
+            version = 4
+        elif (self.model, self.preset) in SINCE_FORMAT_3:
             version = 3
         elif not any(sampling[name] for name in SINCE_FORMAT_2):
             sampling = {name: one for name, one in sampling.items() if name not in SINCE_FORMAT_2}
@@ -83,7 +91,7 @@ class Checkpoint:
         described = {
             "model": self.model,
             "preset": self.preset,
-            "architecture": _renamed(asdict(self.network.architecture), STORED_NAMES),
+            "architecture": _renamed(architecture, STORED_NAMES),
             "sampling": sampling,
             "radii": self.radii and self.radii.as_json(),
             "training": self.training,

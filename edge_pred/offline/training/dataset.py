@@ -44,8 +44,8 @@ class Dataset:
         extra: Sequence[Recording],
         validation: Sequence[Recording],
         settings: Settings,
+        sampling: Sampling,
     ) -> "Dataset":
-        sampling = settings.sampling
         _check_disjoint([*main, *extra], validation)
         shares = _stamp_shares(main, sampling, EXAMPLES_PER_SOURCE)
         as_recorded = _as_recorded(main, shares, sampling)

@@ -23,7 +23,7 @@ from edge_pred.artifacts.ranges import RANGES_FILE
 from edge_pred.artifacts.terms import Terms
 from edge_pred.backends.constant_velocity import constant_velocity_manifest
 from edge_pred.core.files import write_together, write_whole
-from edge_pred.legacy.anchor_runs import as_begun
+from edge_pred.legacy.runs import as_begun, network_as_begun
 from edge_pred.offline.data.origins import terms_of_recordings
 from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.data.splits import hold_out
@@ -111,7 +111,9 @@ def train(
     start = replace(start.changed(**settings.architecture_changes), training=notes)
 
     progress = processes.broadcast(Progress(run) if fresh else Progress.open(work, run))
-    data = Dataset.prepare(sources.train, sources.extra, sources.val, settings)
+    start = start if trained else network_as_begun(start, progress)
+    sampling = start.network.sampling
+    data = Dataset.prepare(sources.train, sources.extra, sources.val, settings, sampling)
     if processes.is_main:
         work.mkdir(parents=True, exist_ok=True)
         if progress.step:

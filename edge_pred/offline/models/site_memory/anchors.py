@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from edge_pred.core.settings import Sampling
 from edge_pred.offline.models.network import even_normal_points, straight_line
+from edge_pred.offline.models.site_memory.following import Forks
 from edge_pred.offline.models.track_features import POSITION_SCALE_M
 
 
@@ -35,7 +36,7 @@ class AnchoredGoals(nn.Module):
         with torch.no_grad():
             self.head.weight[sum(self.parts[:2]) :] *= 0.1
 
-    def forward(self, summary: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, summary: Tensor, forks: Forks | None = None) -> tuple[Tensor, Tensor]:
         # What is linear is done to the head's weights and bias, and so only once, at export.
         head = torch.cat([self.head.weight.T, self.head.bias[None]])
         ends = pairwise(accumulate(self.parts, initial=0))
@@ -43,7 +44,10 @@ class AnchoredGoals(nn.Module):
         cloud = torch.cat([offsets[:-1], offsets[-1:] + self.anchors]) * self.off_centre
         parts = [centre.repeat(1, logits.shape[1]), spread, cloud, logits]
         head, sizes = torch.cat(parts, dim=1), [part.shape[1] for part in parts]
-        return _goals(*torch.addmm(head[-1], summary, head[:-1]).split(sizes, dim=1))
+        centres, spread, cloud, logits = torch.addmm(head[-1], summary, head[:-1]).split(sizes, 1)
+        if forks:
+            cloud, logits = cloud * forks.anchored, logits + forks.logits
+        return _goals(centres, spread, cloud, logits)
 
 
 class BentGoals(nn.Module):

@@ -6,7 +6,7 @@ from edge_pred.artifacts.manifest import MEMORY_MODELS
 from edge_pred.legacy.manifests import ANCHOR_NETWORK
 from edge_pred.offline.models.transformer import EncoderSize
 
-SLOTS = {"pieces": 8, "robots": 1}
+SLOTS = {"pieces": 8, "robots": 1, "varied_pieces": True}
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Architecture:
     path_hidden: int
     dropout: float
     packed: bool = True  # a whole track is one token
+    forks: bool = False  # some paths follow single pieces
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ _EDGE = Architecture(
     encoder=EncoderSize(width=96, layers=1, heads=4, hidden=192),
     path_hidden=64,
     dropout=0.0,
+    forks=True,
 )
 PRESETS = {model: {"edge": _EDGE} for model in MEMORY_MODELS}
 _ANCESTOR = AncestorArchitecture(

@@ -7,9 +7,13 @@ from edge_pred.core.settings import Sampling
 from edge_pred.offline.models.network import Network, anchored_loss, hold_unknown_people, mlp
 from edge_pred.offline.models.site_memory.anchors import AnchoredGoals, PathDecoder
 from edge_pred.offline.models.site_memory.architecture import Architecture
-from edge_pred.offline.models.site_memory.pieces import Following, PieceTokens, Recalled
+from edge_pred.offline.models.site_memory.following import Following, Forking
+from edge_pred.offline.models.site_memory.pieces import PieceTokens, Recalled
 from edge_pred.offline.models.track_features import feature_count, track_features
 from edge_pred.offline.models.transformer import FIRST, FirstTokenEncoder, key_bias
+
+# At the other networks' weight, a fork's arms hold their shares less well.
+NLL_WEIGHT = 0.06
 
 
 class Scene(nn.Module):
@@ -44,16 +48,22 @@ class SiteMemory(Network):
         width, paths = architecture.encoder.width, architecture.paths
         self.scene, self.goals = Scene(architecture, sampling), AnchoredGoals(width, paths)
         self.path_encoder = PathDecoder(width, architecture.path_hidden, paths, sampling)
-        self.following = Following(sampling, width)
+        forks = architecture.forks
+        self.following = Forking(sampling, width, paths) if forks else Following(sampling, width)
 
     def forward(self, tracks: Tensor, robot: Tensor, pieces: Tensor) -> tuple[Tensor, Tensor]:
         summary, recalled = self.scene(tracks, robot, pieces)
-        goals, probabilities = self.goals(summary)
-        paths = self.following(self.path_encoder(summary, goals), summary, recalled)
+        if isinstance(self.following, Forking):
+            forks = self.following.forks(summary, recalled)
+            goals, probabilities = self.goals(summary, forks)
+            paths = self.following.bent(self.path_encoder(summary, goals), forks.shares, recalled)
+        else:
+            goals, probabilities = self.goals(summary)
+            paths = self.following(self.path_encoder(summary, goals), summary, recalled)
         return hold_unknown_people(paths, tracks), probabilities
 
     def loss(
         self, tracks: Tensor, robot: Tensor, pieces: Tensor, future: Tensor, known: Tensor
     ) -> Tensor:
         paths, probabilities = self(tracks, robot, pieces)
-        return anchored_loss(paths, probabilities, future, known).mean()
+        return anchored_loss(paths, probabilities, future, known, nll_weight=NLL_WEIGHT).mean()

@@ -19,16 +19,17 @@ def runs(monkeypatch):
     """Each run's sources by folder. Shipped weights stand in for its result."""
     found = {}
 
-    def train(settings, sources, folder, processes):
+    def train(settings, sources, folder, processes, start):
         found[folder] = sources
         shutil.copytree(SHIPPED_FOLDER / settings.model, folder)
 
     monkeypatch.setattr(recipe, "train", train)
     monkeypatch.setattr(recipe, "export", lambda checkpoint, folder: None)
-    for name in ("TRAINING_SITES", "VALIDATION_SITES"):
-        monkeypatch.setattr(open_recipe, name, 1)
+    monkeypatch.setattr(open_recipe, "TRAINING_SITES", (1, 1))
+    monkeypatch.setattr(open_recipe, "VALIDATION_SITES", 1)
     for name in ("SPU_BERT_SITES", "FEWEST_SITES"):
         monkeypatch.setattr(recipe, name, 1)
+    monkeypatch.setattr(recipe, "HALLWAYS", (1, 1))
     measure = recipe.residuals_by_sequence
     monkeypatch.setattr(recipe, "residuals_by_sequence", lambda models: measure(models[:1]))
     return found

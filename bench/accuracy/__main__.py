@@ -2,7 +2,7 @@
 
 import argparse
 
-from bench.accuracy import alarms, crowds, errors, memory, networks, pedpy, risk, walls
+from bench.accuracy import alarms, atc, crowds, errors, memory, networks, pedpy, risk, walls
 from bench.figures import run
 
 USUAL = {
@@ -11,6 +11,7 @@ USUAL = {
     "radii": errors.radii,
     "faults": errors.faults,
     "memory": memory.memories,
+    "atc": atc.shopping_centre,
     "walls": walls.walls,
     "risk": risk.honesty,
     "alarms": alarms.alarms,

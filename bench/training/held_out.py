@@ -11,7 +11,7 @@ from bench.figures import Measure, Row, run
 from bench.sites import recordings
 from bench.training import recipe
 from edge_pred import Predictor
-from edge_pred.artifacts.manifest import DEFAULT_MODEL
+from edge_pred.artifacts.manifest import SITE_MEMORY
 from edge_pred.core.settings import Sampling
 from edge_pred.offline.evaluation.coverage import coverage, coverage_table
 from edge_pred.offline.evaluation.metrics import COVERAGE_LEVEL, Score
@@ -38,7 +38,7 @@ def trained_errors(found: Score) -> dict[Measure, float]:
 
 
 def jrdb(options: argparse.Namespace) -> Iterator[Row]:
-    sampling, given = Sampling(), {"model": options.model or DEFAULT_MODEL}
+    sampling, given = Sampling(), {"model": options.model or SITE_MEMORY}
     sources = recipe.with_robot(recipe.public_sources(options.data), options.data)
     models = list(recipe.held_out(sources, options.out, given))
     for one, folder in models:

@@ -1,5 +1,6 @@
 """How the shipped models are made. A model that is already in its folder is kept."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from edge_pred.offline.data import catalogue
 from edge_pred.offline.data.read import read_recordings, track_files
 from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.evaluation.coverage import measure_residuals
+from edge_pred.offline.simulation.synthetic.hallways import hallway_recording
 from edge_pred.offline.simulation.synthetic.recording import synthetic_recording
 from edge_pred.offline.training.checkpoint import Checkpoint
 from edge_pred.offline.training.export import export
@@ -20,8 +22,14 @@ from edge_pred.offline.training.run import Sources, train
 from edge_pred.offline.training.settings import resolve_settings
 from edge_pred.uncertainty.radii import Radii, Residuals
 
-FINAL_STEPS, FOLD_STEPS = {"site-memory": 32_000, "spu-bert": 40_000}, 4000
+FINAL_STEPS, FOLD_STEPS = {"site-memory": 40_000, "spu-bert": 40_000}, 4000
 SPU_BERT_SITES, SPU_BERT_EXTRA_SHARE, FEWEST_SITES = 60, 0.65, 4
+# The memory models learn forks from many hallways. A second run with few then makes them expect
+# real people again, who are less steady.
+SECOND_RUN_SHARE = 0.45
+SECOND_RUN = {"seed": 1, "batch_size": 192, "learning_rate": 2e-3, "muon_learning_rate": 6e-3}
+# For each of `site-memory`'s runs: how often NavWareSet counts, and how many hallways there are.
+ROBOT_COPIES, HALLWAYS = (4, 7), (110, 32)
 CAFE = "tressider"
 # By the start of a sequence's name. The two from one hall are held out together.
 FOLDS = (("hewlett",), ("food-trucks", "huang"), (CAFE,))
@@ -54,6 +62,10 @@ def synthetic_sites(first_seed: int, count: float, **shares: float) -> list[Reco
     return [synthetic_recording(one, **shares) for one in tqdm(seeds, "Simulating", disable=None)]
 
 
+def hallways(count: float) -> list[Recording]:
+    return [hallway_recording(seed) for seed in range(max(round(count), FEWEST_SITES))]
+
+
 def with_synthetic(sources: Sources, folder: Path, steps: int | None = None) -> Sources:
     """The data of `spu-bert`. Its recordings already have streets, and clean tracks."""
     count = SPU_BERT_SITES * min((steps or FINAL_STEPS["spu-bert"]) / FINAL_STEPS["spu-bert"], 1)
@@ -62,11 +74,12 @@ def with_synthetic(sources: Sources, folder: Path, steps: int | None = None) -> 
     return replace(sources, extra=[*sources.extra, *sites])
 
 
-def with_robot(sources: Sources, folder: Path) -> Sources:
-    """The default model's data: also the only people who meet a driving robot, three times over."""
+def with_robot(sources: Sources, folder: Path, run: int = 0) -> Sources:
+    """For `site-memory`: also forks, and the only people who meet a driving robot."""
     fetch(folder, "navwareset")
     sources, scenes = with_more_sites(sources, folder), (folder / "navwareset" / "train").iterdir()
-    return replace(sources, extra=[*sources.extra, *3 * read_recordings(sorted(scenes))])
+    more = [*ROBOT_COPIES[run] * read_recordings(sorted(scenes)), *hallways(HALLWAYS[run])]
+    return replace(sources, extra=[*sources.extra, *more])
 
 
 def with_drone(sources: Sources, folder: Path) -> Sources:
@@ -82,15 +95,31 @@ def balanced(sequences: Sequence[Recording]) -> list[Recording]:
 
 
 def trained(
-    folder: Path, sources: Sources, given: dict[str, object], threads: int | None = None
+    folder: Path,
+    sources: Sources,
+    given: dict[str, object],
+    threads: int | None = None,
+    start: Path | None = None,
 ) -> Path:
     if not (folder / MANIFEST_FILE).is_file():
         print(f"Training {folder}", flush=True)
         with joined("auto", threads) as processes:
-            train(resolve_settings(given), sources, folder, processes)
+            train(
+                resolve_settings(given),
+                sources,
+                folder,
+                processes,
+                start and Checkpoint.open(start),
+            )
     if (found := Manifest.read(folder / MANIFEST_FILE).model) != given["model"]:
         raise InputError(f"{folder} holds {found}, and not {given['model']}. Move it away.")
     return folder
+
+
+def trained_twice(folder: Path, first: Sources, second: Sources, given: dict[str, object]) -> Path:
+    start = trained(folder.parent / "first-runs" / folder.name, first, given)
+    steps = math.ceil(SECOND_RUN_SHARE * resolve_settings(given).steps)
+    return trained(folder, second, given | SECOND_RUN | {"steps": steps}, start=start)
 
 
 def held_out(
@@ -112,11 +141,17 @@ def residuals_by_sequence(models: Sequence[tuple[Recording, Path]]) -> dict[str,
     }
 
 
-def cross_validated(model: str, sources: Sources, out: Path, given: dict[str, object]) -> Path:
+def cross_validated(
+    model: str, sources: Sources, out: Path, given: dict[str, object], second: Sources | None = None
+) -> Path:
     """One validation sequence says little of other sites, so the radii come from all the folds."""
     given = {"model": model} | given
-    final = replace(sources, train=balanced(sources.train))
-    folder = trained(out / model, final, {"steps": FINAL_STEPS[model]} | given)
+    first = replace(sources, train=balanced(sources.train))
+    final = {"steps": FINAL_STEPS[model]} | given
+    if second:
+        folder = trained_twice(out / model, first, replace(second, train=first.train), final)
+    else:
+        folder = trained(out / model, first, final)
     residuals = residuals_by_sequence(list(held_out(sources, out, given)))
     radii = Radii.fit(Residuals.joined(list(residuals.values())))
     export(replace(Checkpoint.open(folder), radii=radii), folder)

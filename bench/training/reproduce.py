@@ -117,9 +117,8 @@ def main(argv: list[str] | None = None) -> None:
         )
         if arguments.preset == "edge":
             open_folders = open_recipe.open_models(arguments.data, out, arguments.steps)
-            recipe.cross_validated(
-                SITE_MEMORY, recipe.with_robot(sources, arguments.data), out, given
-            )
+            first, second = (recipe.with_robot(sources, arguments.data, run) for run in (0, 1))
+            recipe.cross_validated(SITE_MEMORY, first, out, given, second)
             recipe.cross_validated(
                 "spu-bert",
                 recipe.with_synthetic(sources, arguments.data, arguments.steps),

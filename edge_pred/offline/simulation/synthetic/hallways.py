@@ -66,7 +66,7 @@ def _forked(
     onward = (corners[-1] - corners[-2]) / abs(corners[-1] - corners[-2])
     arms = 1 + rng.choice(len(ARMS_SHARES), p=ARMS_SHARES)
     turns_rad = rng.permutation([-1, 0, 1])[:arms] * rng.uniform(*TURN_RAD, arms)
-    ways = []
+    ways: list[tuple[list[complex], float]] = []
     for turn_rad, part in zip(turns_rad, rng.dirichlet(np.full(arms, 1.5)), strict=True):
         longer = [*corners, corners[-1] + rng.uniform(*LEG_M) * onward * np.exp(1j * turn_rad)]
         forks_again = len(corners) == 2 and rng.random() < SECOND_FORK_SHARE

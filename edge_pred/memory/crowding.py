@@ -3,9 +3,9 @@
 import numpy as np
 
 from edge_pred.core.types import Indices, Mask
-from edge_pred.memory.cells import SLOTS, code_of
+from edge_pred.memory.cells import SLOTS, STAYS_M, code_of
 from edge_pred.memory.format import HOUR_KEYFRAMES
-from edge_pred.memory.insertion import STAYING_SLOTS, STAYS_M
+from edge_pred.memory.insertion import STAYING_SLOTS
 from edge_pred.memory.ordering import ranks_within
 from edge_pred.memory.pieces import (
     BEFORE,

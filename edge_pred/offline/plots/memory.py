@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 
 from edge_pred.core.transforms import as_points, as_xy
 from edge_pred.core.types import Floats, Indices, Points
-from edge_pred.memory.insertion import SECTORS
+from edge_pred.memory.cells import SECTORS
 from edge_pred.memory.survey import Survey
 from edge_pred.offline.plots.files import picture
 from edge_pred.offline.plots.occupancy import draw_map

@@ -68,7 +68,8 @@ def guess_ways(
     step_s: float,
 ) -> Guesses | None:
     """Changes a forecast's `paths` and `probabilities` in place."""
-    if memory is None or memory.grid_in_site is None:
+    # On most ticks everyone has a second sample, which is quickest to tell from the bytes.
+    if memory is None or memory.grid_in_site is None or all(people.seen[:, -2:-1].tobytes()):
         return None
     rows, former, courses = _guess_ways(
         memory.cells,

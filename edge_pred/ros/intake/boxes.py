@@ -1,31 +1,40 @@
-"""The velocities and boxes of detections, from their message's frame on to the floor."""
+"""The places, velocities and boxes of detections, from their message's frame on to the floor."""
 
 import cmath
 import math
+from struct import Struct
 
 import numpy as np
 
 from edge_pred.core.kernels import kernel, leaf, squared
-from edge_pred.core.types import Floats, Floats1, Floats2, Indices1, Points, Points2
+from edge_pred.core.types import Floats, Floats1, Floats2, Indices1, Points, Points1, Points2
 from edge_pred.tracking.details import COLUMNS, HEADING, KIND, LENGTH, MAX_SIZE_M, VX, VY, WIDTH
 
 # A detection's `more`: its velocity, the sides of its box, and that box's quaternion.
 VELOCITY, SIDES, ROTATION, NUMBERS = 0, 3, 6, 10
+# Packing is the quickest way from tuples to an array.
+POSITION, MORE = Struct("3d"), Struct(f"{NUMBERS}d")
 
 
 @kernel
-def on_floor(more: Floats1, axes: Points2, frames: Indices1, kinds: Floats1) -> Floats2:
-    """Details, from each one's `more` in turn. Its frame is a row of `axes`: see `from_above`."""
+def on_floor(
+    positions_m: Floats1, more: Floats1, axes: Points2, frames: Indices1, kinds: Indices1
+) -> tuple[Points1, Points1, Floats2]:
+    """`Measurements`' arrays. Each one's frame is a row of `axes`: see `from_above`."""
+    points, as_given = np.empty(len(frames), np.complex128), np.empty(len(frames), np.complex128)
     details = np.empty((len(frames), COLUMNS))
     for row in range(len(frames)):
         own, seen = more[row * NUMBERS :], axes[frames[row]]
+        x_m, y_m, z_m = positions_m[3 * row], positions_m[3 * row + 1], positions_m[3 * row + 2]
+        # One of y and z is the height, in a camera's frame or any other.
+        points[row], as_given[row] = seen[0] + _flat(seen, x_m, y_m, z_m), complex(x_m, y_m + z_m)
         velocity_m_s = _flat(seen, own[VELOCITY], own[VELOCITY + 1], own[VELOCITY + 2])
         details[row, VX], details[row, VY] = velocity_m_s.real, velocity_m_s.imag
         length_m, width_m, heading_rad = _footprint(seen, own)
         details[row, LENGTH] = length_m if 0 < length_m <= MAX_SIZE_M else math.nan
         details[row, WIDTH] = width_m if 0 < width_m <= MAX_SIZE_M else math.nan
         details[row, HEADING], details[row, KIND] = heading_rad, kinds[row]
-    return details
+    return points, as_given, details
 
 
 @leaf

@@ -1,15 +1,14 @@
 """A tracker's messages, held until their transforms arrive, and then put in the fixed frame."""
 
 from contextlib import suppress
-from itertools import chain
+from itertools import starmap
 
 import numpy as np
 
 from edge_pred.core.errors import InputError
 from edge_pred.core.transforms import Pose
-from edge_pred.core.types import Floats
 from edge_pred.ros.intake.adapters import NOTHING_MORE, Detection, Detections, frame_name
-from edge_pred.ros.intake.boxes import NUMBERS, on_floor
+from edge_pred.ros.intake.boxes import MORE, POSITION, on_floor
 from edge_pred.ros.intake.depth import DepthCheck
 from edge_pred.ros.intake.frames import Frames, is_odometry
 from edge_pred.ros.intake.links import NoTransformError
@@ -25,6 +24,7 @@ MAX_WAITING = 500
 ROBOT_FRAME = "base_link"
 # The next message may have the pose of its own stamp, which an older one would make a jump.
 EMPTY_POSE_LAG_S = 0.1
+NOBODY: tuple[tuple, ...] = ((),) * len(Detection._fields)
 
 
 class Intake:
@@ -116,32 +116,20 @@ class Intake:
             if not known:
                 return None
 
-        points, as_given = [], []
-        for one in known:
-            (origin, x_axis, y_axis, z_axis), (x_m, y_m, z_m) = axes[one.frame], one.position_m
-            points.append(origin + x_axis * x_m + y_axis * y_m + z_axis * z_m)
-            # One of y and z is the height, in a camera's frame or any other.
-            as_given.append(complex(x_m, y_m + z_m))
         pose = self._robot_pose(known[0].frame if known else None, stamp_s)
-        ids = [one.id or None for one in known]
-        in_world, in_sensor = np.array(points, np.complex128), np.array(as_given, np.complex128)
-        details = self._details(known, axes)
-        return Measurements(stamp_s, ids, in_world, pose, unusable, in_sensor, details)
-
-    def _details(
-        self, people: list[Detection], axes: dict[str, tuple[complex, ...]]
-    ) -> Floats | None:
-        if not people:
-            return None
-        _, labels, _, frames, _, _, more = zip(*people, strict=True)
-        kind_of = {label: float(self.selection.kind_of(label)) for label in set(labels)}
-        if more.count(NOTHING_MORE) == len(more) and THING not in kind_of.values():
-            return None
-        return on_floor(
-            np.fromiter(chain.from_iterable(more), np.float64, len(more) * NUMBERS),
-            np.array([*axes.values()]),
-            np.array([*map([*axes].index, frames)]),
-            np.array([*map(kind_of.__getitem__, labels)]),
+        ids, labels, _, frames, positions, _, more = zip(*known, strict=True) if known else NOBODY
+        kind_of = {label: self.selection.kind_of(label) for label in set(labels)}
+        in_world, in_sensor, details = on_floor(
+            np.frombuffer(bytearray().join(starmap(POSITION.pack, positions))),
+            np.frombuffer(bytearray().join(starmap(MORE.pack, more))),
+            np.array([*axes.values()], np.complex128).reshape(-1, 4),
+            np.array([*map([*axes].index, frames)], np.int64),
+            np.array([*map(kind_of.__getitem__, labels)], np.int64),
+        )
+        is_bare = more.count(NOTHING_MORE) == len(more) and THING not in kind_of.values()
+        names = [name or None for name in ids]
+        return Measurements(
+            stamp_s, names, in_world, pose, unusable, in_sensor, None if is_bare else details
         )
 
     def _robot_pose(self, detection_frame: str | None, stamp_s: float) -> Pose | None:

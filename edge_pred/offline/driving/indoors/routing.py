@@ -51,6 +51,9 @@ class FreeRoutes:
         self, recording: int, place_m: complex, lengths_m: tuple[float, float], seed: int
     ) -> Route | None:
         rng, round_m = np.random.default_rng(seed), np.array([place_m])
+        # Quick, for the many tries in a recording that is off the map.
+        if not self._building.room_m(round_m, THROUGH_M)[0]:
+            return None
         space = FreeSpace(self._building, round_m, max(lengths_m) + 1, self._robot.radius_m)
         if not (tree := space.tree(place_m, THROUGH_M)):
             return None

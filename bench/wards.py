@@ -7,10 +7,12 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from bench.accuracy.atc import hour
 from bench.accuracy.walls import garage
 from bench.figures import Measure, Row, run
-from bench.sites import NOISE_M
+from bench.sites import NOISE_M, fetched
 from edge_pred import OccupancyMap, Predictor
+from edge_pred.core.transforms import Pose
 from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.driving.costs import ARMS, KALMAN, RISK
 from edge_pred.offline.driving.crossings import Crossing, hard_crossings
@@ -22,6 +24,8 @@ from edge_pred.offline.driving.robot import Robot
 from edge_pred.offline.driving.scene import Scene
 from edge_pred.offline.driving.trial import Trial
 from edge_pred.offline.plots.driving import trade_off_picture
+from edge_pred.walls.map_image import occupied_and_unknown
+from edge_pred.walls.map_yaml import map_document
 
 # Costs may be tuned in the first wards, and are reported in the second.
 TUNING, REPORTED = (100, 101, 102), (1, 2, 3)
@@ -46,6 +50,15 @@ def wards(options: argparse.Namespace) -> Iterator[Row]:
 
 def scene_13(options: argparse.Namespace) -> Iterator[Row]:
     return _recorded(*garage(options.data), options)
+
+
+def atc(options: argparse.Namespace) -> Iterator[Row]:
+    # Its YAML file names an image that is not published.
+    (file,), (image,) = (fetched(options.data, f"atc/*.{kind}") for kind in ("yaml", "png"))
+    stored = map_document(file.read_bytes(), str(file))
+    cells = occupied_and_unknown(image, stored)
+    occupancy = OccupancyMap("map", stored.resolution, Pose(*stored.origin), *cells)
+    return _recorded(hour(options.data, 14 if options.tuning else 15), occupancy, options)
 
 
 def _recorded(
@@ -96,9 +109,11 @@ if __name__ == "__main__":
     parser.add_argument("--drives", type=int, default=120, help="in each part")
     parser.add_argument("--arm", action="append", choices=ARMS, help="beside the filter and risk")
     parser.add_argument("--react", action="store_true", help="people give way to the robot")
-    parser.add_argument("--tuning", action="store_true", help="in the wards for tuning")
+    parser.add_argument(
+        "--tuning", action="store_true", help="in the wards, or the hour, for tuning"
+    )
     parser.add_argument("--empty-memory", action="store_true", help="each drive is a first pass")
     parser.add_argument("--own-route", action="store_true", help="where the recorded robot went")
     parser.add_argument("--view-fov", type=float, default=110.0, help="in degrees")
     parser.add_argument("--plot", type=Path, help="a PNG to write")
-    run("wards", parser, {"wards": wards}, {"scene-13": scene_13}, comparable=("plot",))
+    run("wards", parser, {"wards": wards}, {"scene-13": scene_13, "atc": atc}, comparable=("plot",))

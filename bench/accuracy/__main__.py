@@ -2,7 +2,18 @@
 
 import argparse
 
-from bench.accuracy import alarms, atc, crowds, errors, memory, networks, pedpy, risk, walls
+from bench.accuracy import (
+    alarms,
+    atc,
+    crowds,
+    errors,
+    memory,
+    networks,
+    newcomers,
+    pedpy,
+    risk,
+    walls,
+)
 from bench.figures import run
 
 USUAL = {
@@ -12,6 +23,7 @@ USUAL = {
     "faults": errors.faults,
     "memory": memory.memories,
     "atc": atc.shopping_centre,
+    "newcomers": newcomers.newcomers,
     "walls": walls.walls,
     "risk": risk.honesty,
     "alarms": alarms.alarms,

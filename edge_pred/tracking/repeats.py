@@ -2,7 +2,8 @@
 
 People may stand exactly still, as in a simulator or on a coarse grid. So a tracker counts as frozen
 only on a sign that no such people give: its noise has ceased, or a group has stopped dead in one
-message, or people ride along with the robot.
+message, or people ride along with the robot. Only a script walks in exactly even steps, so such a
+walker's stop is the weakest sign.
 """
 
 import math
@@ -28,7 +29,11 @@ MAX_HOLD_S, HOLD_MARGIN, HOLD_KEPT = 0.6, 1.5, 0.9
 ZIGZAG_GRIDS, LEAST_ZIGZAG_M = 2.5, 1e-3
 ZIGZAG_STEPS, NOISY_SHARE, LEAST_ZIGZAGS = 30, 0.2, 3
 # Someone who is still in their stride has made this share of the step that was expected.
-MOVING_M_S, STRIDE_SHARE, GROUP = 0.4, 0.6, 3
+MOVING_M_S, STRIDE_SHARE = 0.4, 0.6
+# A scripted walker's steps differ by no more than a rounding to millimetres, this many times.
+EVEN_M, EVEN_STEPS = 2e-3, 3
+# The weights of the signs of a frozen tracker. Everyone's are added up.
+WEAK, STRONG, ENOUGH = 1, 2, 3
 # A localiser's jitter is not straight, and its correction is a single step.
 CARRIED_M, STRAIGHTNESS, CARRIED_STEPS, CARRIED_FADE_S = 0.15, 0.7, 1.5, 1.0
 
@@ -49,7 +54,7 @@ def judge_repeats(
         if stamp_s <= track.reported_s:
             continue
         if all_repeat:
-            _note_stall(track, stamp_s, points[row])
+            _note_stall(track, stamp_s, points[row], points_sensor[row])
         elif _repeats(track, points[row], points_sensor[row]):
             _note_standing(track, stamp_s)
         else:
@@ -73,29 +78,29 @@ def _repeats(track: Record, point: complex, point_sensor: complex) -> bool:
 
 @leaf
 def _verdict(table: Table, codes: Indices1, stamp_s: float) -> int:
-    # Each sign has a weight, and `GROUP` of them are enough. Early signs may yet become such.
+    # Early signs may yet become such.
     signs, early_signs, was_frozen = 0, 0, False
     unchanged_s, hold_s, stalls = math.inf, 0.0, 0
     for code in codes:
         track = table.tracks[table.ids[code].track]
         is_noisy = _is_noisy(track, WORLD) and _is_noisy(track, SENSOR)
         # One who has kept their place beside the robot from the first may be its follower.
-        rider = GROUP if track.changes > 1 else 1
-        own = int(is_noisy or track.is_striding)
+        rider = ENOUGH if track.changes > 1 else WEAK
+        own = max(WEAK * is_noisy, (WEAK if track.is_scripted else STRONG) * track.is_striding)
         is_clear = is_noisy and (track.is_striding or track.stalls >= STANDING_REPEATS)
-        signs += max(own, GROUP * is_clear, rider * _is_carried(track))
-        early_signs += max(own, GROUP * is_noisy, rider * (track.carried_path_m > SAME_M))
+        signs += max(own, ENOUGH * is_clear, rider * _is_carried(track))
+        early_signs += max(own, ENOUGH * is_noisy, rider * (track.carried_path_m > SAME_M))
         was_frozen |= track.is_frozen
         if stamp_s - track.changed_s < unchanged_s:
             unchanged_s, stalls = stamp_s - track.changed_s, track.stalls
         if is_noisy or track.is_moving or track.carried_path_m > SAME_M:
             hold_s = max(hold_s, HOLD_MARGIN * track.hold_s + STAMP_TOLERANCE_S)
     is_due = unchanged_s > max(FROZEN_AFTER_S, hold_s) and stalls >= FROZEN_AFTER_REPEATS
-    if was_frozen or (is_due and signs >= GROUP):
+    if was_frozen or (is_due and signs >= ENOUGH):
         for code in codes:
             table.tracks[table.ids[code].track].is_frozen = True
         return FROZEN
-    is_suspect = early_signs >= GROUP and (not is_due or unchanged_s < SUSPECTED_FOR_S)
+    is_suspect = early_signs >= ENOUGH and (not is_due or unchanged_s < SUSPECTED_FOR_S)
     return WITHHELD if is_suspect or unchanged_s <= hold_s else FRESH
 
 
@@ -104,23 +109,33 @@ def _note_change(
     table: Table, track: Record, stamp_s: float, point: complex, point_sensor: complex
 ) -> None:
     if track.changes:
-        step_m, gap_s = point - track.changed[WORLD], stamp_s - track.changed_s
-        speed_m2_s2 = squared(track.velocity_m_s)
-        along_m2_s = (step_m * track.velocity_m_s.conjugate()).real
-        track.is_moving = squared(step_m) > (MOVING_M_S * gap_s) ** 2
-        track.is_striding = (
-            speed_m2_s2 > MOVING_M_S**2 and along_m2_s > STRIDE_SHARE * speed_m2_s2 * gap_s
-        )
+        _note_stride(track, point - track.changed[WORLD], stamp_s - track.changed_s)
         held_s = track.reported_s - track.changed_s if track.stalls else 0.0
         track.hold_s = max(held_s if held_s < MAX_HOLD_S else 0.0, HOLD_KEPT * track.hold_s)
         if track.is_moving:
             table.state[0].usual_hold_s = track.hold_s
     else:
         track.hold_s, track.is_moving = table.state[0].usual_hold_s, True
+        track.even_steps, track.is_scripted = 0, False
     _note_step(track, WORLD, point)
     _note_step(track, SENSOR, point_sensor)
     track.changed_s, track.changes, track.stalls = stamp_s, track.changes + 1, 0
     track.carried_m, track.carried_path_m, track.carried_step_m = 0j, 0.0, 0.0
+
+
+@leaf
+def _note_stride(track: Record, step_m: complex, gap_s: float) -> None:
+    expected_m, moving_m2 = track.velocity_m_s * gap_s, (MOVING_M_S * gap_s) ** 2
+    # A script has even steps whatever its stamps, or an even speed.
+    is_repeated = track.changes > 1 and squared(step_m - track.steps_m[WORLD]) <= EVEN_M**2
+    is_even = is_repeated or squared(step_m - expected_m) <= EVEN_M**2
+    track.is_scripted = track.even_steps >= EVEN_STEPS
+    track.even_steps = track.even_steps + 1 if is_even else 0
+    # If it cuts a step short at all, it has reached its goal.
+    share = 1.0 if track.is_scripted and not is_even else STRIDE_SHARE
+    is_whole = (step_m * expected_m.conjugate()).real > share * squared(expected_m)
+    track.is_moving = squared(step_m) > moving_m2
+    track.is_striding = squared(expected_m) > moving_m2 and is_whole
 
 
 @leaf
@@ -154,7 +169,10 @@ def _is_noisy(track: Record, frame: int) -> bool:
 
 
 @leaf
-def _note_stall(track: Record, stamp_s: float, point: complex) -> None:
+def _note_stall(track: Record, stamp_s: float, point: complex, point_sensor: complex) -> None:
+    if track.is_scripted and not is_same(point_sensor, track.changed[SENSOR]):
+        # The script is still running, since it has allowed for the robot's motion.
+        track.is_striding = False
     step_m = point - track.reported_point
     # Of a slow tracker too, the step before still counts.
     kept = math.exp(-min((stamp_s - track.reported_s) / CARRIED_FADE_S, 0.5))

@@ -73,6 +73,8 @@ FROZEN = [
     {"people": 1, "rate_hz": 100},
     {"people": 1, "grid_m": 0.01, "noise_m": 0.03},
     {"grid_m": 0.05},
+    {"people": 2, "grid_m": 0.01, "noise_m": 0.004},
+    {"noise_m": 0, "robot_m_s": 0.8},
     {"rate_hz": 2},
     {"rate_hz": 30, "measured_hz": 5},
     {"robot_m_s": 0.8},
@@ -102,6 +104,11 @@ SOUND = [
     {"people": 1, "stops_s": 3, "grid_m": 0.05, "in_world": True, "robot_m_s": 0.8},
     {"stops_s": np.array([1, 2.5, 2.7, 3, 3.1])},
     {"speed_m_s": 0.1, "grid_m": 0.1},
+    {"people": 2, "stops_s": 3},
+    {"people": 2, "stops_s": 3, "grid_m": 0.001},
+    {"stops_s": 3.07},
+    {"stops_s": 2.98, "rate_hz": 5},
+    {"stops_s": 3, "robot_m_s": 0.8},
 ]
 
 
@@ -115,6 +122,13 @@ def test_a_group_that_slows_to_a_halt_together_is_ok(baseline):
         left_m = 0.9 * max(2.5 - stamp_s, 0) ** 2 / 2
         forecast = baseline.step(stamp_s, range(5), [[-left_m, row] for row in range(5)])
         assert forecast.status == "ok"
+
+
+def test_a_simulator_with_uneven_steps_whose_people_all_reach_their_goals_is_ok(baseline):
+    stamps_s = np.cumsum(np.random.default_rng(0).uniform(0.05, 0.15, 50))
+    for stamp_s in stamps_s:
+        x_m = 1.3 * min(stamp_s, stamps_s[30] - 0.01)
+        assert baseline.step(stamp_s, range(5), [[x_m, row] for row in range(5)]).status == "ok"
 
 
 def test_a_localiser_that_jitters_and_corrects_itself_carries_nobody(baseline):

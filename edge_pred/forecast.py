@@ -66,7 +66,9 @@ class Forecast:
             radii_m += self._guessed_m
         if probability > COVERAGE_LEVEL:
             times_s, _, paths = self._paths_from_now()
-            hold_courses(radii_m, float(probability), times_s, paths, self._courses)
+            hold_courses(
+                radii_m, float(probability), times_s, paths, self._courses, self._people.courses
+            )
         return radii_m
 
     @property

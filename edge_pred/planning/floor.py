@@ -12,7 +12,7 @@ from edge_pred.core.kernels import inner, kernel, leaf, length, squared
 from edge_pred.core.types import Floats, Floats1, Floats2, Floats4, Floats32
 from edge_pred.planning.bins import NO_BOX, Bins, Box, is_empty, overlap, rows_over, run_over
 from edge_pred.planning.legs import Leg, Robots
-from edge_pred.tracking.courses import Courses
+from edge_pred.tracking.courses import Courses, is_kept_course
 from edge_pred.uncertainty.radii import COVERAGE_LEVEL
 
 # The columns of a course at a forecast's stamp. Its spread is how far beyond contact it reaches.
@@ -68,11 +68,14 @@ def hold_courses(
     times_s: Floats1,
     paths: Floats4,
     courses: Floats2,
+    tracked: Courses,
 ) -> None:
-    """Widen (people, steps) radii round path 0, until high levels hold each one's own course."""
+    """Widen (people, steps) radii round path 0, until high levels hold whoever keeps a course."""
     share = min((probability - COVERAGE_LEVEL) / (HELD_FROM_LEVEL - COVERAGE_LEVEL), 1.0)
-    for person in range(len(radii_m)):
-        course, held_m = courses[person], 0.0
+    for row, course in enumerate(courses):
+        if not is_kept_course(tracked, row):
+            continue
+        person, held_m = tracked[row].owner, 0.0
         for step, time_s in enumerate(times_s):
             first = complex(paths[person, 0, step, 0], paths[person, 0, step, 1])
             off_m = length(_place(course, time_s) - first)

@@ -46,6 +46,15 @@ def courses_of(table: Table, rows: Indices1, since_s: float) -> Courses:
 
 
 @leaf
+def is_kept_course(courses: Courses, row: int) -> bool:
+    """Whether it has its owner carry on as they are, or as they were before a doubted sample."""
+    course, own = courses[row], courses[courses[row].owner]
+    gap_s = own.seen_s - course.seen_s
+    off_m = length(course.point + course.velocity_m_s * gap_s - own.point)
+    return bool(row == course.owner or (gap_s > 0 and off_m <= STRANGER_M))
+
+
+@leaf
 def _if_outlier_is_right(courses: Courses, at: int, owner: int, track: Record, fit: Fit) -> int:
     """It is held or dropped, but may be a turn, a shift or somebody else."""
     stamp_s, point = (

@@ -67,6 +67,22 @@ def test_a_start_shows_within_30_percent(rate_hz, place):
     assert abs(tracker.people(4).courses["velocity_m_s"][0] / AHEAD - 1.4) < 0.3 * 1.4
 
 
+@pytest.mark.parametrize("rate_hz", [5, 10, 30])
+@pytest.mark.parametrize("rising_s", [0.3, 0.6, 1.2])
+def test_a_start_in_noise_is_not_overshot_once_it_is_over(rate_hz, rising_s):
+    def places(at_s):
+        since_s = max(at_s - 3, 0)
+        rise_s = min(since_s, rising_s)
+        return 1.4 * (rise_s**2 / (2 * rising_s) + since_s - rise_s) + 40j * np.arange(50)
+
+    errors_m_s = [
+        tracker.people(stamp_s).courses["velocity_m_s"][:50] / AHEAD - 1.4
+        for stamp_s, tracker in tracked(places, rate_hz, 4 + rising_s, noise_m=0.02)
+        if stamp_s >= 3 + max(rising_s, 0.5)
+    ]
+    assert (np.abs(errors_m_s) > 0.3 * 1.4).mean() < 0.06
+
+
 @pytest.mark.parametrize(
     ("rate_hz", "off_m"), [(2, 0.4j), (5, 0.4j), *product(RATES_HZ, [0.6j, 1j, -1, 1.8j, 4j, 20])]
 )
@@ -136,6 +152,8 @@ def test_the_risk_counts_both_readings_of_a_sample_aside(default, rate_hz, aside
         forecast = default.step(stamp_s, [1], [[walk(stamp_s), aside_m * (stamp_s == 4)]])
     met_m = walk(5.5) + 0.6
     assert min(risk_at(forecast, [met_m, 0]), risk_at(forecast, [met_m, aside_m])) > 0.2
+    off_m = np.abs(forecast.paths[0, 0] @ [1, 1j] - walk(4 + forecast.times_s))
+    assert (off_m < forecast.radius(0.99)[0]).all()
     for stamp_s in 4 + np.array([1, 2]) / rate_hz:
         forecast = default.step(stamp_s, [1], [[walk(stamp_s), 0]])
         assert risk_at(forecast, [met_m + walk(stamp_s - 4), 0]) > 0.3
@@ -152,3 +170,5 @@ def test_a_reused_id_just_ahead_is_never_safe(default, rate_hz):
         forecast = default.step(3 + 1 / rate_hz + since_s, [7], [xy])
         assert risk_at(forecast, xy) > 0.5
         assert risk_at(forecast, [0, 0]) > 0.05
+        # Whoever had the id before is somebody else, whom this person's radius does not hold.
+        assert rate_hz > 3 or forecast.radius(0.99)[0, 0] < 5

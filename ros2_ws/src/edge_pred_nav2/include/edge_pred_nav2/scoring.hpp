@@ -54,13 +54,14 @@ struct Places {
     const std::size_t steps = person.spreads_m.size();
     spread_m = moment.between(person.spreads_m[step == 0 ? 0 : step - 1], person.spreads_m[step]);
     points.resize(person.probabilities.size());
-    box = {};
+    Box round_all;  // A member would be stored again for each point.
     for (std::size_t mode = 0; mode < points.size(); ++mode) {
       const Point to = person.paths[(mode * steps) + step];
       const Point from = step == 0 ? person.position : person.paths[(mode * steps) + step - 1];
       points[mode] = {moment.between(from.x, to.x), moment.between(from.y, to.y)};
-      box.include(points[mode]);
+      round_all.include(points[mode]);
     }
+    box = round_all;
   }
 };
 

@@ -25,8 +25,8 @@ def runs(monkeypatch):
 
     monkeypatch.setattr(recipe, "train", train)
     monkeypatch.setattr(recipe, "export", lambda checkpoint, folder: None)
-    monkeypatch.setattr(open_recipe, "TRAINING_SITES", (1, 1))
-    monkeypatch.setattr(open_recipe, "VALIDATION_SITES", 1)
+    for name in ("TRAINING_SITES", "VALIDATION_SITES"):
+        monkeypatch.setattr(open_recipe, name, 1)
     for name in ("SPU_BERT_SITES", "FEWEST_SITES"):
         monkeypatch.setattr(recipe, name, 1)
     monkeypatch.setattr(recipe, "HALLWAYS", (1, 1))

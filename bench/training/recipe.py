@@ -24,7 +24,7 @@ from edge_pred.uncertainty.radii import Radii, Residuals
 
 FINAL_STEPS, FOLD_STEPS = {"site-memory": 40_000, "spu-bert": 40_000}, 4000
 SPU_BERT_SITES, SPU_BERT_EXTRA_SHARE, FEWEST_SITES = 60, 0.65, 4
-# The memory models learn forks from many hallways. A second run with few then makes them expect
+# `site-memory` learns forks from many hallways. A second run with few then makes it expect
 # real people again, who are less steady.
 SECOND_RUN_SHARE = 0.45
 SECOND_RUN = {"seed": 1, "batch_size": 192, "learning_rate": 2e-3, "muon_learning_rate": 6e-3}
@@ -99,25 +99,21 @@ def trained(
     sources: Sources,
     given: dict[str, object],
     threads: int | None = None,
-    start: Path | None = None,
+    start: Checkpoint | None = None,
 ) -> Path:
     if not (folder / MANIFEST_FILE).is_file():
         print(f"Training {folder}", flush=True)
         with joined("auto", threads) as processes:
-            train(
-                resolve_settings(given),
-                sources,
-                folder,
-                processes,
-                start and Checkpoint.open(start),
-            )
+            train(resolve_settings(given), sources, folder, processes, start)
     if (found := Manifest.read(folder / MANIFEST_FILE).model) != given["model"]:
         raise InputError(f"{folder} holds {found}, and not {given['model']}. Move it away.")
     return folder
 
 
 def trained_twice(folder: Path, first: Sources, second: Sources, given: dict[str, object]) -> Path:
-    start = trained(folder.parent / "first-runs" / folder.name, first, given)
+    begun = Checkpoint.open(trained(folder.parent / "first-runs" / folder.name, first, given))
+    # With no radii it is no candidate, which one validation sequence could choose by chance.
+    start = replace(begun, radii=None)
     steps = math.ceil(SECOND_RUN_SHARE * resolve_settings(given).steps)
     return trained(folder, second, given | SECOND_RUN | {"steps": steps}, start=start)
 

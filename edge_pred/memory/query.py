@@ -6,7 +6,7 @@ import numpy as np
 
 from edge_pred.core.kernels import inner, leaf
 from edge_pred.core.settings import KEYFRAME_S
-from edge_pred.core.types import Indices, Indices1, Layout, Record, record_type
+from edge_pred.core.types import Floats1, Indices, Indices1, Layout, Record, record_type
 from edge_pred.memory.cells import (
     CELL_M,
     COLUMN_STRIDE,
@@ -33,9 +33,12 @@ DOUBT_COST = 0.15
 OWN_FROM_KEYFRAMES = 20
 # Costs are kept as integers, with UNIT for 1, since only their minimum compiles to vector code.
 UNIT, OUT_OF_REACH = 2**26, 2**30
-# In a varied recall, each piece makes the others that led the same way dearer by this part of their
-# cost, so that a rare way shows too. Those of one long stay cost nothing, and so rise by a step.
-REPEAT_PART, REPEATED_STAY_COST = 12, 0.02
+# In a varied recall, each piece makes the others that led the same way dearer by a part of their
+# cost. That part rises with the odds against the way, so that each gets about its share of the
+# pieces, and a rare one still shows. Those of one long stay cost nothing, and so rise by a step.
+REPEAT_PART, REPEAT_PART_BY_ODDS, REPEATED_STAY_COST = 0.03, 0.7, 0.02
+# The odds are from the pieces that cost less than this, by how much less.
+TRAFFIC_COST = 0.04
 # Whoever has just set off still has a low mean velocity. So a piece that stays also costs by how
 # much faster they now go, and this much puts it out of reach.
 SET_OFF_M_S = 1.0
@@ -51,11 +54,13 @@ class Search(NamedTuple):
     nears: Nears
     places: Indices1
     found: Pieces  # best first
+    traffic: Floats1  # by way
 
 
 @inner
 def new_search(count: int) -> Search:
-    return Search(np.empty(9, NEAR), np.empty(count, np.int64), unset_pieces(count))
+    nears, traffic = np.empty(9, NEAR), np.empty(STAYS + 1)
+    return Search(nears, np.empty(count, np.int64), unset_pieces(count), traffic)
 
 
 @leaf
@@ -77,9 +82,11 @@ def recall(
     """
     nears, places, traversals = search.nears, search.places, search.found.traversals
     _begin(nears, point)
-    count = 0
+    count, traffic = 0, search.traffic
+    for way in range(len(traffic)):
+        traffic[way] = 0.0
     while count < len(places):
-        near = nears[_most_promising(nears)]
+        near = nears[_most_promising(nears, is_varied and not count)]
         if near.least >= OUT_OF_REACH:
             break
         if near.row == NO_ROW:
@@ -88,8 +95,10 @@ def recall(
                 _price(near, cells[near.row], now, doubt, point, velocity_m_s, speed_now_m_s)
                 own = traversal_of(track, now)
                 _strike(near, cells[near.row], own + 1 - OWN_FROM_KEYFRAMES, own)
+                if is_varied and not count:
+                    _add_traffic(near, cells[near.row], traffic)
                 for row in range(count * is_varied):
-                    _raise_alike(near, cells, places[row])
+                    _raise_alike(near, cells, places[row], traffic)
             continue
         cell, slot = cells[near.row], _cheapest_slot(near)
         places[count], traversals[count] = near.row * SLOTS + slot, cell.traversal[slot]
@@ -98,7 +107,7 @@ def recall(
         if is_varied and best == count:
             for other in range(9):
                 if nears[other].row != NO_ROW:
-                    _raise_alike(nears[other], cells, places[count])
+                    _raise_alike(nears[other], cells, places[count], traffic)
         count += best == count
         taken, apart = int(traversals[best]), TRAVERSAL_KEYFRAMES - 1
         _strike(near, cell, taken - apart, taken + apart)
@@ -121,7 +130,10 @@ def _begin(nears: Nears, point: complex) -> None:
 
 
 @leaf
-def _most_promising(nears: Nears) -> int:
+def _most_promising(nears: Nears, counts_traffic: bool) -> int:
+    for at in range(9 * counts_traffic):
+        if nears[at].row == NO_ROW and nears[at].least < TRAFFIC_COST * UNIT:
+            return at
     best, least = 0, nears[0].least
     for at in range(1, 9):
         best = at if nears[at].least < least else best
@@ -160,16 +172,28 @@ def _price(
 
 
 @leaf
-def _raise_alike(near: Record, cells: Cells, place: int) -> None:
+def _add_traffic(near: Record, cell: Record, traffic: Floats1) -> None:
+    for slot in range(SLOTS * (near.least < TRAFFIC_COST * UNIT)):
+        if near.costs[slot] < np.int32(TRAFFIC_COST * UNIT):
+            weight = 2 - near.costs[slot] * (2 / (TRAFFIC_COST * UNIT))
+            traffic[cell.route[slot] // STARTS] += weight
+
+
+@leaf
+def _raise_alike(near: Record, cells: Cells, place: int, traffic: Floats1) -> None:
     """Make dearer the cell's pieces that led the same way as the one at `place`."""
     cell, way = cells[near.row], cells[place // SLOTS].route[place % SLOTS] // STARTS
-    step = np.int32(REPEATED_STAY_COST * UNIT if way == STAYS else 0)
+    others = -traffic[way]
+    for one in range(len(traffic)):
+        others += traffic[one]
+    factor = np.float32(1 + REPEAT_PART + REPEAT_PART_BY_ODDS * others / (traffic[way] + 1))
+    step = np.float32(REPEATED_STAY_COST * UNIT if way == STAYS else 0)
     first, least = np.uint8(way * STARTS), np.int32(OUT_OF_REACH)
     for slot in range(SLOTS):
         cost = near.costs[slot]
-        raised = np.int32(cost + np.int32(np.uint32(cost) // np.uint32(REPEAT_PART)) + step)
+        raised = np.int32(min(np.float32(cost) * factor + step, np.float32(OUT_OF_REACH)))
         is_alike = np.uint8(cell.route[slot] - first) < np.uint8(STARTS)
-        near.costs[slot] = cost = min(raised, np.int32(OUT_OF_REACH)) if is_alike else cost
+        near.costs[slot] = cost = raised if is_alike else cost
         least = min(least, cost)
     near.least = least
 

@@ -46,11 +46,13 @@ def by_trying_all(pieces, memory, point, velocity_m_s, track, is_varied, count=8
     last = (~np.isnan(pieces.offsets_m)).cumsum(axis=1).argmax(axis=1)
     ends = pieces.offsets_m[np.arange(len(last)), last]
     ways, rows = np.where(np.abs(ends) < 0.6, 8, np.round(np.angle(ends) * 4 / np.pi) % 8), []
+    traffic = 2 * np.maximum(1 - costs / 0.04, 0)
     while len(rows) < count and np.isfinite(costs.min()):
         rows.append(costs.argmin())
         costs[(pieces.traversals - pieces.traversals[rows[-1]] + 11) % 2**32 < 23] = np.inf
         alike = is_varied & (ways == ways[rows[-1]])
-        costs[alike] = 13 / 12 * costs[alike] + 0.02 * (ways[alike] == 8)
+        odds = traffic[~alike].sum() / (traffic[alike].sum() + 1)
+        costs[alike] = (1.03 + 0.7 * odds) * costs[alike] + 0.02 * (ways[alike] == 8)
     return rows
 
 
@@ -99,6 +101,17 @@ def test_a_traversal_is_recalled_once_and_ones_own_only_from_long_ago():
     passing(memory, 7, then=1j, at=SPOT + 0.1)
     assert ends_m(memory) == [4, 4j]
     assert ends_m(memory, track=np.array([7])) == [4]
+
+
+@pytest.mark.parametrize(("one_in", "wanted"), [(2, {3, 4, 5}), (5, {1, 2})])
+@pytest.mark.parametrize("seed", range(5))
+def test_each_way_gets_about_its_share_of_the_pieces(one_in, wanted, seed):
+    rng, memory = np.random.default_rng(seed), Memory()
+    for track in range(30):
+        at = SPOT + complex(*rng.normal(0, 0.12, 2))
+        passing(memory, track, then=1j if track % one_in else -1j, at=at)
+    seen = recalled(memory, np.array([SPOT]), np.ones(1, complex), STRANGER, is_varied=True)
+    assert (seen.offsets_m[0, :, -1].imag < 0).sum() in wanted
 
 
 def test_a_long_stay_does_not_hide_the_way_that_people_left():

@@ -35,6 +35,8 @@ TEST_GROUPS = ("dev", "jetpack", "ros-test", "nav2-test")
 KERNELS_STAMP = ".kernels"
 WARM_KERNELS = """
 import edge_pred.ros.serving.start, edge_pred.core.kernels
+from edge_pred.offline.driving import planner
+from edge_pred.offline.driving.indoors import building, route
 from edge_pred.offline.evaluation import coverage, crowd_measures, metrics
 from edge_pred.offline.simulation import map_walls
 edge_pred.core.kernels.load_kernels()

@@ -12,17 +12,18 @@ from edge_pred.tracking.health import Counts
 
 NONE = -1
 # A run of outliers is judged by its two ends, so a longer one may lose some of its middle.
-RUN_SAMPLES = 8
+RUN_SAMPLES = 6
 # A track has room for this many more samples after a repack, or for half of what it holds.
 SPARE_SAMPLES = RUN_SAMPLES + 2
 
+# Places and stamps need 64 bits. Steps, velocities and counts have 32, to keep a track small.
 TRACK = record_type(
     number=np.int64,  # It rises with the row, outlives a change of id, and is never reused.
-    code=np.int64,  # of its id
+    code=np.int32,  # of its id
     # Its samples, oldest first. A track with none has ended.
-    first=np.int64,
-    end=np.int64,
-    room_end=np.int64,
+    first=np.int32,
+    end=np.int32,
+    room_end=np.int32,
     # The Kalman filter. pp, pv and vv are the covariance of position and velocity on an axis.
     filtered_s=np.float64,
     point=np.complex128,
@@ -33,41 +34,41 @@ TRACK = record_type(
     noise_m2=np.float64,
     # The last gated sample, for which the filter's prediction stands in.
     gated_s=np.float64,
-    gated_innovation_m=np.complex128,
+    gated_innovation_m=np.complex64,
     # Outliers in a row that agree with each other, since the filter's sample at `run_after_s`.
     run_length=np.int64,
     run_after_s=np.float64,
     run_stamps_s=(np.float64, RUN_SAMPLES),
     run_points=(np.complex128, RUN_SAMPLES),
     # A fading count of its jumps, the last one, and whether it has restarted since.
-    jumps=np.float64,
-    jumped_s=np.float64,
-    jump_m=np.complex128,
+    jumps=np.float32,
     has_restarted=np.bool_,
+    jumped_s=np.float64,
+    jump_m=np.complex64,
     distrusted_s=np.float64,  # when it last seemed to be several people
     # The last sample that was believed in doubt, how far off it was, and the course before it.
     doubted_s=np.float64,
     doubted_point=np.complex128,
-    doubted_m=np.float64,
     former_since_s=np.float64,
     former_s=np.float64,
     former_point=np.complex128,
-    former_m_s=np.complex128,
-    former_error_m_s=np.float64,
+    former_m_s=np.complex64,
+    former_error_m_s=np.float32,
+    doubted_m=np.float32,
     # Its body, as the tracker last gave it.
     length_m=np.float64,
     width_m=np.float64,
-    kind=np.int64,
     headed_s=np.float64,
-    heading_rad=np.float64,
-    turn_rad_s=np.float64,
+    heading_rad=np.float32,
+    turn_rad_s=np.float32,
+    kind=np.int32,
     # The tracker's last velocity for it, and how far those have led since a sample of its own.
     told_s=np.float64,
-    told_m_s=np.complex128,
-    told_m=np.complex128,
+    told_m_s=np.complex64,
+    told_m=np.complex64,
     span_s=np.float64,
     span_point=np.complex128,
-    first_told_m_s=np.complex128,  # until that has been judged, and else 0
+    first_told_m_s=np.complex64,  # until that has been judged, and else 0
     # The rest is for `repeats`. Its newest detection, whether or not that became a sample.
     reported_s=np.float64,
     reported_point=np.complex128,
@@ -75,21 +76,21 @@ TRACK = record_type(
     changes=np.int64,
     changed_s=np.float64,
     changed=(np.complex128, 2),
-    steps_m=(np.complex128, 2),
-    grids_m=(np.float64, 2),  # the least change of a step on an axis
-    zigzags=(np.int64, 2),  # a bit for each step
-    sides=(np.float64, 2),  # its sign is that of the last turn
-    even_steps=np.int64,  # in a row in the world, each like the one before
+    steps_m=(np.complex64, 2),
+    grids_m=(np.float32, 2),  # the least change of a step on an axis
+    zigzags=(np.int32, 2),  # a bit for each step
+    sides=(np.float32, 2),  # its sign is that of the last turn
+    even_steps=np.int32,  # in a row in the world, each like the one before
     is_scripted=np.bool_,
     is_moving=np.bool_,
     is_striding=np.bool_,
     is_frozen=np.bool_,
-    hold_s=np.float64,  # for how long its messages are usually repeated
+    hold_s=np.float32,  # for how long its messages are usually repeated
     # The messages since then that repeated everyone, and how it has moved in the world meanwhile.
-    stalls=np.int64,
-    carried_m=np.complex128,
-    carried_path_m=np.float64,
-    carried_step_m=np.float64,
+    stalls=np.int32,
+    carried_m=np.complex64,
+    carried_path_m=np.float32,
+    carried_step_m=np.float32,
 )
 # An id, by its code. It has a track, or has lost it to another id, or is free.
 ID = record_type(

@@ -15,7 +15,7 @@ def test_no_scored_row_is_learned_from_or_gives_a_venue(monkeypatch, tmp_path):
         names = {"train": ["gates_0", "gates_3"], "test": ["hyang_0"]}[paths[0].name]
         return [replace(site, name=name) for name in names]
 
-    def train(settings, sources, folder, processes):
+    def train(settings, sources, folder, processes, start):
         runs.append((settings, sources))
         shutil.copytree(SHIPPED_FOLDER / settings.model, folder)
 

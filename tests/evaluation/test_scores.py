@@ -57,9 +57,9 @@ def test_constant_velocity_on_the_raw_samples_has_the_protocols_score(real_data)
         from edge_pred import Predictor
         from edge_pred.offline.data.read import read_recordings
         from edge_pred.offline.evaluation.protocol import score
-        from edge_pred.tracking import kalman, tracker
+        from edge_pred.tracking import doubts, kalman, tracker
 
-        kalman.LEAST_GATE_M = kalman.PASSED_NOISE_M = 100.0
+        kalman.LEAST_GATE_M = kalman.PASSED_NOISE_M = doubts.DOUBT_M = 100.0
         tracker.BRIDGED_S = 0.0
         literal = Predictor.load("constant-velocity", repair_ids=False, adapt=False)
         found = score(literal, read_recordings([Path({str(real_data)!r}, "jrdb-tracks", "test")]))

@@ -84,7 +84,7 @@ def test_a_packed_graph_calibrates_in_place_and_exports_with_the_new_radii(cli, 
     folder = shutil.copytree(V1 / "venue-graph", tmp_path / "model")
     status, printed = cli("calibrate", V1 / "tracks.csv", "--model", folder, "--out", folder)
     assert status == 0, printed
-    assert json.loads((folder / "manifest.json").read_text())["format_version"] == 4
+    assert json.loads((folder / "manifest.json").read_text())["format_version"] == 5
     assert (folder / "model.onnx").read_bytes() == (V1 / "venue-graph/model.onnx").read_bytes()
     calibrated = Predictor.load(folder, precision="int8").manifest.radii.as_json()
     assert calibrated != ExportedModel.open(V1 / "venue-graph").manifest.radii.as_json()

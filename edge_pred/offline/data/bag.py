@@ -18,6 +18,7 @@ from edge_pred.core.types import Floats
 from edge_pred.offline.data.bag_repeats import with_level_repeats
 from edge_pred.offline.data.bag_replay import Replay, Topics
 from edge_pred.offline.data.bag_storage import Bag
+from edge_pred.offline.data.intake_log import IntakeLog, NobodyError
 from edge_pred.offline.data.reading import Reading
 from edge_pred.offline.data.recording import Recording, seen_from_robot
 from edge_pred.offline.data.timeline import Timeline, of_run
@@ -45,7 +46,9 @@ def read_bag(path: Path, reading: Reading) -> list[Recording]:
     """One recording, or one for each time that the stamps start again."""
     try:
         with closing(Bag(path)) as bag:
-            replay = _replay(bag, reading, path)
+            replay, log = _replay(bag, reading, path)
+    except NobodyError as error:
+        raise NobodyError(f"{path}: {error}", error.log) from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     intake, placed, robot = replay.intake, replay.placed, np.reshape(replay.robot, (-1, 5))
@@ -53,18 +56,18 @@ def read_bag(path: Path, reading: Reading) -> list[Recording]:
     for warning in filter(None, [*intake.tf.warnings, replay.doubt, _losses(replay)]):
         logger.warning("%s: %s.", path, warning)
     names = [f"{path}#{n + 1}" for n in range(len(runs))] if len(runs) > 1 else [str(path)]
-    messages = np.array([(logged_s, one.stamp_s) for logged_s, one in placed])
+    messages = log.messages_s
     rows = {id(one): row for row, (_, one) in enumerate(placed)}
     recordings, assumed = [], _other_labels(intake.selection)
     for name, run in zip(names, runs, strict=True):
         own = messages[[rows[id(one)] for one in run]]
         logged = Timeline(of_run(messages, own)[:, 0], of_run(robot, own))
         recording = _recording(name, run, intake.fixed_frame)
-        recordings.append(replace(recording, logged=logged, assumed=assumed))
+        recordings.append(replace(recording, logged=logged, intake=log, assumed=assumed))
     return recordings
 
 
-def _replay(bag: Bag, reading: Reading, path: Path) -> Replay:
+def _replay(bag: Bag, reading: Reading, path: Path) -> tuple[Replay, IntakeLog]:
     topics, frames, fixed_frame = _survey(bag, reading)
     tried = set()
     while True:
@@ -84,9 +87,12 @@ def _replay(bag: Bag, reading: Reading, path: Path) -> Replay:
         raise InputError(replay.misplaced)
     if intake.dropped["wrong_unit"] > replay.sightings:
         raise InputError(f"on {tracker}, {intake.wrong_unit}")
+    messages_s = np.reshape([(logged_s, one.stamp_s) for logged_s, one in replay.placed], (-1, 2))
+    counts = intake.selection.detections, intake.dropped, intake.selection.other_labels
+    log = IntakeLog(tracker, bag.types[tracker], intake.fixed_frame, messages_s, *counts)
     if not replay.sightings:
-        raise InputError(_why_nobody(intake, tracker, replay.refusal, bag.failure))
-    return replay
+        raise NobodyError(_why_nobody(intake, tracker, replay.refusal, bag.failure), log)
+    return replay, log
 
 
 def _survey(bag: Bag, reading: Reading) -> tuple[Topics, Frames, str]:

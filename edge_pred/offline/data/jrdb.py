@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -46,7 +47,8 @@ def read_kitti(text: Text, fps: float | None) -> Recording:
             "does. This reader takes JRDB's order, position first. Convert it to a plain table."
         )
     rows |= {"x": rows["forward"], "y": -rows["right"]}
-    return timed(recording_of(text.path, rows), "JRDB's KITTI text", FPS, fps)
+    recording = replace(recording_of(text.path, rows), robot_at_origin=True)
+    return timed(recording, "JRDB's KITTI text", FPS, fps)
 
 
 def read_jrdb(path: Path, odometry_folder: Path | None) -> Recording:

@@ -8,9 +8,9 @@ import numpy as np
 
 from edge_pred.artifacts.credits import NAVWARESET
 from edge_pred.artifacts.terms import Terms
-from edge_pred.core.errors import InputError
 from edge_pred.offline.data.clock import unit_of
 from edge_pred.offline.data.columns import POSE, SECONDS, find_columns
+from edge_pred.offline.data.intake_log import NobodyError
 from edge_pred.offline.data.origins import in_format_of
 from edge_pred.offline.data.recording import Recording, seen_from_robot
 from edge_pred.offline.data.rows import read_rows, recording_of, stacked
@@ -44,7 +44,7 @@ def read_clip(text: Text) -> Recording:
         parts.append({"id": np.full(len(part["line"]), number, object)} | part)
     rows = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     if not len(rows["id"]):
-        raise InputError(f"{text.path} has a header but no rows with people")
+        raise NobodyError(f"{text.path} has a header but no rows with people")
     rows["time"] = rows["time"] * SECONDS[unit_of(rows["time"], rows["id"])]
     poses = stacked(rows, *POSE)
     known = np.isfinite(poses).all(axis=1)

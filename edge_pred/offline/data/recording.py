@@ -14,6 +14,7 @@ from edge_pred.core.errors import InputError
 from edge_pred.core.settings import MAX_COORDINATE_M, MAX_STAMP_S
 from edge_pred.core.transforms import Pose, as_points, as_xy, robot_from_world, world_from_robot
 from edge_pred.core.types import Floats, Indices, Mask, PersonId, Points
+from edge_pred.offline.data.intake_log import IntakeLog, NobodyError
 from edge_pred.offline.data.sightings import Sightings, unbroken_pieces
 from edge_pred.offline.data.timeline import Timeline
 from edge_pred.tracking.details import as_arguments
@@ -39,6 +40,8 @@ class Recording:
     logged: Timeline | None = None  # of the whole run, where a bag holds more than sightings
     terms: Terms | None = None  # that a model takes on by learning from it; None if unknown
     details: Floats | None = None  # (rows, columns) of `tracking.details`, in the fixed frame
+    intake: IntakeLog | None = None  # of a bag
+    robot_at_origin: bool = False  # whether xy is relative to a robot whose motion is not given
 
     @classmethod
     def from_rows(
@@ -52,7 +55,7 @@ class Recording:
     ) -> "Recording":
         """Sort and check rows, so that their order in a file never changes a result."""
         if not len(ids):
-            raise InputError(f"{name} holds no pedestrians")
+            raise NobodyError(f"{name} holds no pedestrians")
         if not np.abs(stamps_s).max() <= MAX_STAMP_S:
             raise InputError(
                 f"{name} has the time {np.abs(stamps_s).max():g}, too large for seconds. "

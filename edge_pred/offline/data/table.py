@@ -27,6 +27,7 @@ from edge_pred.offline.data.columns import (
     names_the_world,
     parse_mapping,
 )
+from edge_pred.offline.data.intake_log import NobodyError
 from edge_pred.offline.data.poses import check_poses
 from edge_pred.offline.data.reading import Reading
 from edge_pred.offline.data.recording import Recording, seen_from_robot
@@ -86,7 +87,7 @@ def read_table(text: Text, reading: Reading) -> Recording:
     digits = len(packed[1] or "") if packed else None
     rows = read_rows(text, cells, "", ("x", "y", "nanosec"), counts, digits)
     if not len(rows["id"]):
-        raise InputError(f"{text.path} has a header but no rows with people")
+        raise NobodyError(f"{text.path} has a header but no rows with people")
     _check_ground_plane(text, columns["y"])
     if len(found["id"]) > 1 and columns["id"].rank and pd.Index(rows["id"]).is_unique:
         raise InputError(

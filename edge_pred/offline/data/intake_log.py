@@ -1,0 +1,26 @@
+"""What reading a bag showed of its tracker, beyond the people that it gave."""
+
+from typing import NamedTuple
+
+from edge_pred.core.errors import InputError
+from edge_pred.core.types import Floats
+
+
+class IntakeLog(NamedTuple):
+    """The counts are of the whole bag, also where it holds several runs."""
+
+    topic: str
+    message_type: str
+    fixed_frame: str
+    messages_s: Floats  # (usable messages, 2): when each was recorded, and its stamp
+    detections: int
+    dropped: dict[str, int]  # by cause
+    other_labels: dict[str, int]  # detections that were left out, by label
+
+
+class NobodyError(InputError):
+    """A recording reads well, but gives no people. A bag's `log` may show why."""
+
+    def __init__(self, message: str, log: IntakeLog | None = None) -> None:
+        super().__init__(message)
+        self.log = log

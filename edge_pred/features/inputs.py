@@ -1,4 +1,11 @@
-"""The networks' named inputs. Each is (people, slots, ..., columns), and zeros mean absent."""
+"""The networks' named inputs. Each is (people, slots, ..., columns), and zeros mean absent.
+
+A network returns `paths`, (people, paths, steps, 2) metres in the same frame, and `probabilities`.
+People in a batch never affect each other, and no graph draws random numbers.
+
+To add an input, give it columns and a shape here, fill it in `encode`, and take it by that name in
+the network's `forward` and `loss`.
+"""
 
 from collections.abc import Sequence
 

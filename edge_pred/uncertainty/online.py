@@ -2,6 +2,9 @@
 
 Anyone may raise a quantile tracker without limit. But each person has an account of how far they
 have lowered it, which has a limit, so that nobody outvotes the rest.
+
+People are counted by their tracks, so one who returns counts again. Radii that one erratic person
+has grown come down only as others pass.
 """
 
 import math

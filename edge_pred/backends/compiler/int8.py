@@ -1,4 +1,7 @@
-"""INT8 graphs from stored ranges: explicit Q/DQ for TensorRT, and integer products for a CPU."""
+"""INT8 graphs from stored ranges: explicit Q/DQ for TensorRT, and integer products for a CPU.
+
+What is not quantised stays in FP32, since FP16 scales do not build on Orin.
+"""
 
 from typing import Any
 

@@ -1,4 +1,8 @@
-"""Telling which public data set a recording is, or holds a part of."""
+"""Telling which public data set a recording is, or holds a part of.
+
+Only a file's pinned hash can allow commercial use. Hashes of short stretches find copies that were
+converted, cut or mixed, and some formats belong to one data set.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace

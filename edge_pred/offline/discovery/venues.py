@@ -1,4 +1,7 @@
-"""Map the tracks, find candidate cells, classify them, and merge them. See docs/crowds.md."""
+"""Map the tracks, find candidate cells, classify them, and merge them.
+
+The steps are those of the venue graph's paper. It gives no thresholds, so these are our own.
+"""
 
 import math
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,9 @@
-"""A recording as a worse tracker, clock or odometry would have delivered it."""
+"""A recording as a worse tracker, clock or odometry would have delivered it.
+
+Every replay is scored on the clean recording's windows and futures, also where the person was
+missed. Late messages have the right stamps and come out of order, while late stamps are those of
+the arrival.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace

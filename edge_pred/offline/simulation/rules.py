@@ -1,4 +1,8 @@
-"""The rules that steer a learned step, and those that correct it."""
+"""The rules that steer a learned step, and those that correct it.
+
+The network knows no goal, walls or dense queues. The time gap is set on generated doors, to the
+usual laboratory flow of 1.9 people a second and metre.
+"""
 
 import numpy as np
 

@@ -19,7 +19,7 @@ needs = $(if $(VENV),set-up-$(1))
 ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
 endif
-.PHONY: open paper-b demo engines rtx ros bench bench-ros jetson calibrate reproduce
+.PHONY: open paper-b demo engines rtx ros bench results bench-ros jetson calibrate reproduce
 .PHONY: test test-fast lint test-all test-robot test-jetpack test-ros ros-wheels check-aarch64 gpu-check
 .PHONY: test-nav2 bench-nav2 nav2-workspace
 
@@ -57,7 +57,11 @@ ros:
 
 bench: $(call needs,base)
 	$(RUN) bench/latency.py --tracks "$(DATA)/jrdb-tracks/test"
-	$(RUN) bench/report.py
+	$(RUN) -m bench.page
+
+# Writes docs/results.md and the README's table from bench/results. It measures nothing.
+results: $(call needs,base)
+	$(RUN) -m bench.page
 
 # A precision that does not build must not stop the rest; the doctor names it.
 jetson: $(call needs,base)
@@ -181,7 +185,7 @@ check-aarch64:
 		$(foreach glibc,24 26 27 28 31 34 35,--platform manylinux_2_$(glibc)_aarch64) \
 		".[cuda12,bags]" "numpy<2" "onnxruntime!=1.21.*,!=1.22.*" | tail -n 1 | grep "Would install"
 
-# Builds, tests and times the default model on this GPU, and adds it to docs/latency.md.
+# Builds, tests and times the default model on this GPU, and adds it to docs/results.md.
 # MODEL names other shipped models, or is "all". With VENV= the package need not be installed.
 gpu-check: $(call needs,gpu-check)
 	PYTHONPATH="$(CURDIR)$${PYTHONPATH:+:$$PYTHONPATH}" \

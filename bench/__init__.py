@@ -1,1 +1,1 @@
-"""Benchmarks, which docs/benchmarks.md describes. Run them from the checkout, with `python -m`."""
+"""Benchmarks, which docs/results.md reports. Run them from the checkout, with `python -m`."""

@@ -1,22 +1,17 @@
 """What the benchmarks share: their command line, and holding figures against the stored ones."""
 
 import argparse
-import json
 import math
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import groupby
+from numbers import Integral
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from bench.stored import STORED, Figures, read_parts, write_part
 from edge_pred import EdgePredError
 from edge_pred.backends.device.machine import describe_machine
-from edge_pred.core.files import write_whole
-
-STORED = Path(__file__).parent / "results" / "figures"
-DOCS = Path(__file__).parents[1] / "docs"
-FORMAT_VERSION = 1
 
 
 class Measure(NamedTuple):
@@ -42,7 +37,6 @@ class Measure(NamedTuple):
 
 Row = tuple[str, Mapping[Measure, float]]
 Part = Callable[[argparse.Namespace], Iterable[Row]]
-Figures = dict[str, dict[str, float]]  # by row, then by column
 
 
 def only_shown(found: Mapping[Measure, float]) -> dict[Measure, float]:
@@ -60,34 +54,38 @@ def tables(rows: list[Row]) -> Iterator[str]:
         yield markdown_table(cells, ["", *(one.title for one in measures)], text_columns=1)
 
 
-def figures_of(rows: list[Row]) -> Figures:
+def stored_form(rows: list[Row]) -> dict[str, Any]:
     figures: Figures = {}
     for name, found in rows:
-        held = {one.title: float(f"{value:.5g}") for one, value in found.items() if one.is_held}
-        figures.setdefault(name, {}).update(
-            {title: value for title, value in held.items() if math.isfinite(value)}
-        )
-    return figures
+        figures.setdefault(name, {}).update({one.title: _rounded(x) for one, x in found.items()})
+    measures = [one for _, found in rows for one in found]
+    forms = {one.title: one.form for one in measures}
+    return {
+        "machine": "{cpu}, {cores} cores".format(**describe_machine()),
+        "forms": forms,
+        "only_shown": sorted(set(forms) - {one.title for one in measures if one.is_held}),
+        "figures": figures,
+    }
 
 
-def regressions(rows: list[Row], stored: Figures) -> Iterator[str]:
+def _rounded(value: float) -> float | None:
+    if isinstance(value, Integral):
+        return int(value)
+    return float(f"{value:.6g}") if math.isfinite(value) else None
+
+
+def regressions(rows: list[Row], stored: dict[str, Any]) -> Iterator[str]:
     found = {(name, one.title): (one, value) for name, row in rows for one, value in row.items()}
-    for name, row in stored.items():
+    for name, row in stored["figures"].items():
         for title, before in row.items():
+            if before is None or title in stored.get("only_shown", ()):
+                continue
             if (name, title) not in found:
                 yield f"{name}: {title} is no longer measured"
                 continue
             measure, value = found[name, title]
-            if measure.is_worse(value, before):
+            if measure.is_held and measure.is_worse(value, before):
                 yield f"{name}: {title} is {value:{measure.form}}, from {before:{measure.form}}"
-
-
-def show_in_docs(name: str, text: str) -> None:
-    """Between `<!-- figures: NAME -->` and `<!-- end -->`, on whichever page has them."""
-    block = re.compile(rf"(<!-- figures: {re.escape(name)} -->\n).*?(<!-- end -->)", re.DOTALL)
-    for page in DOCS.glob("*.md"):
-        if block.search(old := page.read_text("utf-8")):
-            write_whole(page, block.sub(lambda at: f"{at[1]}\n{text}\n\n{at[2]}", old).encode())
 
 
 def run(
@@ -103,14 +101,16 @@ def run(
     listed = f"by default {', '.join(usual)}" + f"; also {', '.join(others)}" * bool(others)
     parser.add_argument("parts", nargs="*", metavar="PART", help=listed)
     parser.add_argument("--data", type=Path, default=Path("data"), help="the public recordings")
-    parser.add_argument("--store", action="store_true", help="keep these figures, also in docs/")
+    parser.add_argument(
+        "--store", action="store_true", help="keep these figures, and rewrite docs/results.md"
+    )
     parser.add_argument("--stored", type=Path, default=STORED, help="the folder that keeps them")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no part is called {', '.join(unknown)}; choose from {', '.join(parts)}")
     changed = {k: v for k, v in vars(options).items() if v != defaults.get(k, v)}
     path, worse = options.stored / f"{suite}.json", []
-    stored = json.loads(path.read_bytes())["parts"] if path.exists() else {}
+    stored = read_parts(path)
     for part in options.parts or usual:
         key = " ".join([part, *(f"{name}={value}" for name, value in changed.items())])
         print(f"\n## {key}", flush=True)
@@ -121,18 +121,18 @@ def run(
         text = "\n\n".join(tables(rows))
         print(f"\n{text}\n")
         if key in stored:
-            found = [f"WORSE: {one}" for one in regressions(rows, stored[key]["figures"])]
+            found = [f"WORSE: {one}" for one in regressions(rows, stored[key])]
             print("\n".join(found) or "No figure is worse than the stored one.", flush=True)
             worse += [key] * bool(found)
         elif not options.store:
             print("Nothing is stored to compare with. --store keeps these figures.", flush=True)
         if options.store:
-            machine = "{cpu}, {cores} cores".format(**describe_machine())
-            stored[key] = {"machine": machine, "figures": figures_of(rows)}
-            content = {"format_version": FORMAT_VERSION, "parts": stored}
-            write_whole(path, (json.dumps(content, indent=1, ensure_ascii=False) + "\n").encode())
-            if options.stored == STORED:
-                show_in_docs(f"{suite} {key}", text)
+            write_part(path, key, stored_form(rows))
             print(f"Stored in {path}.", flush=True)
+    if options.store and options.stored == STORED:
+        # Imported late, like the tables, for the processes that measure memory.
+        from bench.page import writing
+
+        writing.write()
     if worse and not options.store:
         sys.exit(f"error: worse than the stored figures: {', '.join(worse)}")

@@ -1,4 +1,4 @@
-"""Build, test and time engines on this GPU, and add the device to the docs' latency page.
+"""Build, test and time engines on this GPU, and add the device to docs/results.md.
 
 Where no engine runs, the networks are timed in PyTorch on the GPU.
 """
@@ -13,8 +13,8 @@ from datetime import timedelta
 from pathlib import Path
 
 import latency
-import report
 
+from bench.page import writing
 from edge_pred import BackendError, EdgePredError
 from edge_pred.artifacts.manifest import DEFAULT_MODEL, shipped_networks
 from edge_pred.backends.compiler.toolchain import Toolchain
@@ -45,7 +45,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     parser.add_argument("--tracks", type=Path, default=Path("data/jrdb-tracks/test"))
     parser.add_argument("--ticks", type=int, help="for each row; by default, what the time allows")
     parser.add_argument("--results", type=Path, default=latency.RESULTS)
-    parser.add_argument("--docs", type=Path, default=report.DOCS)
+    parser.add_argument("--docs", type=Path, default=ROOT / "docs")
     arguments = parser.parse_args(argv)
     if arguments.models == ["all"]:
         arguments.models = NETWORKS
@@ -95,9 +95,9 @@ def main(argv: list[str] | None = None) -> bool:
         return not failures
 
     print(latency_table(measured.rows))
-    notes = {"graphs": measured.graphs, "failures": failures, "gpu_check": True}
+    notes = {"failures": failures, "gpu_check": True}
     latency.save(measured.rows, threads, arguments.results, None, **notes)
-    report.write(sorted(arguments.results.glob("*.json")), arguments.docs)
+    writing.write_page(arguments.results, arguments.docs / writing.PAGE.name)
     outcome = f"FAILED: {'; '.join(failures)}" if failures else "All checks passed"
     print(f"\n{outcome}. It took {timedelta(seconds=round(time.monotonic() - started_s))}.")
     return not failures

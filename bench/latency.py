@@ -117,30 +117,26 @@ def torch_device() -> str | None:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
-def eager(model: str, threads: int, ticks: int) -> tuple[list[Latency], list[dict[str, Any]]]:
-    """Each preset in eager PyTorch, the paper's with random weights; and each one's size."""
+def eager(model: str, threads: int, ticks: int) -> list[Latency]:
+    """Each preset in eager PyTorch, the paper's with random weights."""
     import torch
     from eager import eager_predictor
 
     from edge_pred.offline.models.registry import PRESETS
     from edge_pred.offline.training.checkpoint import Checkpoint
-    from edge_pred.offline.training.export import flops_per_person
 
     torch.set_num_threads(threads)
-    device, rows, graphs = torch_device() or "cpu", [], []
+    device, rows = torch_device() or "cpu", []
     checkpoints = [Checkpoint.open(model)]
     if "paper" in PRESETS[model]:
         checkpoints.append(Checkpoint.untrained(model, "paper"))
     for checkpoint in checkpoints:
         manifest, network = checkpoint.manifest(), checkpoint.network
-        weights = sum(weight.numel() for weight in network.parameters())
-        graphs.append({"model": model, "preset": manifest.preset, "weights": weights})
-        graphs[-1] |= {"flops_per_person": flops_per_person(network), "paths": manifest.paths}
         slow = manifest.preset == "paper" and device == "cpu"
         sizes = GPU_BASELINE_SIZES if device == "cuda" else BASELINE_SIZES
         predictor = eager_predictor(network, manifest, device, 4 if slow else sizes[-1])
         rows += [time_crowd(predictor, size, SLOW_TICKS if slow else ticks) for size in sizes]
-    return rows, graphs
+    return rows
 
 
 def compiled_paper_preset(model: str, threads: int, ticks: int, on_gpu: bool) -> list[Latency]:
@@ -178,23 +174,20 @@ class Measurements:
     threads: int
     ticks: int | None  # for each row; by default, what the time allows
     rows: list[Latency] = field(default_factory=list)
-    graphs: list[dict[str, Any]] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
     def add_compiled(self, found: list[tuple[str, str, str]], tracks: Path) -> None:
         affordable = min(int(PACED_BUDGET_S / TICK_S / len(found) / len(CROWD_SIZES)), MOST_TICKS)
         for case in announced(found):
             timed = (measure, case, self.ticks or affordable, self.threads, tracks)
-            self.rows += self._attempt(" ".join(case), [], *timed)
+            self.rows += self._attempt(" ".join(case), *timed)
         timed = (contended, self.ticks or MOST_TICKS, self.threads)
-        self.rows += self._attempt("beside a second process", [], *timed)
+        self.rows += self._attempt("beside a second process", *timed)
 
     def add_eager(self, models: Sequence[str]) -> None:
         for model in announced(sorted(models)):
             timed = (eager, model, self.threads, self.ticks or BASELINE_TICKS)
-            rows, graphs = self._attempt(f"{model} in PyTorch", ([], []), *timed)
-            self.rows += rows
-            self.graphs += graphs
+            self.rows += self._attempt(f"{model} in PyTorch", *timed)
 
     def add_baselines(self, models: Sequence[str]) -> None:
         if not in_own_process(torch_device):
@@ -203,15 +196,15 @@ class Measurements:
         on_gpu = any(row.backend == "tensorrt" for row in self.rows)
         for model in announced(sorted(models)):
             timed = (model, self.threads, self.ticks or BASELINE_TICKS, on_gpu)
-            self.rows += self._attempt(f"{model}'s paper preset", [], compiled_paper_preset, *timed)
+            self.rows += self._attempt(f"{model}'s paper preset", compiled_paper_preset, *timed)
 
-    def _attempt(self, what: str, default: Any, *call: Any) -> Any:
+    def _attempt(self, what: str, *call: Any) -> Any:
         try:
             return in_own_process(*call)
         except Exception as error:  # PyTorch's errors and a crashed process share no base class.
             print(f"FAILED {what}: {error!r}", flush=True)
             self.failures.append(what)
-            return default
+            return []
 
 
 def used_a_gpu(rows: list[Latency]) -> bool:
@@ -285,9 +278,9 @@ def main() -> None:
     measured = Measurements(arguments.threads, arguments.ticks)
     measured.add_compiled(in_own_process(cases, shipped_networks()), arguments.tracks)
     measured.add_baselines(shipped_networks())
-    rows, graphs, failures = measured.rows, measured.graphs, measured.failures
+    rows, failures = measured.rows, measured.failures
     print(latency_table(rows))
-    save(rows, arguments.threads, RESULTS, arguments.out, graphs=graphs, failures=failures)
+    save(rows, arguments.threads, RESULTS, arguments.out, failures=failures)
     sys.exit(f"error: these failed: {'; '.join(failures)}" if failures else 0)
 
 

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from bench import figures
+from bench import figures, stored
 from bench.figures import Measure
+from bench.page import writing
 from bench.speed import timing
 from edge_pred.artifacts.manifest import SHIPPED_FOLDER
 
@@ -67,17 +68,15 @@ def test_only_store_changes_what_is_stored_and_only_for_its_part_and_options(ben
     assert not benchmark(worse, "--store") and not benchmark(worse)
 
 
-def test_storing_rewrites_its_own_table_in_the_docs(benchmark, tmp_path, monkeypatch):
-    page, other = tmp_path / "page.md", "<!-- figures: suite other -->\nkept\n<!-- end -->\n"
-    page.write_text(f"Text\n<!-- figures: suite usual -->\nold\n<!-- end -->\n{other}")
-    monkeypatch.setattr(figures, "DOCS", tmp_path)
+def test_storing_keeps_every_column_and_rewrites_the_page(benchmark, tmp_path, monkeypatch):
+    pages = []
+    monkeypatch.setattr(writing, "write", lambda: pages.append(stored.read_parts(path)))
     monkeypatch.setattr(figures, "STORED", tmp_path)
-    assert not benchmark(FIRST) and "old" in page.read_text()
-    assert not benchmark(FIRST, "--store")
-    text = page.read_text()
-    assert (
-        text.startswith("Text") and text.endswith(other) and "old" not in text and "92.0%" in text
-    )
+    path = tmp_path / "suite.json"
+    assert not benchmark(FIRST) and not pages
+    assert not benchmark(FIRST | {SHOWN: 7.0}, "--store")
+    assert pages[0]["usual"]["figures"] == {"row": {"error": 0.5, "covers": 0.92, "shown": 7.0}}
+    assert not benchmark({ERROR: 0.5, COVERS: 0.92})
 
 
 def test_a_slower_machine_gives_the_same_ratio_and_slower_code_does_not(monkeypatch):
@@ -86,9 +85,9 @@ def test_a_slower_machine_gives_the_same_ratio_and_slower_code_does_not(monkeypa
         return [("tick", timing.paced(iter(9 * [(machine * code, machine * 0.5)]), 8))]
 
     monkeypatch.setattr(time, "sleep", lambda _: None)
-    stored = figures.figures_of(row(1.0, 2.0))
-    assert not list(figures.regressions(row(5.0, 2.0), stored))
-    assert len(list(figures.regressions(row(0.5, 3.0), stored))) == 3
+    before = figures.stored_form(row(1.0, 2.0))
+    assert not list(figures.regressions(row(5.0, 2.0), before))
+    assert len(list(figures.regressions(row(0.5, 3.0), before))) == 3
 
 
 def test_a_worse_model_fails_on_real_tracks(real_data, tmp_path, monkeypatch, capsys):
@@ -115,6 +114,5 @@ def test_it_starts(name, monkeypatch, capsys):
 
 @pytest.mark.parametrize("path", sorted(figures.STORED.glob("*.json")), ids=lambda one: one.name)
 def test_the_stored_figures_open(path: Path):
-    stored = json.loads(path.read_bytes())
-    assert stored["format_version"] == figures.FORMAT_VERSION
-    assert all(any(part["figures"].values()) for part in stored["parts"].values())
+    assert json.loads(path.read_bytes())["format_version"] == stored.FORMAT_VERSION
+    assert all(any(part["figures"].values()) for part in stored.read_parts(path).values())

@@ -67,9 +67,9 @@ def test_it_builds_tests_and_reports_the_precisions_that_pass(run, tmp_path):
     assert result["failures"] == ["an engine's build or check"], ran.stdout
     on_gpu = {(r["model"], r["precision"]) for r in result["latency"] if r["backend"] == "tensorrt"}
     assert on_gpu == {(MODEL, "fp16"), (MODEL, "fp32")}
-    page = (tmp_path / "docs" / "latency.md").read_text(encoding="utf-8")
-    assert "## Stand-in GPU" in page and "## AMD EPYC" in page and "engines trt11.4.0" in page
-    assert "**Failed:** an engine's" in page and "No engine has run" not in page
+    page = (tmp_path / "docs" / "results.md").read_text(encoding="utf-8")
+    assert "## Stand-in GPU" in page and "## AMD EPYC" in page and "engines were trt11.4.0" in page
+    assert "**Failed:** an engine's" in page and "No TensorRT engine has run" not in page
 
 
 def test_without_tensorrt_it_tests_the_driver_and_says_what_to_install(run, tmp_path):
@@ -128,8 +128,8 @@ def test_with_no_engine_both_presets_are_timed_in_pytorch_on_cuda(
         (MODEL, preset, "pytorch-cuda", people) for preset in ("edge", "paper") for people in (1, 2)
     ]
     assert result["failures"] == ["an engine's build or check"] * has_tensorrt
-    page = (tmp_path / "latency.md").read_text(encoding="utf-8")
-    assert page.count("| pytorch-cuda fp32 |") == 2 and "No engine ran here" in page
+    page = (tmp_path / "results.md").read_text(encoding="utf-8")
+    assert page.count("PyTorch on CUDA, network only |") == 2 and "No engine ran here" in page
 
 
 def test_make_runs_it_in_the_current_python_too():
@@ -181,9 +181,9 @@ def test_contended_rows_of_another_default_model_are_replaced(rows, tmp_path):
 
 
 def test_a_model_with_no_paper_preset_is_timed_in_eager_pytorch(torch):
-    rows, (graph,) = latency.eager("site-memory", torch.get_num_threads(), ticks=1)
+    rows = latency.eager("site-memory", torch.get_num_threads(), ticks=1)
     assert [(row.preset, row.people) for row in rows] == [("edge", 10), ("edge", 32)]
-    assert all("pytorch" in row.backend for row in rows) and graph["preset"] == "edge"
+    assert all("pytorch" in row.backend for row in rows)
 
 
 @pytest.mark.parametrize("on_gpu", [False, True])

@@ -5,11 +5,13 @@ import argparse
 from bench.accuracy import (
     alarms,
     atc,
+    baselines,
     crowds,
     errors,
     memory,
     networks,
     newcomers,
+    papers,
     pedpy,
     risk,
     walls,
@@ -30,7 +32,9 @@ USUAL = {
 }
 # These are slow, or need more than the base install.
 OTHERS = {
-    "kalman": errors.tuned_kalman,
+    "kalman": baselines.baselines,
+    "papers": papers.transformer_and_diffusion,
+    "venues": papers.venues,
     "doors": crowds.doors,
     "bottleneck": crowds.bottleneck,
     "pedpy": pedpy.agreement,

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -36,11 +36,6 @@ OTHER_SITES = {
     "CITR": "citr",
     "Jülich bottleneck": "juelich/040_c_56_h-.txt",
     "Jülich corridors": "juelich/*[cC][oO][rR][rR]*",
-}
-SLOW_OR_NOISY = {
-    "15 Hz, as recorded": (NO_FAULT, 0),
-    **{f"{rate_hz} Hz": ("slow tracker", 1 / rate_hz) for rate_hz in (3, 1.5, 1)},
-    "10 cm of noise": ("position noise", 0.1),
 }
 SETTLED_FROM_S = 60.0
 BRIER, NLL = Measure("Brier", ".3f", share=0.01), Measure("NLL", ".2f", share=0.01)
@@ -113,28 +108,3 @@ def faults(options: Namespace) -> Iterator[Row]:
         found = stress.run(start, *fault)
         theirs = {measure: stress.run(one, *fault)["ade_m"] for measure, one in baselines.items()}
         yield name, {measure: found[error] for error, measure in UNDER_FAULTS.items()} | theirs
-
-
-def tuned_kalman(options: Namespace) -> Iterator[Row]:
-    """The filter is tuned for each case on JRDB's train and val, by a search along each setting."""
-    practice, test = (
-        StressTest(recordings(options.data, *patterns), Sampling())
-        for patterns in (("jrdb-tracks/train", "jrdb-tracks/val"), (JRDB,))
-    )
-    ours = partial(PredictorAdapter, Predictor.load(options.model))
-
-    @cache
-    def ade_m(case: tuple[str, float], tuning: Tuning) -> float:
-        # Gains under a tenth of a millimetre would lead the search on for ever.
-        return round(practice.run(partial(RepairedKalman, Sampling(), tuning), *case)["ade_m"], 4)
-
-    for name, case in SLOW_OR_NOISY.items():
-        best, before = Tuning(), None
-        while best != before:
-            before = best
-            for setting, value in before._asdict().items():
-                near = [best._replace(**{setting: value * factor}) for factor in (0.5, 2)]
-                best = min([best, *near], key=partial(ade_m, case))
-        print(f"{name}: {best}")
-        starts = {UNDER_FAULTS["ade_m"]: ours, KALMAN: partial(RepairedKalman, Sampling(), best)}
-        yield name, {measure: test.run(start, *case)["ade_m"] for measure, start in starts.items()}

@@ -8,52 +8,34 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from bench.accuracy.papers import Sites, crowd_scores, split
 from bench.training import recipe
 from edge_pred import EdgePredError, Predictor
 from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, VENUE_GRAPH
 from edge_pred.offline.data.read import read_recordings
 from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.discovery.venues import venues_if_any
-from edge_pred.offline.evaluation.crowd_measures import Comparison, CrowdMetrics
-from edge_pred.offline.evaluation.protocol import baseline_for, score
+from edge_pred.offline.evaluation.crowd_measures import Comparison
+from edge_pred.offline.evaluation.protocol import baseline_for
 from edge_pred.offline.evaluation.tables import markdown_table
 from edge_pred.offline.training.run import Sources
-from edge_pred.venues.venues import Venues
 
 SCENES = ("bookstore_0", "deathCircle_0", "gates_0", "hyang_0", "nexus_0")
 VALIDATION = ("bookstore_3", "deathCircle_3", "gates_3", "hyang_4", "hyang_5", "nexus_7")
-EARLY_SHARE = 0.7
 SETTINGS = {"model": VENUE_GRAPH, "period_s": 0.4, "history_steps": 16, "future_steps": 12}
 MAIN = "16 steps"
 VARIANTS = {MAIN: {}, "8 steps": {"history_steps": 8}, "no collision loss": {"collision_weight": 0}}
 HEADERS = ["windows", "ADE / FDE, m", "collisions, % (real)", "velocity MAE", "path MAE"]
 HEADERS += ["density MAE", "flow MAE"]
 
-Sites = dict[str, Venues | None]
-
-
-def split(recording: Recording) -> tuple[Recording, Recording]:
-    first_s, last_s = recording.stamps_s[[0, -1]]
-    early = recording.stamps_s < first_s + EARLY_SHARE * (last_s - first_s)
-    return recording[early], recording[~early]
-
 
 def cells(
     predictor: Predictor, recordings: Sequence[Recording], sites: Sites, told: bool = False
 ) -> list[object]:
-    """`sites` are where density and flow are measured. The model sees them only if it is told."""
-
-    def with_their_venues():
-        for recording in recordings:
-            predictor.set_venues(sites[recording.name] if told else None)
-            yield recording
-
     def error(compared: Comparison | None, decimals: int) -> str:
         return f"{compared.error:.{decimals}f}" if compared else ""
 
-    metrics = CrowdMetrics(sites, predictor.manifest.sampling.period_s)
-    found = score(predictor, with_their_venues(), on_forecast=metrics)["all"]
-    crowd = metrics.score()
+    found, crowd = crowd_scores(predictor, recordings, sites, told)
     close = crowd["collision_rate"]
     return [
         f"{found.windows:,}",

@@ -5,10 +5,9 @@ Models that are already in the output folder are kept, and an unfinished one is 
 
 import argparse
 import sys
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
+from bench.accuracy.papers import SINGLE, unaligned
 from bench.training import open_recipe, recipe
 from edge_pred import EdgePredError, Predictor
 from edge_pred.artifacts.manifest import CONSTANT_VELOCITY, SITE_MEMORY, VENUE_GRAPH
@@ -21,7 +20,6 @@ from edge_pred.offline.evaluation.tables import markdown_table, score_table
 from edge_pred.offline.evaluation.timing import time_crowd
 from edge_pred.offline.training.run import Sources
 
-SINGLE = ("spu-bert-single", "led-single")
 MODELS = (SITE_MEMORY, "spu-bert", "led", *SINGLE, VENUE_GRAPH, CONSTANT_VELOCITY)
 CITR_STEPS = 2000
 # The published comparison states no split, so the official validation sequences are the test set.
@@ -34,11 +32,6 @@ JRDB_HELD_OUT = (
     "tressider-2019-03-16_1",
     "tressider-2019-04-26_2",
 )
-
-
-def unaligned(recordings: Sequence[Recording]) -> list[Recording]:
-    """Every sample stays in the robot's frame at its own time."""
-    return [replace(recording, robot_poses=None) for recording in recordings]
 
 
 def alignment_table(

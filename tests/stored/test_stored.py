@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench import report
+from bench.page import devices
 from edge_pred import Predictor, read_venues
 from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.core.settings import KEYFRAME_S
@@ -116,8 +116,8 @@ def test_a_venue_file_keeps_its_venues_and_walls():
 
 
 def test_a_latency_result_still_makes_its_page():
-    result = report.read(V1 / "latency.json")
-    assert f"{result['latency'][0]['p50_ms']:.2f}" in report.page([result])
+    first = devices.read(V1 / "latency.json")["latency"][0]
+    assert f"| {first['p50_ms']:.1f} |" in devices.sections([V1 / "latency.json"])
 
 
 @pytest.mark.parametrize(

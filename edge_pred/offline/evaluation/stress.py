@@ -91,7 +91,7 @@ class StressTest:
         windows = unforecast = 0
         for clean, own_windows in self._parts:
             feed = clean if fault == NO_FAULT else FAULTS[fault].apply(clean, level, rng)
-            for found, off_m in _distances(start(), feed, own_windows):
+            for found, off_m in window_distances(start(), feed, own_windows):
                 windows, unforecast = windows + len(found), unforecast + int((~found).sum())
                 for name, errors_m in displacement_errors(off_m).items():
                     totals[name] += float(errors_m.sum())
@@ -99,7 +99,7 @@ class StressTest:
         return {"windows": windows, "unforecast": unforecast, **means_m}
 
 
-def _distances(
+def window_distances(
     forecaster: Forecaster, feed: Feed, windows: Windows
 ) -> Iterator[tuple[Mask, Floats]]:
     """At each stamp: which windows have a forecast, and their (windows, modes, steps) errors."""

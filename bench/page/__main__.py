@@ -1,0 +1,3 @@
+from bench.page.writing import write
+
+write()

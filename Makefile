@@ -128,7 +128,7 @@ ifeq ($(PYTHON_310),)
 else
 	"$(PYTHON_310)" scripts/set_up.py $(JETPACK_VENV) jetpack
 	$(JETPACK_VENV)/bin/python -m pytest -q tests/core tests/tracking tests/features tests/artifacts \
-		tests/backends tests/predictor tests/uncertainty tests/planning tests/intake tests/serving tests/replay tests/data/test_table.py \
+		tests/backends tests/predictor tests/uncertainty tests/planning tests/intake tests/serving tests/publishing tests/replay tests/data/test_table.py \
 		tests/memory tests/walls tests/venues tests/localisation tests/data/test_examples.py tests/cli/test_learn.py tests/cli/test_maps.py \
 		tests/compiler/test_graphs.py tests/cli/test_verbs.py -k "not real"
 endif

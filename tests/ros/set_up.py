@@ -16,11 +16,21 @@ from edge_pred.ros.intake.layouts import LAYOUTS
 PREFIX = Path(sys.prefix)
 WHEELS = Path(__file__).with_name("wheels.txt")
 PACKAGES = ("vision_msgs", "yolo_msgs", "zed_msgs", "people_msgs", "autoware_perception_msgs")
+PREDICTED = "autoware_perception_msgs/msg/Predicted"
 MESSAGES = {name: text for name, text in LAYOUTS.items() if name.startswith(PACKAGES)} | {
     "tf2_msgs/msg/TFMessage": "geometry_msgs/TransformStamped[] transforms\n",
     "nav2_msgs/msg/CostmapFilterInfo": "std_msgs/Header header\nuint8 type\n"
     "string filter_mask_topic\nfloat32 base\nfloat32 multiplier\n",
     "nav2_msgs/msg/SpeedLimit": "std_msgs/Header header\nbool percentage\nfloat64 speed_limit\n",
+    f"{PREDICTED}Objects": "std_msgs/Header header\nPredictedObject[] objects\n",
+    f"{PREDICTED}Object": "unique_identifier_msgs/UUID object_id\nfloat32 existence_probability\n"
+    "ObjectClassification[] classification\nPredictedObjectKinematics kinematics\nShape shape\n",
+    f"{PREDICTED}ObjectKinematics": "geometry_msgs/PoseWithCovariance initial_pose_with_covariance"
+    "\ngeometry_msgs/TwistWithCovariance initial_twist_with_covariance\n"
+    "geometry_msgs/AccelWithCovariance initial_acceleration_with_covariance\n"
+    "PredictedPath[] predicted_paths\n",
+    f"{PREDICTED}Path": "geometry_msgs/Pose[] path\nbuiltin_interfaces/Duration time_step\n"
+    "float32 confidence\n",
 }
 CMAKE = """cmake_minimum_required(VERSION 3.12)
 project({name})

@@ -10,6 +10,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from tests.messages import VISION, detection, point, tracks
 from tests.ros.harness import LATCHED, SHARE, paths_of
+from tests.ros.set_up import PREDICTED
 
 
 def test_ten_people_then_none_then_a_dead_tracker_then_a_stopped_node(robot):
@@ -17,6 +18,7 @@ def test_ten_people_then_none_then_a_dead_tracker_then_a_stopped_node(robot):
     grids = robot.listen(OccupancyGrid, "edge_pred/grid", LATCHED)
     markers = robot.listen(MarkerArray, "edge_pred/markers")
     states = robot.listen(State, "edge_pred/state")
+    objects = robot.listen(f"{PREDICTED}Objects", "edge_pred/predicted_objects")
     stops = robot.listen(Bool, "edge_pred/stop")
     limits = robot.listen("nav2_msgs/msg/SpeedLimit", "edge_pred/speed_limit")
 
@@ -59,6 +61,13 @@ def test_ten_people_then_none_then_a_dead_tracker_then_a_stopped_node(robot):
     np.testing.assert_array_equal(
         np.reshape(state.courses, (10, 6))[:, :2].ravel(), state.positions
     )
+
+    assert sorted(one.text for one in markers[-1].markers if one.ns == "ids") == ten.ids
+    seen = robot.until(lambda: [one for one in objects if one.objects], show(10))[-1]
+    (own,) = robot.until(lambda: [one for one in robot.forecasts if one.header == seen.header])
+    paths = seen.objects[3].kinematics.predicted_paths
+    places = [[(pose.position.x, pose.position.y) for pose in one.path[1:]] for one in paths]
+    np.testing.assert_allclose(places, paths_of(own)[3], atol=1e-4)
 
     assert robot.forecast(lambda one: not one.ids, show(0)).status == Forecast.OK
     settles(False, 0, False, show(0))

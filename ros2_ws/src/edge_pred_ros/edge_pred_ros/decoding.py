@@ -27,10 +27,10 @@ def message_class(type_name: str) -> Any:
 
 
 def decoder(type_name: str) -> Callable[[bytes], Any]:
-    return cdr.decoder(type_name, _layout, picks_for(type_name))
+    return cdr.decoder(type_name, layout, picks_for(type_name))
 
 
-def _layout(type_name: str) -> Iterator[tuple[str, str, int]]:
+def layout(type_name: str) -> Iterator[tuple[str, str, int]]:
     for name, kind in message_class(type_name).get_fields_and_field_types().items():
         # As in "double[36]", "string<8>" and "sequence<geometry_msgs/Point, 4>".
         base = re.split(r"[<>,\[]", kind.removeprefix("sequence<"))[0]

@@ -4,7 +4,6 @@ import time
 from dataclasses import asdict
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
@@ -12,6 +11,7 @@ from rclpy.time import Time
 
 from edge_pred import EdgePredError
 from edge_pred.core.settings import TICK_S
+from edge_pred.ros.outputs.topics import NODE_NAME
 from edge_pred.ros.serving.diagnostics import TickTimes, diagnostics
 from edge_pred.ros.serving.parameters import Parameters
 from edge_pred.ros.serving.result import Status, TickResult
@@ -30,12 +30,11 @@ FAREWELL_S = 0.1
 
 class PredictorNode(Node):
     def __init__(self) -> None:
-        super().__init__("edge_pred", automatically_declare_parameters_from_overrides=True)
+        super().__init__(NODE_NAME, automatically_declare_parameters_from_overrides=True)
         parameters = self._read_parameters()
         self._service, self._builds = start(parameters)
         self._times = TickTimes()
         self._outputs = Outputs(self, parameters)
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._inputs = Inputs(self, self._service, self._wake, lambda: _seconds(self._now()))
         # These are by the steady clock. The first look waits until other nodes have been found.
         self._advanced_s = self._diagnosed_s = started_s = time.monotonic()
@@ -85,7 +84,7 @@ class PredictorNode(Node):
         is_due = service.is_due(_seconds(now))
         if is_due:
             result = service.tick(_seconds(now), self._inputs.problem)
-            self._outputs.publish(result, now)
+            self._outputs.publish(result, now.nanoseconds)
         self._times.add(time.perf_counter() - started_s, ends_tick=is_due)
         if is_due:
             self._watchdog.reset()
@@ -115,7 +114,7 @@ class PredictorNode(Node):
 
     def _publish_silence(self, reason: str) -> None:
         now, result = self._now(), self._service.without_input(reason)
-        self._outputs.publish(result, now)
+        self._outputs.publish(result, now.nanoseconds)
         self._report(result, now)
 
     def _report(self, result: TickResult, now: Time) -> None:
@@ -125,16 +124,7 @@ class PredictorNode(Node):
         self._diagnosed_s, self._status = steady_s, result.status
         found = diagnostics(self._service, result, self._times, self._builds)
         inputs = {"topic": self._inputs.topic, "tf_topic": self._inputs.tf_topic}
-        status = DiagnosticStatus(
-            level=bytes([found.level]),
-            name=f"{self.get_fully_qualified_name().lstrip('/')}: forecasts",
-            message=found.message,
-            hardware_id=self._service.predictor.backend,
-            values=[KeyValue(key=k, value=v) for k, v in (inputs | found.values).items()],
-        )
-        message = DiagnosticArray(status=[status])
-        message.header.stamp = now.to_msg()
-        self._diagnostics.publish(message)
+        self._outputs.diagnose(found._replace(values=inputs | found.values), now.nanoseconds)
         if found.level and steady_s >= self._may_warn_s:
             self._may_warn_s, self._has_warned = steady_s + LOG_AGAIN_S, True
             self.get_logger().warning(f"{found.values['status']}: {found.message}")

@@ -1,0 +1,1 @@
+"""A recording, replayed into an MCAP file of the node's topics."""

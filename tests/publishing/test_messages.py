@@ -1,0 +1,142 @@
+"""The node's messages, as rosbags decodes their bytes."""
+
+import math
+from functools import partial
+
+import numpy as np
+import pytest
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+from edge_pred import InputError, Predictor
+from edge_pred.core.transforms import Pose
+from edge_pred.offline.replay.definitions import layout, node_types
+from edge_pred.ros.outputs import topics
+from edge_pred.ros.outputs.encoding import encoder
+from edge_pred.ros.serving.parameters import Parameters
+from edge_pred.ros.serving.result import Status, TickResult
+from tests.ros.set_up import MESSAGES
+
+UUID = "00112233445566778899aabbccddeeff"
+IDS = ["wälker", UUID, "bed"]
+
+
+def store_of(texts):
+    store = get_typestore(Stores.ROS2_JAZZY)
+    types = {k: v for name in texts for k, v in get_types_from_msg(texts[name], name).items()}
+    store.register({name: fields for name, fields in types.items() if name not in store.types})
+    return store
+
+
+@pytest.fixture(scope="module")
+def sent():
+    store = store_of(MESSAGES)
+    store.register({k: v for k, v in node_types().fielddefs.items() if k.startswith("edge_pred")})
+
+    def decoded(messages, result):
+        found = {}
+        for topic, content in messages.of(result, 1_700_000_000_250_000_000):
+            data = encoder(topic.type_name, partial(layout, store))(content)
+            found[topic] = store.deserialize_cdr(data, topic.type_name)
+            assert bytes(store.serialize_cdr(found[topic], topic.type_name)) == data
+        return found
+
+    return decoded
+
+
+@pytest.fixture(scope="module")
+def ticks():
+    """A walker heading north-west, someone who stands, and a bed pushed sideways. Then nobody."""
+    predictor, unknown = Predictor.load("constant-velocity"), [math.nan] * 2
+    nobody = predictor.predict()
+    for time_s in np.arange(20) / 10:
+        xy = [(30 - time_s, 5 + time_s), (28, 2), (34 + time_s / 2, 1)]
+        sizes, headings = [unknown, unknown, (2.2, 1.0)], [math.nan, math.nan, math.pi / 2]
+        forecast = predictor.step(time_s, IDS, xy, sizes=sizes, headings=headings)
+    return (
+        TickResult(Status.OK, "", forecast, forecast.radius(), Pose(27.0, 2.0, 0.0)),
+        TickResult(Status.NO_INPUT, "silence", nobody, np.empty((0, 20))),
+    )
+
+
+@pytest.fixture
+def messages():
+    return topics.Messages(Parameters(), lambda topic: True)
+
+
+def test_the_forecast_and_the_state_arrive_whole(sent, messages, ticks):
+    found, forecast = sent(messages, ticks[0]), ticks[0].forecast
+    one, state = found[topics.FORECAST], found[topics.STATE]
+    assert (one.header.stamp.sec, one.header.stamp.nanosec) == (1_700_000_000, 250_000_000)
+    assert one.ids == state.ids == forecast.ids and one.header.frame_id == "odom"
+    np.testing.assert_array_equal(one.paths, forecast.paths.astype(np.float32).ravel())
+    np.testing.assert_allclose(state.velocities, forecast.velocities.ravel(), atol=1e-6)
+    assert [state.ids[row] for row in state.body_owners] == ["bed"]
+
+
+def test_each_id_is_written_over_its_person_and_taken_away_with_them(sent, messages, ticks):
+    def labels(result):
+        markers = sent(messages, result)[topics.MARKERS].markers
+        assert len({(one.ns, one.id) for one in markers}) == len(markers)
+        return [one for one in markers if one.ns == "ids"]
+
+    shown, forecast = labels(ticks[0]), ticks[0].forecast
+    places = {one.text: (one.pose.position.x, one.pose.position.y) for one in shown}
+    np.testing.assert_allclose([places[person] for person in forecast.ids], forecast.positions)
+    assert [(one.id, one.action) for one in labels(ticks[1])] == [(one.id, 2) for one in shown]
+    assert not labels(ticks[1])
+
+
+def test_autoware_gets_paths_from_now_and_twists_in_each_objects_frame(sent, messages, ticks):
+    def yaw_rad(one):
+        turn = one.kinematics.initial_pose_with_covariance.pose.orientation
+        return 2 * math.atan2(turn.z, turn.w)
+
+    def twist(one):
+        linear = one.kinematics.initial_twist_with_covariance.twist.linear
+        return linear.x, linear.y
+
+    objects = sent(messages, ticks[0])[topics.PREDICTED_OBJECTS].objects
+    walker, stander, bed = map(dict(zip(ticks[0].forecast.ids, objects, strict=True)).get, IDS)
+    assert bytes(stander.object_id.uuid).hex() == UUID
+    assert len({bytes(one.object_id.uuid) for one in objects}) == 3
+    assert [one.classification[0].label for one in (walker, stander, bed)] == [7, 7, 0]
+    assert (yaw_rad(walker), *twist(walker)) == pytest.approx((2.356, 2**0.5, 0), abs=0.02)
+    assert (yaw_rad(bed), *twist(bed)) == pytest.approx((math.pi / 2, 0, -0.5), abs=0.02)
+    assert (bed.shape.type, bed.shape.dimensions.x, walker.shape.type) == (0, pytest.approx(2.2), 1)
+    paths = walker.kinematics.predicted_paths
+    assert sum(path.confidence for path in paths) == pytest.approx(1)
+    assert (paths[0].time_step.nanosec, len(paths[0].path)) == (200_000_000, 21)
+    ends = [(pose.position.x, pose.position.y) for pose in paths[0].path[::20]]
+    np.testing.assert_allclose(ends, [(28.1, 6.9), (24.1, 10.9)], atol=0.05)
+
+
+def test_with_no_input_autoware_is_not_told_that_nobody_is_there(sent, messages, ticks):
+    assert topics.PREDICTED_OBJECTS not in sent(messages, ticks[1])
+    empty = ticks[1]._replace(status=Status.OK)
+    assert sent(messages, empty)[topics.PREDICTED_OBJECTS].objects == []
+
+
+def test_unheard_topics_are_not_made_and_the_grid_is_cleared_once(sent, ticks):
+    unheard = topics.Messages(Parameters(), lambda topic: False)
+    first, second = sent(unheard, ticks[0]), sent(unheard, ticks[0])
+    assert (first[topics.GRID].data == -1).all() and list(second) == [topics.FORECAST]
+
+
+def test_padding_is_right_after_text_of_every_length():
+    store = store_of(
+        {
+            "a/msg/Inner": "uint8 flag\nfloat64[2] pair\nstring[2] names\n",
+            "a/msg/Outer": "string text\nInner blank\nfloat64[] none\nint16 last\n"
+            "geometry_msgs/Point[] points\n",
+        }
+    )
+    encode = encoder("a/msg/Outer", partial(layout, store))
+    for length in range(17):
+        data = encode({"text": "x" * length, "last": -7, "points": [(1, 2, 3)] * (length % 3)})
+        found = store.deserialize_cdr(data, "a/msg/Outer")
+        assert (len(found.text), found.last, found.blank.names) == (length, -7, ["", ""])
+        assert [point.z for point in found.points] == [3] * (length % 3)
+    assert store.deserialize_cdr(encode({"text": "a\0\udc80"}), "a/msg/Outer").text == "a??"
+    for content in ({"txet": ""}, {"blank": {"pair": [1]}}, {"blank": {"names": ["one"]}}):
+        with pytest.raises(InputError, match="the installed"):
+            encode(content)

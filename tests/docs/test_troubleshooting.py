@@ -7,22 +7,12 @@ from tests.docs.pages import ROOT, text
 
 SOURCES = [*ROOT.glob("edge_pred/**/*.py"), *ROOT.glob("ros2_ws/src/*/edge_pred_ros/*.py")]
 # The files in which the reasons are worded.
-REASONS = [
-    ROOT / "edge_pred" / f"{name}.py"
-    for name in [
-        "tracking/reasons",
-        "ros/serving/service",
-        "ros/serving/hysteresis",
-        "ros/serving/site",
-        "ros/serving/site_frame",
-        "ros/intake/clocks",
-        "ros/intake/depth",
-        "ros/intake/frames",
-        "ros/intake/links",
-        "ros/intake/placement",
-        "ros/intake/tf_check",
-        "ros/intake/topics",
-    ]
+INTAKE = ["clocks", "depth", "frames", "links", "placement", "tf_check", "topics"]
+REASONS = [ROOT / "edge_pred/tracking/reasons.py"]
+REASONS += [ROOT / f"edge_pred/ros/intake/{name}.py" for name in INTAKE]
+REASONS += [
+    ROOT / f"edge_pred/ros/serving/{name}.py"
+    for name in ("hysteresis", "service", "site", "site_frame")
 ]
 # These only go on from a reason, or are a value of the diagnostics.
 PARTS = ["Do two people or cameras", "cells of", "Synchronise the", "Unless they really come"]
@@ -33,6 +23,7 @@ PARTS += [
     "as if stopped",
     "known types",
 ]
+WORDS = re.compile(r"[a-z']+[ ,.:?]|[a-z]+$")
 
 
 def quotes():
@@ -62,7 +53,7 @@ def strings_in(paths):
 
 def test_every_reason_is_explained():
     known = re.compile("|".join([*quotes(), *map(re.escape, PARTS)]))
-    reasons = [one for one in strings_in(REASONS) if len(one.split()) >= 5]
+    reasons = [one for one in strings_in(REASONS) if len(WORDS.findall(one)) >= 5]
     assert len(reasons) > 40
     assert [reason for reason in reasons if not known.search(reason)] == []
 

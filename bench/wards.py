@@ -17,13 +17,14 @@ from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.driving.costs import ARMS, KALMAN, RISK
 from edge_pred.offline.driving.crossings import Crossing, hard_crossings
 from edge_pred.offline.driving.experience import experienced_scenes
-from edge_pred.offline.driving.indoors.building import CAMERA, Building, View
+from edge_pred.offline.driving.indoors.building import CAMERA, Building
 from edge_pred.offline.driving.indoors.routing import FreeRoutes, OwnRoutes
 from edge_pred.offline.driving.indoors.ward import Ward
 from edge_pred.offline.driving.robot import Robot
 from edge_pred.offline.driving.scene import Scene
 from edge_pred.offline.driving.trial import Trial
 from edge_pred.offline.plots.driving import trade_off_picture
+from edge_pred.unseen.view import View
 from edge_pred.walls.map_image import occupied_and_unknown
 from edge_pred.walls.map_yaml import map_document
 

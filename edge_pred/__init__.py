@@ -3,6 +3,7 @@
 from edge_pred.core.errors import BackendError, EdgePredError, InputError, ModelError
 from edge_pred.forecast import Forecast
 from edge_pred.predictor import Predictor
+from edge_pred.unseen.view import View
 from edge_pred.venues.file import read_venues
 from edge_pred.venues.venues import Venues
 from edge_pred.walls.map_file import read_map
@@ -17,6 +18,7 @@ __all__ = [
     "OccupancyMap",
     "Predictor",
     "Venues",
+    "View",
     "read_map",
     "read_venues",
 ]

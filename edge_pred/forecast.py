@@ -21,6 +21,7 @@ from edge_pred.planning.risk import path_spreads_m, paths_at, touch_chance
 from edge_pred.tracking.people import People
 from edge_pred.tracking.reasons import Cause
 from edge_pred.uncertainty.radii import COVERAGE_LEVEL
+from edge_pred.unseen.field import Field, Surroundings, UnseenGrid
 
 STAGES = ("observe", "encode", "network", "decode")
 # Spreads and covariances take their size from the radius at this probability.
@@ -48,6 +49,7 @@ class Forecast:
     reason: str  # why people may be missing or wrong; empty if there is no sign of that
     cause: Cause | None = field(repr=False)  # of that reason
     _people: People = field(repr=False)
+    _surroundings: Surroundings = field(repr=False)
     # Where the paths start, if a wall may have kept that from `positions`.
     _starts: Floats | None = field(repr=False)
     # Worked out only when asked for, since many callers never ask.
@@ -140,14 +142,35 @@ class Forecast:
         It has a floor wherever someone's course meets a plan, there or since the step before.
         With nobody there it is 0, which means safe only while `status` is "ok".
         """
-        times_s = checked_times(times_s, self.times_s[-1])
-        xy = checked_plans(plans, len(times_s))
-        robot_m = checked_radius(robot_radius_m, "robot_radius_m", 0)
-        person_m = checked_radius(person_radius_m, "person_radius_m", LEAST_PERSON_RADIUS_M)
+        xy, times_s = self._checked_plans(plans, times_s)
+        robot_m, person_m = _checked_radii(robot_radius_m, person_radius_m)
         if not (self.ids and xy.size):
             return np.zeros(xy.shape[:-1])
         rows = xy.reshape(-1, len(times_s), 2)
         return self.touch_chance(rows, times_s, robot_m, person_m).reshape(xy.shape[:-1])
+
+    def unseen_risk(
+        self,
+        plans: ArrayLike,
+        times_s: ArrayLike,
+        robot_radius_m: float = ROBOT_RADIUS_M,
+        *,
+        person_radius_m: float = PERSON_RADIUS_M,
+    ) -> Floats:
+        """As `risk`, for people who are in no forecast: the hidden, and those who just left view.
+
+        It needs the robot's pose to know what is hidden, and a map to know where the doors are.
+        """
+        xy, times_s = self._checked_plans(plans, times_s)
+        contact_m = sum(_checked_radii(robot_radius_m, person_radius_m))
+        if not xy.size:
+            return np.zeros(xy.shape[:-1])
+        rows = as_points(xy).reshape(-1, len(times_s))
+        return self._unseen.along(rows, times_s, contact_m).reshape(xy.shape[:-1])
+
+    def unseen_grid(self, robot_radius_m: float = ROBOT_RADIUS_M) -> UnseenGrid:
+        """`unseen_risk` at each cell of a square round the robot, and each step of the horizon."""
+        return self._unseen.grid(sum(_checked_radii(robot_radius_m, PERSON_RADIUS_M)))
 
     def touch_chance(
         self,
@@ -173,6 +196,14 @@ class Forecast:
         add_bodies(chances, *arrays, self.bodies, contact_m, person_m, standing_s)
         return chances
 
+    def _checked_plans(self, plans: ArrayLike, times_s: ArrayLike) -> tuple[Floats, Floats]:
+        times_s = checked_times(times_s, self.times_s[-1])
+        return checked_plans(plans, len(times_s)), times_s
+
+    @cached_property
+    def _unseen(self) -> Field:
+        return Field(self._surroundings, self._people, self.stamp_s, float(self.times_s[-1]))
+
     @cached_property
     def _courses(self) -> Floats:
         return courses_at(self._people.courses, self.stamp_s)
@@ -191,3 +222,10 @@ class Forecast:
         arrays = self.times_s, starts, self.paths
         times_s, starts, paths = (kernel_array(one, np.float64) for one in arrays)
         return times_s, starts, paths
+
+
+def _checked_radii(robot_m: float, person_m: float) -> tuple[float, float]:
+    return (
+        checked_radius(robot_m, "robot_radius_m", 0),
+        checked_radius(person_m, "person_radius_m", LEAST_PERSON_RADIUS_M),
+    )

@@ -24,6 +24,8 @@ from edge_pred.tracking.tracker import Tracker
 from edge_pred.uncertainty.forecast_radii import radius_m
 from edge_pred.uncertainty.manoeuvres import by_kind
 from edge_pred.uncertainty.scorer import ForecastScorer
+from edge_pred.unseen.view import ALL_ROUND, View
+from edge_pred.unseen.watch import Watch
 
 
 class Pipeline:
@@ -36,7 +38,9 @@ class Pipeline:
         adapt: bool = True,
         memory: StoredMemory | None = None,
         model: Manifest | None = None,
+        view: View = ALL_ROUND,
     ) -> None:
+        self._view, self._adapts = view, adapt
         self._sampling, self._tracking, self._model = sampling, tracking, model
         self._times_s = sampling.future_offsets_s
         spare_radii = last_resort_radii(model) if model else None
@@ -52,11 +56,14 @@ class Pipeline:
     def _forget_people(self) -> None:
         sampling, model = self._sampling, self._model
         self.tracker = Tracker(sampling, self._tracking, warns=model is not None)
-        self._dropped_reported = 0
+        self._watch, self._dropped_reported = Watch(self._view), 0
 
     def observe(self, measurements: Measurements) -> None:
         events = self.tracker.update(measurements)
         self.site.observed(self.tracker, events)
+        if self._watch.is_due(self.tracker, events):
+            learner = self.site.usable_memory if self._adapts and events.is_sound else None
+            self._watch.look(self.tracker, self.site.placed_walls, learner)
         if scorer := self.scorer:
             scorer.observed(self.tracker, events)
 
@@ -134,6 +141,7 @@ class Pipeline:
                 radius_m, radii, inference, age_steps, people.doubts_m, shifts_m, told_errors_m_s
             ),
             _people=people,
+            _surroundings=self._watch.surroundings(self.tracker, site.placed_walls, memory),
             _starts=starts,
             _guessed_m=guessed_m,
         )

@@ -30,6 +30,7 @@ from edge_pred.tracking.details import checked_details
 from edge_pred.tracking.health import Counts
 from edge_pred.tracking.observation import Measurements, checked_observation, checked_stamp
 from edge_pred.tracking.reasons import Cause
+from edge_pred.unseen.view import ALL_ROUND, View
 from edge_pred.venues.venues import Venues
 from edge_pred.walls.occupancy import OccupancyMap, checked_pose
 from edge_pred.walls.sketching import sketch_of
@@ -47,12 +48,15 @@ class Predictor:
         tracking: Tracking,
         adapt: bool = True,
         memory: StoredMemory | None = None,
+        view: View = ALL_ROUND,
     ) -> None:
         load_kernels()
         self.manifest: Manifest = failover.manifest
-        self.tracking, self.adapt = tracking, adapt
+        self.tracking, self.adapt, self.view = tracking, adapt, view
         self._failover = failover
-        self._pipeline = Pipeline(self.manifest.sampling, tracking, adapt, memory, self.manifest)
+        self._pipeline = Pipeline(
+            self.manifest.sampling, tracking, adapt, memory, self.manifest, view
+        )
         self._closed, self._observing_s = False, 0.0
         self._lock = fork_safe_lock()
         self._site, self._saves = self._pipeline.site, Saves(self._pipeline.site, self._lock)
@@ -67,6 +71,7 @@ class Predictor:
         venues: Venues | str | Path | None = None,
         memory: StoredMemory | str | Path | None = None,
         map: OccupancyMap | str | Path | None = None,
+        view: View | None = None,
         threads: int | None = None,
         cuda: str = Request.cuda,
         gpu_deadline_s: float | None = None,
@@ -82,10 +87,13 @@ class Predictor:
         `auto` takes the fastest backend that passes its check, and falls back if that fails
         later. A backend asked for by name raises instead. With `adapt`, the radii follow the
         errors that the predictor meets, and its memory of the site grows. `memory` is a file to
-        start from, and `map` is a Nav2 map's YAML file. Both are in the forecast's frame.
+        start from, and `map` is a Nav2 map's YAML file. Both are in the forecast's frame. `view`
+        is what the tracker can see, for `unseen_risk`.
         """
         if not isinstance(adapt, bool):
             raise InputError(f"adapt must be True or False, not {adapt!r}")
+        if not isinstance(view, View | None):
+            raise InputError(f"view must be a View(range_m, fov_rad, yaw_rad), not {view!r}")
         tracking = Tracking(
             keep_s, max_speed_m_s, max_robot_speed_m_s, max_robot_turn_rad_s, repair_ids
         )
@@ -101,7 +109,9 @@ class Predictor:
         stored = usable_memory(memory, exported.manifest)
         occupancy = usable_map(map)
         load_kernels()
-        predictor = cls(choose_backends(exported, request), tracking, adapt, stored)
+        predictor = cls(
+            choose_backends(exported, request), tracking, adapt, stored, view or ALL_ROUND
+        )
         predictor.set_venues(venues)
         predictor.set_map(occupancy)
         return predictor

@@ -19,10 +19,11 @@ from edge_pred.cli.site import MemoryFile, SiteFiles
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import write_together
 from edge_pred.offline.driving.robot import Robot
+from edge_pred.unseen.view import View
 
 FILES = ("drive.md", "drive.json", "drive.png", "drive.gif")
 GENERATED_PEOPLE, GENERATED_S = 24, 300.0
-MAX_DRIVES, MAX_NOISE_M, MAX_LAG_S = 5000, 0.5, 0.5
+MAX_DRIVES, MAX_NOISE_M, MAX_LAG_S, MAX_RANGE_M = 5000, 0.5, 0.5, 100.0
 
 
 def drive(
@@ -68,7 +69,7 @@ def drive(
     from edge_pred.offline.driving.crossings import Crossing, hard_crossings
     from edge_pred.offline.driving.experience import experienced_scenes
     from edge_pred.offline.driving.film import film, telling_drive
-    from edge_pred.offline.driving.indoors.building import MAX_RANGE_M, Building, View
+    from edge_pred.offline.driving.indoors.building import Building
     from edge_pred.offline.driving.indoors.routing import FreeRoutes, OwnRoutes, Router
     from edge_pred.offline.driving.indoors.ward import NOISE_M, Ward
     from edge_pred.offline.driving.planner import TIMES_S
@@ -111,7 +112,9 @@ def drive(
         crossings = generated.crossings(drives, robot, seed)
         recordings, site = [crossings[0].recording], replace(site, map=generated.building.map)
 
-    predictor = runtime.load(model, memory=site.memory, map=site.map)
+    predictor = runtime.load(
+        model, memory=site.memory, map=site.map, view=view if site.map else None
+    )
     site.warn_if_far(recordings)
     learned_from = site.warn_if_learned(recordings)
     sampling = predictor.manifest.sampling

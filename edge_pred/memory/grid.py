@@ -38,6 +38,7 @@ from edge_pred.memory.pieces import (
     unset_pieces,
 )
 from edge_pred.memory.reserve import Displaced, Reserve
+from edge_pred.memory.traffic import NO_TILES, Tiles, Traffic
 
 # The chance that loaded pieces are not of this site, until it is known.
 FIRST_DOUBT = 0.95
@@ -54,7 +55,7 @@ class Memory:
         self.grid_in_site: Pose | None = None  # laid round the first pieces
         self.site_in_world = NOWHERE
         self.cells, self.index = empty_cells()
-        self.reserve = Reserve()
+        self.reserve, self.traffic = Reserve(), Traffic()
 
     def __len__(self) -> int:
         """How many pieces can be recalled."""
@@ -70,9 +71,9 @@ class Memory:
         return _origin_and_turn(self.site_in_world, self.grid_in_site or NOWHERE)
 
     @classmethod
-    def of(cls, pieces: Pieces, grid_in_site: Pose | None) -> "Memory":
+    def of(cls, pieces: Pieces, grid_in_site: Pose | None, traffic: Tiles = NO_TILES) -> "Memory":
         memory = cls()
-        memory.grid_in_site = grid_in_site
+        memory.grid_in_site, memory.traffic = grid_in_site, Traffic(traffic)
         fits = fitting(pieces, len(memory.cells))
         for at in range(0, len(fits), PIECES_AT_ONCE):
             rows = slice(at, at + PIECES_AT_ONCE)
@@ -101,6 +102,7 @@ class Memory:
         part, entries = Memory(), self._entries()
         part.keyframe, part.has_loaded = self.keyframe, self.has_loaded
         part.grid_in_site, part.site_in_world = self.grid_in_site, self.site_in_world
+        part.traffic = Traffic(self.traffic.tiles)
         if points_world is not None:
             codes = np.unique(code_of(robot_from_world(points_world, self.grid_in_world)))
             entries = entries[np.isin(entries["code"], codes[:, None] + CODES_WITHIN_TWO)]
@@ -155,6 +157,7 @@ class Memory:
             pieces["state"][some] = after
             has_changed |= bool((after != before).any())
         self.reserve.jumped(self.keyframe)
+        self.traffic.forget(keyframes[keyframes > settled_keyframe], self.keyframe)
         if has_changed and len(returning := self._make_way_for_reserve()):
             self.insert(self.reserve.take(returning, self.keyframe))
         return has_changed

@@ -14,7 +14,7 @@ from edge_pred.site.floors import Floors, Match
 from edge_pred.tracking.events import Events
 from edge_pred.tracking.tracker import Tracker
 from edge_pred.venues.venues import Venues
-from edge_pred.walls.walls import Prepared, Walls
+from edge_pred.walls.walls import PlacedWalls, Prepared, Walls
 
 # What was learned in the world's frame over a longer drive is smeared by odometry's drift.
 UNSMEARED_M, MILESTONE_M = 20.0, 0.5
@@ -59,6 +59,10 @@ class Site:
     @property
     def has_walls(self) -> bool:
         return self.pose is not None and self.walls.has_map
+
+    @property
+    def placed_walls(self) -> PlacedWalls:
+        return self.walls.placed(self.pose)
 
     @property
     def _lasting(self) -> Learning:

@@ -26,7 +26,7 @@ from edge_pred.tracking.people import People, histories
 from edge_pred.tracking.reasons import Cause, Reason
 from edge_pred.tracking.resample import everyone_at, first_seen_s, resample
 from edge_pred.tracking.robot_trail import RobotTrail
-from edge_pred.tracking.table import COUNTS, FREE_ID, NONE, empty_table, repacked, with_rows
+from edge_pred.tracking.table import COUNTS, FREE_ID, NONE, Table, empty_table, repacked, with_rows
 from edge_pred.tracking.told_velocities import back_filled, first_belief, objection
 from edge_pred.tracking.units import TOO_SMALL, Heading, check_positions, is_usable
 
@@ -49,6 +49,7 @@ class Tracker:
         self.dropped = 0  # samples, as in `counts`
         self._was_reset = self._has_details = self._believes_velocities = False
         self._belief = first_belief()
+        self.newest_points: Points1 = np.zeros(0, np.complex128)  # of the last observation
         self._forget()
 
     def update(self, measurements: Measurements) -> Events:
@@ -69,7 +70,7 @@ class Tracker:
         dropped, has_impossible, shared, are_most_troubled, are_all_new, is_frozen = add_samples(
             self._table, codes, points, as_given, stamp_s, speed_m_s, has_ids
         )
-        self.dropped += dropped
+        self.dropped, self.newest_points = self.dropped + dropped, points
         if details is not None:
             self._note(codes, details, measurements.points_world, stamp_s)
         # Someone whose position was unusable keeps their place in the order of the ids.
@@ -102,7 +103,7 @@ class Tracker:
     def people(self, now_s: float) -> People:
         """Everyone seen within `keep_s`: the newest observation's ids first, then the hidden."""
         self.health.cadence.asked(now_s)
-        since_s, sampling = now_s - self._keep_s - STAMP_TOLERANCE_S, self._sampling
+        since_s, sampling = now_s - self.keep_s - STAMP_TOLERANCE_S, self._sampling
         codes, *arrays = histories(
             self._table,
             self._newest,
@@ -181,12 +182,17 @@ class Tracker:
         return objection(self._belief)
 
     @property
-    def _keep_s(self) -> float:
+    def table(self) -> Table:
+        """For kernels that only read it. An update may replace it."""
+        return self._table
+
+    @property
+    def keep_s(self) -> float:
         return self.health.cadence.stretched_s(self._tracking.keep_s)
 
     @property
     def _memory_s(self) -> float:
-        return max(self._keep_s, MAX_LATE_S + self._bridged_s) + 2 * STAMP_TOLERANCE_S
+        return max(self.keep_s, MAX_LATE_S + self._bridged_s) + 2 * STAMP_TOLERANCE_S
 
     def _forget(self) -> None:
         self.continuity = Continuity(self._tracking)
@@ -273,7 +279,7 @@ class Tracker:
             )
 
     def _expire(self, now_s: float) -> None:
-        needed_s = max(self._keep_s + self._sampling.history_s, self.kept_s) + 2 * STAMP_TOLERANCE_S
+        needed_s = max(self.keep_s + self._sampling.history_s, self.kept_s) + 2 * STAMP_TOLERANCE_S
         self._expired_s, from_s = now_s, now_s - needed_s
         needed = expire(self._table, from_s, min(from_s, now_s - self._memory_s))
         if len(needed) < len(self._codes.code_of):

@@ -19,7 +19,7 @@ from edge_pred.tracking.people import People
 from edge_pred.venues.venues import FAR_M
 from edge_pred.walls.crossings import crossed_cells
 from edge_pred.walls.fit import WallFit
-from edge_pred.walls.grid import WallGrid, open_round, wall_grid
+from edge_pred.walls.grid import MAX_CLEARANCE_BLOCKS, WallGrid, open_round, wall_grid
 from edge_pred.walls.keep_out import keep_out
 from edge_pred.walls.occupancy import OccupancyMap
 from edge_pred.walls.trails import Trails
@@ -30,6 +30,21 @@ MAX_CROSSINGS = 8192
 LATTICE_M = 0.1
 # This bounds the memory.
 PIECES_AT_ONCE = 2048
+
+
+class PlacedWalls(NamedTuple):
+    """A point of the world is at `(point - corner) * to_cells` in the grid."""
+
+    grid: WallGrid
+    corner: complex
+    to_cells: complex
+
+
+NO_WALLS = PlacedWalls(
+    WallGrid(np.zeros((1, 1), np.uint8), np.full((1, 1), MAX_CLEARANCE_BLOCKS, np.int8), 1, 1.0),
+    0j,
+    1 + 0j,
+)
 
 
 class Prepared(NamedTuple):
@@ -102,6 +117,11 @@ class Walls:
     @property
     def crossings(self) -> set[complex]:
         return set(self._crossings)
+
+    def placed(self, site_in_world: Pose | None) -> PlacedWalls:
+        if not (self._prepared and site_in_world):
+            return NO_WALLS
+        return PlacedWalls(self._prepared.grid, *self._prepared.frame(site_in_world))
 
     def reset(self) -> None:
         self._close(self.crossings)

@@ -11,7 +11,7 @@ from edge_pred.offline.driving.costs import ARMS, PRESENT, RISK
 from edge_pred.offline.driving.crossings import Crossing, hard_crossings
 from edge_pred.offline.driving.drive import Run, drive, judged
 from edge_pred.offline.driving.experience import experienced_scenes
-from edge_pred.offline.driving.indoors.building import Building, View
+from edge_pred.offline.driving.indoors.building import Building
 from edge_pred.offline.driving.indoors.free_space import smoothed
 from edge_pred.offline.driving.indoors.lookout import Lookout
 from edge_pred.offline.driving.indoors.route import Route
@@ -21,6 +21,7 @@ from edge_pred.offline.driving.indoors.ward_layout import drawn_layout
 from edge_pred.offline.driving.planner import Robots
 from edge_pred.offline.driving.robot import Robot
 from edge_pred.offline.driving.scene import WARM_UP_TICKS, Scene
+from edge_pred.unseen.view import View
 from tests import maps
 
 BLIND, ROBOT, NOON_S = Run(ARMS[PRESENT].cost, 0), Robot(), 1.8e9

@@ -14,6 +14,8 @@ from edge_pred.offline.driving.scene import Scene, tracked
 from edge_pred.pipeline import Pipeline
 from edge_pred.predictor import Predictor
 from edge_pred.tracking.observation import Measurements
+from edge_pred.walls.occupancy import OccupancyMap
+from edge_pred.walls.walls import prepare
 
 TICKS_AT_ONCE = 100
 
@@ -38,7 +40,8 @@ def experienced_scenes(
             first = own[0][1]
             here = [one for one in patrolled or crossings if one.recording is first.recording]
             runs = passes(here, noise_m) if first.route else [_messages(first.recording, noise_m)]
-            yield from _with_memories(scenes, runs, predictor, loaded)
+            occupancy = first.route.building.map if first.route else None
+            yield from _with_memories(scenes, runs, predictor, loaded, occupancy)
         else:
             yield from scenes
 
@@ -48,8 +51,14 @@ def _with_memories(
     runs: Iterable[Iterable[Measurements]],
     predictor: Predictor,
     loaded: StoredMemory | None,
+    occupancy: OccupancyMap | None,
 ) -> Iterator[tuple[int, Scene]]:
-    pipeline = Pipeline(predictor.manifest.sampling, predictor.tracking, predictor.adapt, loaded)
+    sampling, view = predictor.manifest.sampling, predictor.view
+    pipeline = Pipeline(sampling, predictor.tracking, predictor.adapt, loaded, view=view)
+    if occupancy:
+        pipeline.site.set_map(
+            pipeline.site.floors.recognised(None), prepare(occupancy, set(), loaded)
+        )
 
     def in_turn() -> Iterator[Measurements]:
         for number, run in enumerate(runs):

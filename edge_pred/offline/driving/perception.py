@@ -16,6 +16,7 @@ from edge_pred.offline.evaluation.kalman import Tuning
 from edge_pred.offline.evaluation.stress import RepairedKalman
 from edge_pred.predictor import Predictor
 from edge_pred.tracking.observation import Measurements
+from edge_pred.unseen.view import ALL_ROUND
 
 # A table has no rows while nobody is there, and the slowest tracker's messages are 1 s apart.
 MARKS_LAST_S = 1.1
@@ -44,7 +45,7 @@ class Perception:
         self, now_s: float, messages: list[Message], pose: Pose | None = None, lag_s: float = 0.0
     ) -> None:
         """The messages have come since the last call. `pose` is the robot's `lag_s` ago."""
-        pose = pose if self._sampling.robots else None
+        pose = pose if self._sampling.robots or self._predictor.view != ALL_ROUND else None
         old, self._pose = self._pose, pose
         self._poses += [
             _between(old, pose, (one.stamp_s + lag_s - self._now_s) / (now_s - self._now_s))

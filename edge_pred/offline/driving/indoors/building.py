@@ -2,33 +2,22 @@
 
 import cmath
 import math
-from dataclasses import dataclass, replace
-from typing import Annotated
+from dataclasses import replace
 
 import numpy as np
 
 from edge_pred.core.kernels import kernel, leaf, length
 from edge_pred.core.transforms import Pose, as_xy
 from edge_pred.core.types import Floats, Mask, Points, Points1
-from edge_pred.core.validation import between, validated
 from edge_pred.offline.simulation.map_walls import MapWalls
 from edge_pred.offline.simulation.synthetic.tracker import SHADOW_M
 from edge_pred.offline.simulation.walls import Walls
+from edge_pred.unseen.view import View
 from edge_pred.walls.grid import WallGrid, wall_grid
 from edge_pred.walls.occupancy import OccupancyMap
 from edge_pred.walls.rays import MISS, cast
 
-MAX_RANGE_M, OUTLINE_RAYS = 100.0, 240
-
-
-@validated
-@dataclass(frozen=True)
-class View:
-    """What the tracker can see from the robot's centre. `yaw_rad` is left of straight ahead."""
-
-    range_m: Annotated[float, between(1, MAX_RANGE_M)] = MAX_RANGE_M
-    fov_rad: Annotated[float, between(0.1, math.tau)] = math.tau
-    yaw_rad: Annotated[float, between(-math.pi, math.pi)] = 0.0
+OUTLINE_RAYS = 240
 
 
 CAMERA, LAG_S = View(10.0, math.radians(110)), 0.2

@@ -12,13 +12,14 @@ from edge_pred.core.types import Floats, Points
 from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.discovery.walks import direction
 from edge_pred.offline.driving.crossings import Crossing, is_fair
-from edge_pred.offline.driving.indoors.building import CAMERA, LAG_S, Building, View
+from edge_pred.offline.driving.indoors.building import CAMERA, LAG_S, Building
 from edge_pred.offline.driving.indoors.free_space import FreeSpace, along_m, at_m, smoothed
 from edge_pred.offline.driving.indoors.route import Route
 from edge_pred.offline.driving.indoors.ward_layout import Layout, drawn_layout
 from edge_pred.offline.driving.robot import GOAL_WITHIN_M, Robot
 from edge_pred.offline.simulation.map_routes import SPACING_M
 from edge_pred.offline.simulation.synthetic.draws import smooth_noise
+from edge_pred.unseen.view import View
 
 NOISE_M = 0.03
 PEOPLE_PER_S = 0.2

@@ -111,11 +111,13 @@ def _learn(
     require_sound(recordings, Sampling())
     SiteFiles(reading, None, start, occupancy).warn_if_far(recordings)
 
-    memory = Memory.of(start.pieces, start.grid_in_site) if start else Memory()
+    memory = Memory.of(start.pieces, start.grid_in_site, start.traffic) if start else Memory()
     # Where several sources must agree on the frame, a jump of the pose cannot have moved it.
     is_anchored = bool(start or occupancy or recordings[1:]) or not is_odometry(frame)
     learn_from(tqdm(recordings, "Learning", disable=None, leave=False), memory, is_anchored)
-    stored = StoredMemory(frame, memory.grid_in_site, memory.pieces(), sketch=sketch)
+    stored = StoredMemory(
+        frame, memory.grid_in_site, memory.pieces(), sketch=sketch, traffic=memory.traffic_in_site
+    )
     if not (added := int((stored.pieces.age_keyframes <= memory.keyframe).sum())):
         raise InputError(
             "found nothing to learn: it needs a person who is tracked for 1.5 s, while the "

@@ -9,7 +9,7 @@ from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -24,21 +24,27 @@ from edge_pred.memory.format import (
     MAX_PIECES,
     RECORD,
     SKETCH,
+    TILE,
+    TILE_COUNT,
     UnsoundError,
     check_cells,
     check_records,
     decoded,
     decoded_sketch,
+    decoded_traffic,
     encoded,
     encoded_sketch,
+    encoded_traffic,
     needs_reserve,
     sketch_bytes,
+    traffic_bytes,
 )
 from edge_pred.memory.pieces import PIECES_AT_ONCE, Pieces
 from edge_pred.memory.reserve import MAX_RESERVE
+from edge_pred.memory.traffic import MAX_TILES, NO_TILES, Tiles
 
-# Version 2 adds the reserve and the sketch. A file with neither is version 1, as before.
-FORMAT_VERSION = 2
+# Version 2 adds the reserve and the sketch, and 3 the traffic. A file has the lowest that holds it.
+FORMAT_VERSION = 3
 MAGIC, MAX_FRAME_BYTES, DIGEST_BYTES, BYTES_AT_ONCE = b"edge-pred memory", 255, 32, 2**20
 # Magic, version, cells, pieces, the grid's pose, and the frame's name after its length.
 HEADER = struct.Struct(f"<{len(MAGIC)}s3I3d{MAX_FRAME_BYTES + 1}p")
@@ -48,7 +54,11 @@ def file_bytes(cells: int, pieces: int) -> int:
     return HEADER.size + cells * CELL.itemsize + pieces * RECORD.itemsize + DIGEST_BYTES
 
 
-MAX_FILE_BYTES = file_bytes(MAX_CELLS + MAX_RESERVE, MAX_PIECES) + sketch_bytes(MAX_BLOCKS, 1)
+MAX_FILE_BYTES = (
+    file_bytes(MAX_CELLS + MAX_RESERVE, MAX_PIECES)
+    + sketch_bytes(MAX_BLOCKS, 1)
+    + traffic_bytes(MAX_TILES)
+)
 
 
 class StoredMemory(NamedTuple):
@@ -57,6 +67,7 @@ class StoredMemory(NamedTuple):
     pieces: Pieces
     digest: bytes = b""  # of the file that it was read from
     sketch: Sketch | None = None  # of the map that it was learned with
+    traffic: Tiles = NO_TILES  # in the site's frame
 
 
 class _Opened(NamedTuple):
@@ -66,11 +77,12 @@ class _Opened(NamedTuple):
     blocks: Iterator[np.ndarray]  # of records, each checked as it is read
     digest: bytes
     sketch: Sketch | None
+    traffic: Tiles
 
 
 def read_memory(path: str | Path) -> StoredMemory:
-    with _opened(memory_path(path)) as (frame, grid_in_site, cells, blocks, digest, sketch):
-        return StoredMemory(frame, grid_in_site, decoded(cells, blocks), digest, sketch)
+    with _opened(memory_path(path)) as (frame, grid, cells, blocks, digest, sketch, traffic):
+        return StoredMemory(frame, grid, decoded(cells, blocks), digest, sketch, traffic)
 
 
 def write_memory(
@@ -82,9 +94,12 @@ def write_memory(
         check_replaceable(path)
     try:
         cells, blocks = encoded(stored.pieces)
-        version = 2 if stored.sketch or needs_reserve(cells) else 1
+        version = 3 if stored.traffic else 2 if stored.sketch or needs_reserve(cells) else 1
         header, digest = _header(stored, version, len(cells)), hashlib.sha256()
-        end = encoded_sketch(stored.sketch) if version > 1 else b""
+        ends = chain(
+            [encoded_sketch(stored.sketch)] if version > 1 else [],
+            encoded_traffic(stored.traffic) if version > 2 else [],
+        )
         with replacing(path) as scratch, scratch.open("xb") as file:
             # A kill leaves its scratch file. One that is still being written goes too: that save
             # then fails, where it would have passed the check below and replaced this one.
@@ -92,7 +107,7 @@ def write_memory(
             for other in set(scratch.parent.glob(f".{ours}.{'[0-9a-f]' * 8}.part")) - {scratch}:
                 other.unlink(missing_ok=True)
             check_replaceable(path, only_over)
-            for part in chain([header, cells.tobytes()], (one.tobytes() for one in blocks), [end]):
+            for part in chain([header, cells.tobytes()], (one.tobytes() for one in blocks), ends):
                 digest.update(part)
                 file.write(part)
             file.write(digest.digest())
@@ -195,8 +210,11 @@ def _checked(file: BinaryIO, path: Path) -> _Opened:
     stated = file_bytes(cell_count, pieces)
     sketch_at = stated - DIGEST_BYTES
     if version > 1:
-        file.seek(sketch_at)
-        stated += sketch_bytes(*SKETCH.unpack(file.read(SKETCH.size).ljust(SKETCH.size, b"\0"))[:2])
+        stated += sketch_bytes(*_unpacked(file, sketch_at, SKETCH)[:2])
+    traffic_at, tiles = stated - DIGEST_BYTES, 0
+    if version > 2:
+        (tiles,) = _unpacked(file, traffic_at, TILE_COUNT)
+        stated += traffic_bytes(tiles)
     if size != stated:
         fault = "is cut short" if size < stated else "goes on past its end"
         raise UnsoundError(f"it {fault}, with {size:,} bytes for {stated:,}")
@@ -207,12 +225,21 @@ def _checked(file: BinaryIO, path: Path) -> _Opened:
     sketch = None
     if version > 1:
         file.seek(sketch_at)
-        content = _rows(file, np.dtype(np.uint8), size - DIGEST_BYTES - sketch_at)
+        content = _rows(file, np.dtype(np.uint8), traffic_at - sketch_at)
         sketch = decoded_sketch(content.tobytes())
+    file.seek(traffic_at + TILE_COUNT.size)
+    traffic = decoded_traffic(_rows(file, TILE, tiles))
     file.seek(HEADER.size)
     cells = _rows(file, CELL, cell_count)
     check_cells(cells, pieces, has_reserve=version > 1)
-    return _Opened(frame, grid if pieces else None, cells, _blocks(file, pieces), digest, sketch)
+    blocks = _blocks(file, pieces)
+    return _Opened(frame, grid if pieces else None, cells, blocks, digest, sketch, traffic)
+
+
+def _unpacked(file: BinaryIO, at: int, layout: struct.Struct) -> tuple[Any, ...]:
+    """Past the file's end, it is zeros: the check of its size then names the fault."""
+    file.seek(min(at, MAX_FILE_BYTES))
+    return layout.unpack(file.read(layout.size).ljust(layout.size, b"\0"))
 
 
 def _digest(file: BinaryIO, size: int) -> bytes:

@@ -16,6 +16,7 @@ from edge_pred.localisation.sketch import LEAST_BLOCK_M, MAX_BLOCKS, Sketch
 from edge_pred.memory.cells import CELL_M, COLUMN_STRIDE, MAX_CELLS, SLOTS
 from edge_pred.memory.pieces import BEFORE, PIECES_AT_ONCE, SAMPLES, TRAVERSAL_KEYFRAMES, Pieces
 from edge_pred.memory.reserve import MAX_RESERVE, SAVED_A_CELL
+from edge_pred.memory.traffic import MAX_TILES, TILE_SHAPE, Tiles
 
 CELL = np.dtype([("index", "<i4", 2), ("pieces", "<u4")])
 RECORD = np.dtype(
@@ -29,6 +30,11 @@ RECORD = np.dtype(
 )
 # The width and height of a map's sketch, the side of its squares, and its pose. Those follow it.
 SKETCH = struct.Struct("<2I4d")
+# A count of tiles, and then these, oldest first. See `memory.traffic`.
+TILE_COUNT, TILE = (
+    struct.Struct("<I"),
+    np.dtype([("index", "<i4", 2), ("counts", "<f2", TILE_SHAPE)]),
+)
 MAX_PIECES = MAX_CELLS * SLOTS + MAX_RESERVE
 CELL_MM, UNSEEN, MAX_MM, MAX_HOURS = round(CELL_M * 1000), -(2**15), 2**15 - 1, 2**16 - 1
 HOUR_KEYFRAMES = round(3600 / KEYFRAME_S)
@@ -146,6 +152,28 @@ def decoded_sketch(content: bytes) -> Sketch | None:
     packed = np.frombuffer(content, np.uint8, offset=SKETCH.size)
     bits = np.unpackbits(packed, count=2 * width * height, bitorder="little")
     return Sketch(Pose(*pose), block_m, (bits[::2] + 2 * bits[1::2]).reshape(height, width))
+
+
+def traffic_bytes(tiles: int) -> int:
+    return TILE_COUNT.size + tiles * TILE.itemsize
+
+
+def encoded_traffic(traffic: Tiles) -> Iterator[bytes]:
+    newest = [*traffic.items()][-MAX_TILES:]
+    yield TILE_COUNT.pack(len(newest))
+    for index, counts in newest:
+        yield np.array((index, counts.clip(max=np.finfo(np.float16).max)), TILE).tobytes()
+
+
+def decoded_traffic(rows: np.ndarray) -> Tiles:
+    if len(rows) > MAX_TILES:
+        raise UnsoundError(f"its traffic has {len(rows):,} tiles, and a memory holds {MAX_TILES}")
+    traffic = {tuple(one["index"].tolist()): one["counts"].astype(np.float32) for one in rows}
+    if len(traffic) < len(rows):
+        raise UnsoundError("its traffic's tiles repeat")
+    if not all(0 <= counts.min() <= counts.max() < math.inf for counts in traffic.values()):
+        raise UnsoundError("its traffic has a count that is negative, or no number")
+    return traffic
 
 
 def _cells_and_places(points: Points) -> tuple[np.ndarray, Indices]:

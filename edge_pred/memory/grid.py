@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from edge_pred.core.kernels import slow_kernel
-from edge_pred.core.transforms import NOWHERE, Pose, composed, robot_from_world
+from edge_pred.core.transforms import NOWHERE, Pose, composed, inverse, robot_from_world
 from edge_pred.core.types import Indices, Indices1, Mask, Points
 from edge_pred.memory.cells import (
     COLUMN_STRIDE,
@@ -38,7 +38,7 @@ from edge_pred.memory.pieces import (
     unset_pieces,
 )
 from edge_pred.memory.reserve import Displaced, Reserve
-from edge_pred.memory.traffic import NO_TILES, Tiles, Traffic
+from edge_pred.memory.traffic import NO_TILES, Tiles, Traffic, regridded
 
 # The chance that loaded pieces are not of this site, until it is known.
 FIRST_DOUBT = 0.95
@@ -70,10 +70,33 @@ class Memory:
         """`grid_in_world` as kernels take it: a point is `origin + turn * point` in the world."""
         return _origin_and_turn(self.site_in_world, self.grid_in_site or NOWHERE)
 
+    @property
+    def traffic_frame(self) -> tuple[complex, complex]:
+        """As `origin_and_turn`, for the traffic's cells."""
+        return _origin_and_turn(self.site_in_world, self._traffic_pose)
+
+    @property
+    def traffic_in_site(self) -> Tiles:
+        """As it is saved. Any thread may ask."""
+        return regridded(self.traffic.tiles, self._traffic_pose)
+
+    @property
+    def _traffic_pose(self) -> Pose:
+        grid, site = self.grid_in_site, self.traffic.site_in_grid
+        return _composed(grid, site) if grid and site else NOWHERE
+
+    def count(self, changed: Tiles) -> None:
+        """Take in tiles of traffic. The grid must be laid."""
+        assert self.grid_in_site
+        self.traffic.site_in_grid = self.traffic.site_in_grid or inverse(self.grid_in_site)
+        self.traffic.replace(changed, self.keyframe)
+
     @classmethod
     def of(cls, pieces: Pieces, grid_in_site: Pose | None, traffic: Tiles = NO_TILES) -> "Memory":
         memory = cls()
-        memory.grid_in_site, memory.traffic = grid_in_site, Traffic(traffic)
+        memory.grid_in_site = grid_in_site
+        if grid_in_site and traffic:
+            memory.traffic = Traffic(traffic, inverse(grid_in_site))
         fits = fitting(pieces, len(memory.cells))
         for at in range(0, len(fits), PIECES_AT_ONCE):
             rows = slice(at, at + PIECES_AT_ONCE)
@@ -102,7 +125,7 @@ class Memory:
         part, entries = Memory(), self._entries()
         part.keyframe, part.has_loaded = self.keyframe, self.has_loaded
         part.grid_in_site, part.site_in_world = self.grid_in_site, self.site_in_world
-        part.traffic = Traffic(self.traffic.tiles)
+        part.traffic = Traffic(self.traffic.tiles, self.traffic.site_in_grid)
         if points_world is not None:
             codes = np.unique(code_of(robot_from_world(points_world, self.grid_in_world)))
             entries = entries[np.isin(entries["code"], codes[:, None] + CODES_WITHIN_TWO)]
@@ -204,6 +227,9 @@ class Memory:
 
     def _held(self) -> Mask:
         return np.asarray(self.cells["state"][: len(self._entries())] == HELD)
+
+
+_composed = lru_cache(8)(composed)
 
 
 @lru_cache(8)

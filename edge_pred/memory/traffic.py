@@ -14,7 +14,7 @@ from edge_pred.core.transforms import Pose, robot_from_world, world_from_robot
 from edge_pred.core.types import Floats32, Indices, Points
 from edge_pred.localisation.relocalisations import OPEN_KEYFRAMES
 
-# Cell (0, 0) is centred on the origin of the memory's grid. Rows are y, and columns x.
+# Cell (0, 0) is centred on the origin of the site. Rows are y, and columns x.
 CELL_M, TILE_CELLS = 0.4, 32
 # A cell's counts: person-seconds in each direction, anticlockwise from x, and standing; people who
 # appeared there in plain view; and the seconds for which it was watched.
@@ -35,8 +35,9 @@ NO_TILES: Tiles = {}
 class Traffic:
     """It can go back to before a keyframe whose pose turns out to have been wrong."""
 
-    def __init__(self, tiles: Tiles = NO_TILES) -> None:
-        self.tiles = tiles
+    def __init__(self, tiles: Tiles = NO_TILES, site_in_grid: Pose | None = None) -> None:
+        # The site's frame as it was at the first count. It moves with the memory's pieces.
+        self.tiles, self.site_in_grid = tiles, site_in_grid
         self._checkpoints: list[tuple[int, Tiles]] = []  # each as it was before that keyframe
         self._forgotten: list[tuple[int, int]] = []  # first and last keyframes
 
@@ -84,13 +85,15 @@ def window(tiles: Tiles, column: int, row: int, side: int) -> Floats32:
 
 
 def cell_centres(key: tuple[int, int]) -> Points:
-    """(rows, columns) of a tile, in the grid's frame."""
+    """(rows, columns) of a tile, in metres."""
     steps = np.arange(TILE_CELLS)
-    return (complex(*key) * TILE_CELLS + steps + 1j * steps[:, None]) * CELL_M
+    return np.asarray((complex(*key) * TILE_CELLS + steps + 1j * steps[:, None]) * CELL_M, complex)
 
 
 def regridded(tiles: Tiles, old_in_new: Pose) -> Tiles:
-    """For a grid that is laid otherwise. Each cell takes the counts of the nearest old one."""
+    """For a frame that has moved. Each cell takes the counts of the nearest old one."""
+    if max(map(abs, old_in_new)) < 1e-6:
+        return tiles
     moved: dict[tuple[int, int], Floats32] = {}
     whole, part = divmod(old_in_new.yaw_rad / math.tau * DIRECTIONS, 1)
     for old_key, tile in tiles.items():

@@ -65,7 +65,11 @@ class Floor:
         """Go on from `memory`, or else from what was loaded."""
         if memory is None and self._has_memory:
             loaded = self.loaded
-            memory = Memory.of(loaded.pieces, loaded.grid_in_site) if loaded else Memory()
+            memory = (
+                Memory.of(loaded.pieces, loaded.grid_in_site, loaded.traffic)
+                if loaded
+                else Memory()
+            )
         self.learning, self.scorer = Learning(memory, is_anchored), self._new_scorer()
         self.walls.reset()
         self.saved.clear()  # Replacing those files would now lose what they hold.

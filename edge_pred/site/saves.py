@@ -37,7 +37,9 @@ class Saves:
         memory, loaded = floor.learning.memory, self._site.floors.first.loaded
         assert memory is not None
         frame = frame or (loaded.frame if loaded else DEFAULT_FRAME)
-        return StoredMemory(frame, *memory.snapshot(self._lock), sketch=floor.sketch)
+        return StoredMemory(
+            frame, *memory.snapshot(self._lock), sketch=floor.sketch, traffic=memory.traffic_in_site
+        )
 
     def write(self, given: str | Path, frame: str | None, overwrite: bool) -> None:
         path = memory_path(given)

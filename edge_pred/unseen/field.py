@@ -127,11 +127,11 @@ class Field:
         counts = window(known.tiles, first_column + CORE * column, first_row + CORE * row, SIDE)
         silent_s = self._now_s - known.seen_s if known.robot else 0.0
         late_steps = round(min(NOTICED_AFTER_S + max(silent_s, 0.0), LONGEST_LATE_S) / STEP_S)
-        frame = self._first_centre(column, row), self._turn
+        placed = self._first_centre(column, row), self._turn, *known.walls
         risk = hidden_per_m2(
-            counts, *frame, self._sight, *known.walls, late_steps, self._steps, contact_m
+            counts, *placed, self._sight, late_steps, self._steps, contact_m
         ).reshape(-1, SIDE, SIDE)
-        _to_chances(risk, *frame, self._departed, *known.walls, self._now_s, contact_m)
+        _to_chances(risk, *placed, self._departed, self._now_s, contact_m)
         if len(self._blocks) < KEPT_BLOCKS:
             self._blocks[column, row, contact_m] = risk
         return risk
@@ -163,10 +163,10 @@ def _to_chances(
     risk: Singles3,
     first_centre: complex,
     turn: complex,
-    departed: Sightings,
     grid: WallGrid,
     corner: complex,
     to_cells: complex,
+    departed: Sightings,
     now_s: float,
     contact_m: float,
 ) -> None:

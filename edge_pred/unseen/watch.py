@@ -53,14 +53,14 @@ class Watch:
     ) -> Surroundings:
         traffic = (NO_TILES, (0j, 1 + 0j))
         if memory is not None:
-            traffic = memory.traffic.tiles, memory.origin_and_turn
+            traffic = memory.traffic.tiles, memory.traffic_frame
         robot, seen_s = tracker.continuity.robot_pose, tracker.newest_stamp_s
         return Surroundings(robot, seen_s, self.view, walls, *traffic, self._sightings)
 
     def _count(
         self, memory: Memory, robot: Pose | None, sight: Sight, walls: PlacedWalls, elapsed_s: float
     ) -> None:
-        (origin, turn), tiles = memory.origin_and_turn, memory.traffic.tiles
+        (origin, turn), tiles = memory.traffic_frame, memory.traffic.tiles
         if robot:
             at = ((sight.eye - origin) * turn.conjugate() + CELL_M / 2 * (1 + 1j)) / TILE_M
             spans_s = dict.fromkeys(product(_reached(at.real), _reached(at.imag)), elapsed_s)
@@ -78,7 +78,7 @@ class Watch:
             )
             for key, watched_s in spans_s.items()
         }
-        memory.traffic.replace(changed, memory.keyframe)
+        memory.count(changed)
 
     def _spans_with_no_pose_s(
         self, origin: complex, turn: complex, elapsed_s: float

@@ -141,7 +141,7 @@ def test_pieces_at_the_edge_of_a_full_cell_stay_in_it(tmp_path):
 
 def test_a_full_memory_with_a_full_reserve_comes_back_whole(tmp_path):
     write_memory(tmp_path / "m", random_memory(MAX_PIECES // SLOTS))
-    assert (tmp_path / "m").stat().st_size < MAX_FILE_BYTES < 27e6
+    assert (tmp_path / "m").stat().st_size < 27e6 < MAX_FILE_BYTES < 38e6
     memory = Memory.of(read_memory(tmp_path / "m").pieces, None)
     assert (len(memory), len(memory.pieces().points)) == (MAX_CELLS * SLOTS, MAX_PIECES)
 
@@ -249,8 +249,8 @@ def test_more_cells_than_the_grid_has_are_refused(path):
 
 
 def test_a_newer_release_is_named_whatever_its_layout(path):
-    path.write_bytes(sealed(MAGIC + struct.pack("<I", 3) + b"anything"))
-    assert_refused_and_kept(path, "from a newer release: its format is 3")
+    path.write_bytes(sealed(MAGIC + struct.pack("<I", 4) + b"anything"))
+    assert_refused_and_kept(path, "from a newer release: its format is 4")
 
 
 def test_a_huge_file_is_refused_unread(path):

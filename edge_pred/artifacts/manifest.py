@@ -80,7 +80,9 @@ class Manifest:
             stored["terms"] = stored.get("terms") and Terms.from_json(stored["terms"])
             return cls(**{field.name: stored[field.name] for field in fields(cls)})
         except (ValueError, KeyError, TypeError) as error:
-            raise ModelError(f"{path} is no manifest ({error!r}). {_remedy(path.parent)}") from None
+            raise ModelError(
+                f"{path} is not a valid manifest ({error!r}). {_remedy(path.parent)}"
+            ) from None
 
 
 def name_under(model: str, terms: Terms) -> str:
@@ -162,8 +164,8 @@ class ExportedModel:
             graph = path.read_bytes()
             if sha256(graph) != manifest.graph_sha256:
                 raise ModelError(
-                    f"{path} is damaged, or is not the graph that its manifest describes, whose "
-                    f"radii are then for other weights. {_remedy(folder)}"
+                    f"{path} is damaged, or is not the graph that its manifest describes. "
+                    f"{_remedy(folder)}"
                 )
         if manifest.packed_venues:
             graph = with_named_inputs(graph, manifest.inputs)

@@ -113,7 +113,7 @@ class TensorRtBackend:
         shapes = {OUR_NAMES.get(name, name): tuple(engine.get_tensor_shape(name)) for name in names}
         floats = all(engine.get_tensor_dtype(name) == self._toolchain.api.float32 for name in names)
         if shapes != file.model.manifest.shapes(file.batch) or not floats:
-            raise self._error(file, f"has other tensors than its model: {shapes}")
+            raise self._error(file, f"has inputs and outputs that do not match its model: {shapes}")
         return engine
 
     def _runtime_config(self, engine: Any, file: EngineFile) -> tuple[Any, Any]:
@@ -137,12 +137,12 @@ class TensorRtBackend:
     def _bound_context(self, engine: Any, config: Any, file: EngineFile) -> Any:
         context = engine.create_execution_context(*([] if config is None else [config]))
         if context is None:
-            raise self._error(file, "gets no execution context")
+            raise self._error(file, "could not create an execution context")
         self._stream.hold(context)
         for name in _tensor_names(engine):
             buffer = self._buffers[OUR_NAMES.get(name, name)]
             if not context.set_tensor_address(name, buffer.device_address):
-                raise self._error(file, f"refuses the buffer for {name}")
+                raise self._error(file, f"could not bind the buffer for {name}")
         return context
 
     def _error(self, file: EngineFile, problem: str) -> BackendError:
@@ -168,7 +168,9 @@ def _find_engines(
     if not files:
         others = ""
         if any(folder.glob(f"{model.manifest.model}-{'?' * 10}-{precision}-*.engine")):
-            others = "; those there are for other weights, another GPU or another TensorRT"
+            others = (
+                "; the engines there were built for other weights, another GPU or another TensorRT"
+            )
         raise NotBuiltError(
             f"{folder} holds no {precision} engines of {model.source} for {tags[0]}{others}. "
             f"Run `make engines` or `{build_command(model, precision)}`"

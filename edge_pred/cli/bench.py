@@ -18,12 +18,19 @@ def bench(
     models: options.Models = None,
     people: Annotated[
         list[str] | None,
-        typer.Option(help="Crowd sizes, such as 8,32. By default eight, from 1 to 256."),
+        typer.Option(
+            help="The crowd sizes to time, such as 8,32. By default, eight sizes from 1 to "
+            "256 people."
+        ),
     ] = None,
-    ticks: Annotated[int, typer.Option(min=1, help="Ticks for each size, ten a second.")] = 50,
-    out: Annotated[Path | None, typer.Option(help="Also write the results as JSON.")] = None,
+    ticks: Annotated[
+        int, typer.Option(min=1, help="How many ticks to time for each crowd size, at 10 Hz.")
+    ] = 50,
+    out: Annotated[
+        Path | None, typer.Option(help="Also write the results to this JSON file.")
+    ] = None,
 ) -> None:
-    """Time whole ticks, from `observe` to world-frame paths, paced at 10 Hz."""
+    """Measure the time from a tracker's message to its forecast, on generated crowds at 10 Hz."""
     from edge_pred.offline.evaluation.tables import latency_table
     from edge_pred.offline.evaluation.timing import CROWD_SIZES, save_results, time_crowd
 
@@ -41,5 +48,7 @@ def bench(
 
 def _size(text: str) -> int:
     if not (text.strip().isdecimal() and 1 <= int(text) <= MAX_PEOPLE_PER_OBSERVATION):
-        raise InputError(f"--people takes 1 to {MAX_PEOPLE_PER_OBSERVATION:,}, not {text!r}")
+        raise InputError(
+            f"--people takes crowd sizes from 1 to {MAX_PEOPLE_PER_OBSERVATION:,}, not {text!r}"
+        )
     return int(text)

@@ -27,24 +27,52 @@ from edge_pred.core.settings import PRECISIONS
 
 def build(
     models: Annotated[
-        list[str] | None, typer.Argument(help="Shipped models or exported folders.")
+        list[str] | None,
+        typer.Argument(help="The models to build: names of shipped models, or model folders."),
     ] = None,
     precision: Annotated[
-        list[str] | None, typer.Option(help="int8, fp16 or fp32. By default all.")
+        list[str] | None,
+        typer.Option(
+            help="The precision to build: int8, fp16 or fp32. Repeatable. By default, all three."
+        ),
     ] = None,
     batch_size: Annotated[
-        list[int] | None, typer.Option(help="8, 16, 32, 64 or 128. By default all.")
+        list[int] | None,
+        typer.Option(
+            help="The batch size to build, in people: 8, 16, 32, 64 or 128. Repeatable. By "
+            "default, all five."
+        ),
     ] = None,
     target: Annotated[
-        str | None, typer.Option(help="Another GPU than the one present, such as sm120.")
+        str | None,
+        typer.Option(
+            help="Build for another GPU, named by its compute capability, such as sm120. This "
+            "needs TensorRT-RTX."
+        ),
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="A folder other than the user's cache.")] = None,
-    recipe: Annotated[Path | None, typer.Option(help="A TOML file of defaults.")] = None,
-    link: Annotated[Path | None, typer.Option(help="A folder to link the results into.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The folder for the engines. By default, the user's cache.")
+    ] = None,
+    recipe: Annotated[
+        Path | None,
+        typer.Option(help="A TOML file with default models, precisions and batch sizes."),
+    ] = None,
+    link: Annotated[
+        Path | None, typer.Option(help="Also put links to the engines in this folder.")
+    ] = None,
     compiler: Annotated[
-        str, typer.Option(help="tensorrt, from ONNX; or torch-tensorrt, from PyTorch.")
+        str,
+        typer.Option(
+            help="tensorrt builds from the ONNX graph, and torch-tensorrt from the PyTorch "
+            "checkpoint."
+        ),
     ] = DEFAULT_COMPILER,
-    force: Annotated[bool, typer.Option("--force", help="Rebuild, and time anew.")] = False,
+    force: Annotated[
+        bool,
+        typer.Option(
+            "--force", help="Rebuild existing engines too, without TensorRT's timing cache."
+        ),
+    ] = False,
 ) -> None:
     """Compile models to TensorRT engines, where `Predictor.load` finds them, and check them."""
     from edge_pred.backends.provision import Provision
@@ -107,7 +135,10 @@ def _jobs(plan: BuildRecipe, compiler: str, int8_by_name: bool) -> list[tuple[Ex
         for kind in sorted(set(plan.precisions), key=PRECISIONS.index):
             obstacle = ""
             if kind == "int8" and compiler == TORCH_COMPILER:
-                obstacle = f"the ranges are for the ONNX graph; use --compiler {DEFAULT_COMPILER}"
+                obstacle = (
+                    "the INT8 calibration fits only the ONNX graph; use --compiler "
+                    f"{DEFAULT_COMPILER}"
+                )
             elif kind == "int8" and not model.has_ranges():
                 obstacle = f"{model.source} has no INT8 ranges; `edge-pred calibrate` measures them"
             if not obstacle:

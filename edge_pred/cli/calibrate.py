@@ -36,15 +36,24 @@ def calibrate(
     ] = None,
     model: options.Model = DEFAULT_MODEL,
     val: options.Validation = None,
-    samples: Annotated[int, typer.Option(min=200, max=20_000, help="How many to take.")] = 1024,
+    samples: Annotated[
+        int,
+        typer.Option(
+            min=200, max=20_000, help="How many samples from the recordings calibrate INT8."
+        ),
+    ] = 1024,
     report: Annotated[
-        Path | None, typer.Option(help="Another folder for the sample list and the report.")
+        Path | None,
+        typer.Option(help="The folder for the report and the list of samples. By default, --out."),
     ] = None,
     keep_radii: Annotated[
-        bool, typer.Option("--keep-radii", help="Measure only the INT8 ranges.")
+        bool,
+        typer.Option(
+            "--keep-radii", help="Calibrate only INT8, and keep the model's uncertainty radii."
+        ),
     ] = False,
 ) -> None:
-    """Fit a model's radii and INT8 ranges to recordings, and write a folder ready to deploy."""
+    """Fit a model's uncertainty radii and INT8 ranges to your recordings, as a new model folder."""
     from edge_pred.backends.selection import has_shipped_weights
     from edge_pred.offline.calibration.radii import refitted
     from edge_pred.offline.calibration.report import radii_report

@@ -33,10 +33,17 @@ def list_sets(folder: Folder = DATA_FOLDER) -> None:
 
 @app.command()
 def download(
-    names: Annotated[list[str], typer.Argument(help="Names from `data list`, or all.")],
+    names: Annotated[
+        list[str],
+        typer.Argument(help="The data sets to fetch: names from `edge-pred data list`, or all."),
+    ],
     folder: Folder = DATA_FOLDER,
     mirror: Annotated[
-        str | None, typer.Option(help="A URL or a local folder with the same layout.")
+        str | None,
+        typer.Option(
+            help="Fetch from this URL or local folder, which has the same layout as the data "
+            "folder."
+        ),
     ] = None,
 ) -> None:
     """Fetch data sets, and check each file against its pinned hash."""
@@ -62,7 +69,7 @@ def summary(reading: options.Reading, tracks: options.Tracks) -> None:
 @app.command()
 def plot(
     reading: options.Reading,
-    tracks: Annotated[Path, typer.Argument(help="A recording.")],
+    tracks: Annotated[Path, typer.Argument(help="The recording to draw: a bag or a track file.")],
     out: Annotated[Path, typer.Option(help="The picture to write.")],
 ) -> None:
     """Draw a recording's tracks from above, and its speeds."""
@@ -79,7 +86,10 @@ def plot(
 def convert(
     reading: options.Reading,
     tracks: options.Tracks,
-    out: Annotated[Path, typer.Option(help="A .csv file, or a folder for several recordings.")],
+    out: Annotated[
+        Path,
+        typer.Option(help="The .csv file to write, or a folder if there are several recordings."),
+    ],
 ) -> None:
     """Write recordings as plain tables, in seconds and metres."""
     from edge_pred.offline.data.read import read_recordings

@@ -23,21 +23,25 @@ from edge_pred.walls.fit import on_walls
 from edge_pred.walls.map_file import read_map
 from edge_pred.walls.occupancy import OccupancyMap
 
-Tracks = Annotated[list[Path], typer.Argument(help="Recordings, or folders of them.")]
+Tracks = Annotated[
+    list[Path], typer.Argument(help="Recordings (bags or track files), or folders of them.")
+]
 TrainingTracks = Annotated[
     list[Path],
     typer.Argument(help="Recordings, folders of them, or one folder with train/ and val/."),
 ]
 Validation = Annotated[
     list[Path] | None,
-    typer.Option(help="Validation data. By default the last fifth of each recording."),
+    typer.Option(
+        help="Recordings to validate on. By default, the last fifth of each recording is held out."
+    ),
 ]
 Model = Annotated[str, typer.Option(help="A shipped model's name, or an exported folder.")]
 Models = Annotated[
     list[str] | None,
     typer.Option("--model", help="A shipped model's name, or an exported folder. Repeatable."),
 ]
-Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads for the network.")]
+Threads = Annotated[int | None, typer.Option(min=1, help="How many CPU threads run the network.")]
 VenueFile = Annotated[
     Path | None, typer.Option("--venues", help="The site's venue file, from `edge-pred venues`.")
 ]
@@ -46,32 +50,61 @@ MapFile = Annotated[
 ]
 # By field of Reading: its option's type, name and help.
 READING_OPTIONS: dict[str, tuple[Any, str, str]] = {
-    "fps": (float, "--fps", "The frame rate of files that count frames."),
+    "fps": (
+        float,
+        "--fps",
+        "The frame rate in Hz, for files that have frame numbers and no times.",
+    ),
     "columns": (
         list[str],
         "--column",
-        "A table's own name for a column, as in id=who. Repeatable.",
+        "Say which column of a table has which meaning, as in id=who. Repeatable.",
     ),
-    "xy_frame": (str, "--xy-frame", "robot or world: where x and y are, beside a table's poses."),
+    "xy_frame": (
+        str,
+        "--xy-frame",
+        "For a table that has the robot's pose: are x and y in the robot frame or "
+        "the world frame? Give robot or world.",
+    ),
     "odometry": (Path, "--odometry", "The folder of JRDB's odometry files."),
-    "topic": (str, "--topic", "A bag's tracker topic, if it has several."),
-    "tf_topic": (str, "--tf-topic", "A bag's TF topic, if it has several."),
-    "odometry_topic": (str, "--odometry-topic", "A bag's odometry topic, if it has several."),
-    "frame": (str, "--frame", "A bag's fixed frame. By default its odometry frame."),
+    "topic": (str, "--topic", "The topic with the tracked people, if the bag has several."),
+    "tf_topic": (str, "--tf-topic", "The TF topic to use, if the bag has several."),
+    "odometry_topic": (
+        str,
+        "--odometry-topic",
+        "The odometry topic to use, if the bag has several.",
+    ),
+    "frame": (
+        str,
+        "--frame",
+        "The fixed frame to transform a bag's people into. By default, its odometry frame.",
+    ),
     "labels": (
         list[str],
         "--label",
-        "A label that means a person in a table or a bag. Repeatable.",
+        "A class label that counts as a person, in a table or a bag. Repeatable.",
     ),
-    "min_score": (float, "--min-score", "Leave out a bag's detections that score less."),
-    "trust_stamps": (bool, "--trust-stamps", "A bag's clocks agree, however late its messages."),
+    "min_score": (float, "--min-score", "Ignore a bag's detections whose score is below this."),
+    "trust_stamps": (
+        bool,
+        "--trust-stamps",
+        "Trust a bag's header stamps, even if the messages were recorded long after them.",
+    ),
 }
 
 
 @dataclass(frozen=True)
 class Runtime:
-    backend: Annotated[str, typer.Option(help="auto, tensorrt or onnxruntime.")] = "auto"
-    precision: Annotated[str, typer.Option(help="auto, int8, fp16 or fp32.")] = "auto"
+    backend: Annotated[
+        str,
+        typer.Option(
+            help="What runs the network: tensorrt, onnxruntime (the CPU), or auto, which "
+            "prefers TensorRT."
+        ),
+    ] = "auto"
+    precision: Annotated[
+        str, typer.Option(help="The network's precision: int8, fp16, fp32 or auto.")
+    ] = "auto"
     threads: Threads = None
 
     def load(self, model: str | ExportedModel, **more: Any) -> Predictor:
@@ -140,7 +173,7 @@ def say_terms(folder: Path, earlier_name: str) -> None:
     assert manifest.terms is not None
     say(f"Licence: {manifest.terms.summary()}. See {folder / LICENCE_FILE}.")
     if earlier_name == SITE_MEMORY_OPEN != manifest.model:
-        say(f"It is no longer open, and so is called {manifest.model}.")
+        say(f"Its data does not all allow commercial use, so it is now called {manifest.model}.")
 
 
 def say_counts(predictor: Predictor) -> None:

@@ -19,22 +19,43 @@ TRACKS, ANIMATION, SERIES, CHART = FILES = ("tracks.csv", "crowd.gif", "flow.csv
 def simulate(
     runtime: options.Runtime,
     reading: options.Reading,
-    venue_file: Annotated[Path, typer.Option("--venues", help="The site, with at least one exit.")],
+    venue_file: Annotated[
+        Path,
+        typer.Option("--venues", help="The site's venue file, which must have at least one exit."),
+    ],
     out: Annotated[Path, typer.Option(help="The folder to write.")],
     tracks: Annotated[
-        Path | None, typer.Argument(help="A recording whose first people to start with.")
+        Path | None,
+        typer.Argument(
+            help="A recording. The people who are in it at --start become the first crowd."
+        ),
     ] = None,
     map_file: options.MapFile = None,
-    start: Annotated[float, typer.Option(help="How many seconds into the recording.")] = 0.4,
+    start: Annotated[
+        float, typer.Option(help="How many seconds into the recording the simulation starts.")
+    ] = 0.4,
     rate: Annotated[
         list[str] | None,
-        typer.Option(help="Arrivals a second: one figure for every entrance, or one each: 1,0.5"),
+        typer.Option(
+            help="How many people arrive a second at each entrance: one number for all, or a "
+            "list such as 1,0.5."
+        ),
     ] = None,
     duration: Annotated[float, typer.Option(help="For how many seconds people arrive.")] = 60,
-    limit: Annotated[float, typer.Option(help="Seconds for the last to leave, at most.")] = 600,
-    seed: Annotated[int, typer.Option(min=0, help="Repeats a run.")] = 0,
+    limit: Annotated[
+        float,
+        typer.Option(
+            help="Stop this many seconds after the last arrival, even if people have not left."
+        ),
+    ] = 600,
+    seed: Annotated[
+        int, typer.Option(min=0, help="The random seed. The same seed repeats a run.")
+    ] = 0,
     uncorrected: Annotated[
-        bool, typer.Option("--uncorrected", help="Steer only: no gaps kept, no bodies, no walls.")
+        bool,
+        typer.Option(
+            "--uncorrected", help="Turn off the rules that keep people apart and out of walls."
+        ),
     ] = False,
     # The rules give the flow, so the open baseline serves as well as the venue graph.
     model: options.Model = CONSTANT_VELOCITY_OPEN,
@@ -42,7 +63,7 @@ def simulate(
         bool, typer.Option("--overwrite", help="Replace the results in that folder.")
     ] = False,
 ) -> None:
-    """Roll a crowd forward until it has left, and write its tracks, an animation and its flows."""
+    """Simulate a crowd until it has left the site, and write its tracks, animation and flows."""
     from edge_pred.offline.data.read import read_recording
     from edge_pred.offline.data.table import write_table
     from edge_pred.offline.evaluation import crowd_measures as measures
@@ -88,9 +109,10 @@ def simulate(
     write_together(files)
     typer.echo(series_table(series, venues))
     typer.echo(
-        f"\n{len(crowd.ids) - simulated.inside:,} of {len(crowd.ids):,} people left, in "
-        f"{crowd.stamps_s[-1]:g} s. {measures.collision_rate(crowd):.3%} of pair-steps collide, "
-        f"and {simulated.wall_crossings:,} steps cross a wall."
+        f"\n{len(crowd.ids) - simulated.inside:,} of {len(crowd.ids):,} people left, "
+        f"in {crowd.stamps_s[-1]:g} s. Over all steps, "
+        f"{measures.collision_rate(crowd):.3%} of the pairs of people collide, and "
+        f"{simulated.wall_crossings:,} steps cross a wall."
     )
     if len(venues.of_type("bottleneck")) and not (venues.walls or occupancy):
         options.say(

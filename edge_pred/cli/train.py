@@ -41,33 +41,56 @@ def train(
     model: Annotated[
         str | None,
         typer.Option(
-            help=f"{DEFAULT_MODEL} by default; or spu-bert, led, spu-bert-single, led-single, "
-            "venue-graph, constant-velocity, or anchor-network, of which no weights ship."
+            help=f"The network to train. By default {DEFAULT_MODEL}; or spu-bert, led, "
+            "spu-bert-single, led-single, venue-graph, constant-velocity or "
+            "anchor-network."
         ),
     ] = None,
-    preset: Annotated[str | None, typer.Option(help="edge or paper.")] = None,
+    preset: Annotated[
+        str | None,
+        typer.Option(help="The network's size: edge, as shipped, or paper, as published."),
+    ] = None,
     start_from: Annotated[
         str | None, typer.Option("--from", help="Fine-tune this shipped model or folder.")
     ] = None,
     val: options.Validation = None,
     extra: Annotated[
-        list[Path] | None, typer.Option(help="Clean tracks to mix in, with tracker noise added.")
+        list[Path] | None,
+        typer.Option(
+            help="More recordings to train on, such as labelled tracks. A tracker's noise is "
+            "added to them."
+        ),
     ] = None,
     settings: Annotated[
         Path | None, typer.Option(help="A TOML file of settings. Options override it.")
     ] = None,
-    steps: Annotated[int | None, typer.Option(help="Steps of the main stage.")] = None,
-    pretraining_steps: Annotated[
-        int | None, typer.Option(help="Steps of LED's denoiser, or of masked trajectories.")
+    steps: Annotated[
+        int | None, typer.Option(help="How many training steps to take, after any pre-training.")
     ] = None,
-    batch_size: Annotated[int | None, typer.Option(help="Over all processes.")] = None,
-    learning_rate: Annotated[float | None, typer.Option(help="At its peak.")] = None,
-    mixed_precision: Annotated[bool | None, typer.Option(help="Encoders in bfloat16.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Repeats a run on one machine.")] = None,
-    device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+    pretraining_steps: Annotated[
+        int | None,
+        typer.Option(
+            help="How many pre-training steps to take: of LED's denoiser, or of SPU-BERT on "
+            "masked trajectories."
+        ),
+    ] = None,
+    batch_size: Annotated[
+        int | None, typer.Option(help="The batch size, summed over all training processes.")
+    ] = None,
+    learning_rate: Annotated[
+        float | None, typer.Option(help="The peak learning rate of the schedule.")
+    ] = None,
+    mixed_precision: Annotated[
+        bool | None, typer.Option(help="Run the encoders in bfloat16 while training.")
+    ] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(help="The random seed. The same seed repeats a run on the same machine."),
+    ] = None,
+    device: Annotated[str, typer.Option(help="Where to train: cpu, cuda or auto.")] = "auto",
     threads: options.Threads = None,
     restart: Annotated[
-        bool, typer.Option("--restart", help="Throw away an unfinished run, do not resume it.")
+        bool, typer.Option("--restart", help="Throw away an unfinished run instead of resuming it.")
     ] = False,
     overwrite: Overwrite = False,
 ) -> None:
@@ -128,7 +151,10 @@ def export(
     out: Annotated[Path, typer.Option(help="The model folder to write.")],
     untrained: Annotated[
         str | None,
-        typer.Option(metavar="PRESET", help="Export this preset with random weights, to time it."),
+        typer.Option(
+            metavar="PRESET",
+            help="Export the edge or paper size with random weights, only to time it.",
+        ),
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:

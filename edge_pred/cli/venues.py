@@ -20,21 +20,30 @@ def venues(
     tracks: Annotated[Path, typer.Argument(help="A recording of the site.")],
     out: Annotated[Path, typer.Option(help="The YAML file to write.")],
     picture: Annotated[
-        Path | None, typer.Option(help="The PNG to write. By default OUT with .png added.")
+        Path | None,
+        typer.Option(help="The picture to write. By default, the name of --out with .png added."),
     ] = None,
     map_file: options.MapFile = None,
-    image: Annotated[Path | None, typer.Option(help="The scene from above, to draw over.")] = None,
+    image: Annotated[
+        Path | None, typer.Option(help="An image of the site from above, to draw the venues over.")
+    ] = None,
     metres_per_pixel: Annotated[
-        float | None, typer.Option(help="Of an image whose top left is the origin, with y down.")
+        float | None,
+        typer.Option(
+            help="The scale of --image, if its top left corner is the origin and y points down."
+        ),
     ] = None,
     image_extent: Annotated[
-        str | None, typer.Option(help="Or its edges in metres: LEFT,RIGHT,BOTTOM,TOP.")
+        str | None, typer.Option(help="The edges of --image in metres, as LEFT,RIGHT,BOTTOM,TOP.")
     ] = None,
     redraw: Annotated[
-        bool, typer.Option("--redraw", help="Only draw OUT, as you have corrected it.")
+        bool,
+        typer.Option(
+            "--redraw", help="Draw the existing venue file again, after you have edited it."
+        ),
     ] = False,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace OUT, and lose its corrections.")
+        bool, typer.Option("--overwrite", help="Replace the venue file, and lose your edits to it.")
     ] = False,
 ) -> None:
     """Find a site's doors, bottlenecks and other venues. A bag is read in the map frame."""
@@ -73,7 +82,10 @@ def venues(
 
     counts = Counter(one.type for one in found.venues)
     listed = ", ".join(f"{count} {name}" for name, count in counts.items())
-    typer.echo(listed or "No venue: no place is used often enough. Is the recording too short?")
+    typer.echo(
+        listed
+        or ("No venue was found, since no place is used often enough. Is the recording too short?")
+    )
     if not (recording.frame or reading.frame):
         options.say(f"The recording names no frame, so it is called {unnamed!r}; --frame names it.")
     options.say(f"Wrote {picture}" if redraw else f"Wrote {out} and {picture}")

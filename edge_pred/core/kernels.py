@@ -70,7 +70,8 @@ def load_kernels() -> None:
         cold = sum(not one.file().exists() for one in waiting)
         if cold:
             logger.warning(
-                "Compiling %d kernels into %s. That happens once, and can take a few minutes.",
+                "Compiling %d functions with Numba into %s. That happens once, and can take "
+                "a few minutes.",
                 cold,
                 cache_folder(),
             )

@@ -10,18 +10,23 @@ _SUSPECTS = (
 
 
 class Cause(Enum):
-    NOTHING_OBSERVED = "nothing has been observed yet"
-    STALE = "the newest input is {:.1f} s old"
+    NOTHING_OBSERVED = "nothing has been observed yet. Call observe() or step() first"
+    STALE = "the newest input is {:.1f} s old. Is the tracker still running?"
     TOO_SLOW = (
         "observations come {:.3g} s apart, and a tracker must report at 1 Hz or more. Is stamp_s "
         "in seconds?"
     )
-    TIME_WENT_BACK = "time went back, so all histories started again"
-    POSE_JUMPED = (
-        "the robot's pose jumped, so all histories started again. If that keeps happening, check "
-        "that it is in metres, and its yaw in radians, not degrees"
+    TIME_WENT_BACK = (
+        "time went back, so all track histories were cleared. Did a bag loop, or a clock jump?"
     )
-    BAD_POSITIONS = "positions keep being (0, 0, 0) or not finite. Are these 3D boxes?"
+    POSE_JUMPED = (
+        "the robot's pose jumped, so all track histories were cleared. If that keeps "
+        "happening, check that the pose is in metres, and its yaw in radians, not degrees"
+    )
+    BAD_POSITIONS = (
+        "positions keep being (0, 0, 0) or not finite. Does the tracker give 3D positions, and "
+        "not only image boxes?"
+    )
     IMPOSSIBLE_SPEEDS = f"someone keeps jumping at impossible speeds, and is dropped. {_SUSPECTS}"
     SHARED_ID = f"id {{!r}} keeps jumping between places. {_SUSPECTS}"
     FROZEN = (
@@ -36,9 +41,15 @@ class Cause(Enum):
         "everyone is within a few centimetres of {}. Are positions in metres, not kilometres or "
         "degrees of latitude and longitude?"
     )
-    YAW_IN_DEGREES = "the robot drives the way that its yaw points if read as degrees. Give radians"
+    YAW_IN_DEGREES = (
+        "the robot's yaw seems to be in degrees, since only then does it match the direction of "
+        "travel. Give radians"
+    )
     SPINNING = "the robot's yaw keeps changing by over a whole turn. Is it in degrees? Give radians"
-    NETWORK_FAILED = "the network failed, and constant velocity answered"
+    NETWORK_FAILED = (
+        "the network failed, and constant velocity answered. See the log for the cause, and run "
+        "`edge-pred doctor`"
+    )
 
 
 class Reason(NamedTuple):

@@ -85,7 +85,7 @@ def read_venues(path: str | Path) -> Venues:
     """Names and types may be in any case. Every fault is reported with its line."""
     path = Path(path).expanduser()
     if not path.is_file():
-        raise InputError(f"{path} is no venue file; `edge-pred venues` writes one")
+        raise InputError(f"{path} is not a venue file; `edge-pred venues` writes one")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over the limit of 1 MB for a venue file")
     with errors_naming(path):

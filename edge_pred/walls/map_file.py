@@ -24,9 +24,13 @@ def read_map(path: str | Path) -> OccupancyMap:
     """A Nav2 map's YAML file. It names no frame, so the map's is called `map`."""
     path = Path(path).expanduser()
     if not path.is_file():
-        raise InputError(f"{path} is no file. A map is the YAML file that Nav2's map saver writes.")
+        raise InputError(
+            f"{path} is not a file. A map is the YAML file that Nav2's map saver writes."
+        )
     if path.suffix.lower() in IMAGE_SUFFIXES or path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path} is no map's YAML file. Give the small file that names the image.")
+        raise InputError(
+            f"{path} is not a map's YAML file. Give the small file that names the image."
+        )
     protect(path)
     with errors_naming(path):
         stored = map_document(path.read_bytes(), str(path))

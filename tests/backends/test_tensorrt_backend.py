@@ -84,17 +84,27 @@ def test_a_forecast_outlives_later_ticks_and_the_buffers(build):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda file, other: file.path.write_bytes(file.read()[:999]), "no record has its hash"),
-        (lambda file, other: file.path.write_bytes(other.read()), "no record has its hash"),
+        (
+            lambda file, other: file.path.write_bytes(file.read()[:999]),
+            "no build record matches it",
+        ),
+        (lambda file, other: file.path.write_bytes(other.read()), "no build record matches it"),
         (lambda file, other: file.record_path(file.read()).unlink(), "damaged or stale"),
         (lambda file, other: file.write(b"not a plan", b""), "does not load"),
-        (lambda file, other: file.write(other.read(), b""), "has other tensors"),
+        (lambda file, other: file.write(other.read(), b""), "do not match its model"),
         (
             lambda file, other: file.path.rename(file.path.with_suffix(".older.engine")),
             "another GPU or another TensorRT",
         ),
     ],
-    ids=["truncated", "other weights", "no record", "not a plan", "other shapes", "other version"],
+    ids=[
+        "truncated",
+        "other weights",
+        "no build record",
+        "not a plan",
+        "other shapes",
+        "other version",
+    ],
 )
 def test_a_bad_engine_is_refused_with_the_next_step(build, damage, cause):
     damage(*build(), *build("spu-bert-single"))

@@ -132,7 +132,7 @@ def test_shipped_weights_are_known_by_their_answers_and_not_by_their_graphs_hash
 def test_radii_for_other_weights_are_refused(tmp_path):
     folder = shutil.copytree(SHIPPED_FOLDER / "led-single", tmp_path / "model")
     shutil.copy(SHIPPED_FOLDER / "spu-bert-single" / "manifest.json", folder)
-    with pytest.raises(ModelError, match="radii are then for other weights"):
+    with pytest.raises(ModelError, match="not the graph that its manifest describes"):
         Predictor.load(folder)
 
 

@@ -65,7 +65,7 @@ def test_a_silent_tracker_is_degraded_and_one_that_sees_nobody_is_not(bag, basel
 
 def test_a_silence_that_began_before_the_warm_up_has_its_age(bag, baseline):
     (forecast,) = played(read_recording(bag), NOON_S + 8.5, 0.1, baseline, warm_up_s=1)
-    assert forecast.reason == "the newest input is 2.6 s old"
+    assert forecast.reason == "the newest input is 2.6 s old. Is the tracker still running?"
 
 
 def test_the_frame_tells_the_time_and_the_reason_and_the_robot_drives_on(bag, baseline):

@@ -56,7 +56,7 @@ def test_open_weights_that_meet_non_commercial_data_stay_non_commercial(verb):
     printed = verb("calibrate", "jrdb.csv", "--model", "a", "--samples", 200)
     closed = ("site-memory", OPEN | Terms.of(JRDB))
     assert stated("runs/site-memory-int8") == closed
-    assert "non-commercial" in printed and "no longer open" in printed
+    assert "non-commercial" in printed and "so it is now called" in printed
 
     # The ranges outlive this export, since the graph is the same.
     verb("export", "a", "--out", "runs/site-memory-int8")

@@ -51,7 +51,7 @@ def test_tensorrt_rtx_builds_real_engines(cli, engine_cache, model, options):
 @needs_rtx
 @pytest.mark.parametrize(
     ("target", "cause"),
-    [("sm87", "build on the device"), ("orin", "like sm86"), ("sm75", "no FP32 matrix product")],
+    [("sm87", "build on the device"), ("orin", "such as sm86"), ("sm75", "no FP32 matrix product")],
 )
 def test_a_target_that_cannot_be_built_is_explained(cli, fake_cuda, monkeypatch, target, cause):
     monkeypatch.setitem(sys.modules, "tensorrt", None)

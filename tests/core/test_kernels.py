@@ -89,7 +89,7 @@ def test_a_kernel_takes_only_its_declared_types_and_is_checked_for_overruns():
 def test_two_first_starts_fill_a_cache_that_an_edit_or_damage_never_spoils(start, tmp_path):
     first = [said(one) for one in [start(), start()]]
     assert all(out.startswith("21.0") for out, _ in first)
-    assert any("Compiling 1 kernels" in log for _, log in first)
+    assert any("Compiling 1 functions" in log for _, log in first)
     (stored,) = (tmp_path / "cache").iterdir()
     assert said(start()) == ("21.0 loaded", "")
 

@@ -93,7 +93,7 @@ def test_a_map_on_whose_walls_people_stand_is_reported_until_another_comes(robot
     [
         (WALLED[:-100], "cut short"),
         (b"", "cut short"),
-        (WALLED.replace(b"map", b"\xff\xfe\xfd"), "is no nav_msgs"),
+        (WALLED.replace(b"map", b"\xff\xfe\xfd"), "is not a nav_msgs"),
         (encoded(grid(CELLS, info__width=7)), "7 by 120 cells has 16,800 values"),
         (encoded(grid(CELLS, info__width=10**5, info__height=10**5)), "over the limit"),
         (encoded(grid([[]])), "needs a width"),

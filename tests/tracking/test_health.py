@@ -18,7 +18,10 @@ def test_a_steady_tracker_is_ok_and_a_silent_one_is_not(baseline):
     assert (baseline.predict().status, baseline.predict(1.0).ids) == ("degraded", [])
     walk(baseline, np.arange(21) * 0.1)
     assert (baseline.predict(2.4).status, baseline.predict().reason) == ("ok", "")
-    assert baseline.predict(2.7).reason == "the newest input is 0.7 s old"
+    assert (
+        baseline.predict(2.7).reason
+        == "the newest input is 0.7 s old. Is the tracker still running?"
+    )
     assert baseline.predict(9.0).status == "degraded"
     assert baseline.step(9.0, [], []).status == "ok"
 

@@ -93,7 +93,7 @@ class EngineFile:
             stored = json.loads(self.record_path(engine).read_bytes())
             wrong = [f"other {key}" for key, value in wanted.items() if stored[key] != value]
         except (OSError, ValueError, KeyError, TypeError):
-            wrong = ["no record has its hash"]
+            wrong = ["no build record matches it"]
         if wrong:
             raise BackendError(
                 f"{self.path} is damaged or stale ({', '.join(wrong)}). "

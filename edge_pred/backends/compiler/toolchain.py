@@ -55,7 +55,9 @@ class Toolchain:
     def for_target(cls, target: str | None) -> tuple["Toolchain", str]:
         """The package to build with, and its engines' tag."""
         if target is not None and not re.fullmatch(r"sm\d+", target):
-            raise BackendError(f"a target looks like sm86 or sm120, not {target!r}")
+            raise BackendError(
+                f"--target must be a compute capability, such as sm86 or sm120, not {target!r}"
+            )
         found = cls.find()
         try:
             gpu, absence = Driver().gpu(), ""

@@ -50,7 +50,11 @@ def _board() -> Iterator[Finding]:
     yield Finding(OK, "Python", f"{facts['python']}, with NumPy {facts['numpy']}")
     if "onnxruntime" in facts and "onnxruntime-gpu" in facts:
         fix = "Run `pip uninstall onnxruntime onnxruntime-gpu`, then install only one"
-        yield Finding(NOTE, "ONNX Runtime", f"one of its two packages hides the other. {fix}")
+        yield Finding(
+            NOTE,
+            "ONNX Runtime",
+            f"onnxruntime and onnxruntime-gpu are both installed, and one hides the other. {fix}",
+        )
     rates_mhz = facts["clocks_mhz"]
     clocks = ", ".join(f"{k} {low:.0f}-{high:.0f} MHz" for k, (low, high) in rates_mhz.items())
     jetpack = facts["jetpack"] or ""
@@ -67,8 +71,8 @@ def _board() -> Iterator[Finding]:
     if jetpack and machine.offline_cores():
         yield Finding(NOTE, "cores", f"{machine.describe_cores()}. That can crash ONNX Runtime")
     if jetpack and any(low < high for low, high in rates_mhz.values()):
-        fix = "`sudo jetson_clocks` holds them"
-        yield Finding(NOTE, "clocks", f"{clocks}. They fall between ticks; {fix}")
+        fix = "`sudo jetson_clocks` holds them at their highest"
+        yield Finding(NOTE, "clocks", f"{clocks}. The clocks slow down between forecasts; {fix}")
     else:
         yield Finding(OK, "clocks", clocks or "not reported")
 

@@ -64,8 +64,8 @@ def ranges_report(
         + ", ".join(f"{counts[name]} {name}" for name in CLASSES)
         + f". Validation: {', '.join(as_text(one.short_name) for one in validation)}.",
         "## Range methods",
-        "The first is used: the closest that passes the check at load. The shift is the mean "
-        "distance from FP32's paths.",
+        "The first method is used: of those that pass the check at load, its paths are "
+        "closest to FP32's. The shift is the mean distance from FP32's paths.",
         markdown_table(methods, ["method", "multiply-adds in INT8", "shift, mm"], 1),
         "## Layers left in floating point",
         markdown_table(layers, ["layer", "multiply-adds", "shift if in INT8, mm"], 1)

@@ -46,15 +46,15 @@ def check_poses(
     if xy_frame is None and in_world < CLEARLY * as_given and CLEARLY * in_world < in_degrees:
         causes = causes if CLEARLY * in_degrees < in_world else []
         causes.append(
-            "x and y are taken to be in the robot's frame, beside its pose, but people stand "
-            "stiller if they are in the world's. Say which it is, with --xy-frame world or "
+            "x and y were read as relative to the robot, but people move less if they are "
+            "read as world coordinates. Say which they are, with --xy-frame world or "
             "--xy-frame robot."
         )
     is_open = xy_frame is None and not has_our_names and poses.any()
     if not causes and is_open and as_given >= CLEARLY * in_world:
         causes.append(
-            "beside the robot's pose, x and y may be in its frame or in the world's. Say which "
-            "it is, with --xy-frame world or --xy-frame robot."
+            "the table has the robot's pose, so x and y may be relative to the robot or in "
+            "the world frame. Say which they are, with --xy-frame world or --xy-frame robot."
         )
     if causes:
         raise InputError(f"{recording.name}: {' Or else '.join(causes)}")

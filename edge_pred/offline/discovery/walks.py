@@ -69,7 +69,9 @@ def evenly_sampled(recording: Recording, step_s: float) -> Sightings:
     counts = last - first + 1
     if counts.sum() > MAX_SAMPLES:
         hours = MAX_SAMPLES * step_s / 3600
-        raise InputError(f"{recording.name} is over the limit of {hours:.0f} person-hours; cut it")
+        raise InputError(
+            f"{recording.name} is over the limit of {hours:.0f} person-hours; give a part of it"
+        )
     owners = np.repeat(np.arange(len(counts)), counts)
     times_s = (np.arange(len(owners)) + (first - np.cumsum(counts) + counts)[owners]) * step_s
     unbroken = Sightings.of(pieces, stamps_s, table.points)

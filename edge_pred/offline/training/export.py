@@ -96,7 +96,11 @@ def export(checkpoint: Checkpoint, folder: Path, earlier: Manifest | None = None
     write_together(files | licence_file(folder, terms))
     if stale:
         (folder / RANGES_FILE).unlink()
-        logger.warning("The INT8 ranges of the graph that was replaced are removed: %s", stale)
+        logger.warning(
+            "The INT8 ranges were for the replaced weights, and are removed: %s. `edge-pred "
+            "calibrate` measures new ones.",
+            stale,
+        )
     return manifest
 
 

@@ -34,7 +34,7 @@ def map_from_message(message: bytes) -> tuple[OccupancyMap, float]:
         x_m, y_m, _, *xyz, w, count = take("7dI", 8)
         cells = np.frombuffer(body, np.int8, count, at)
     except (KeyError, ValueError, struct.error):
-        raise InputError(f"the message is cut short, or is no {GRID_TYPE}") from None
+        raise InputError(f"the message is cut short, or is not a {GRID_TYPE}") from None
     if not frame:
         raise InputError("it has no frame_id")
     # The float32 of 0.05 is not 0.05.

@@ -75,7 +75,7 @@ class Parameters:
             raise InputError('labels must not be empty; ["*"] takes every detection')
         if self.grid_size_m / self.grid_resolution_m > MAX_GRID_SIDE_CELLS:
             raise InputError(
-                f"grid_size_m over grid_resolution_m must be at most {MAX_GRID_SIDE_CELLS} cells"
+                f"grid_size_m / grid_resolution_m must be at most {MAX_GRID_SIDE_CELLS} cells"
             )
 
     @property

@@ -19,7 +19,7 @@ needs = $(if $(VENV),set-up-$(1))
 ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
 endif
-.PHONY: open paper-b demo engines rtx ros bench results bench-ros jetson calibrate reproduce
+.PHONY: open wheel paper-b demo engines rtx ros bench results bench-ros jetson calibrate reproduce
 .PHONY: test test-fast lint test-all test-robot test-jetpack test-ros ros-wheels check-aarch64 gpu-check
 .PHONY: test-nav2 bench-nav2 nav2-workspace
 
@@ -30,6 +30,13 @@ demo: $(call needs,base)
 open:
 	@$(PYTHON) scripts/set_up.py $(VENV) base open
 	@$(RUN) -m edge_pred --version
+
+# What a robot installs, into dist/. It is the open edition, unless EDITION=standard.
+wheel:
+	rm -f dist/edge_pred-*.whl
+	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir dist \
+		$(if $(filter standard,$(EDITION)),.,./editions/open)
+	@ls dist/edge_pred-*.whl
 
 engines: $(call needs,base)
 	$(RUN) -m edge_pred build $(MODEL) --recipe engines/recipe.toml --link engines \

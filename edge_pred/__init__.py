@@ -9,6 +9,8 @@ from edge_pred.venues.venues import Venues
 from edge_pred.walls.map_file import read_map
 from edge_pred.walls.occupancy import OccupancyMap
 
+# The ROS packages' package.xml files repeat it, and a test holds them to it.
+__version__ = "0.7.0"
 __all__ = [
     "BackendError",
     "EdgePredError",

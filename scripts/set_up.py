@@ -23,15 +23,18 @@ GROUPS = {
     "rtx": (["rtx"], []),
     "train": (["train", "bags"], []),
     "ros": (["bags"], []),
-    "ros-test": (["bags"], ["pytest"]),
+    "ros-test": (["bags"], ["hatchling", "mcap", "pytest"]),
     "nav2-test": (["bags"], ["pytest"]),
     "dev": (["dev"], []),
-    "jetpack": (["cuda12", "bags"], ["numpy<2", "pytest"]),
+    "jetpack": (["cuda12", "bags"], ["numpy<2", "mcap", "pytest"]),
 }
 # What pip installs for each edition. An editable one would be the whole checkout.
 EDITIONS = {"standard": ["--editable", "."], "open": ["./editions/open"]}
 # Tests compile the kernels for themselves, with bounds checks.
 TEST_GROUPS = ("dev", "jetpack", "ros-test", "nav2-test")
+# The last has the version.
+DECLARING = ("pyproject.toml", "scripts/set_up.py", "edge_pred/__init__.py")
+COPIED = ("edge_pred/**/*", "ros2_ws/src/**/*", "editions/open/**/*")
 KERNELS_STAMP = ".kernels"
 WARM_KERNELS = """
 import edge_pred.ros.serving.start, edge_pred.core.kernels
@@ -122,9 +125,9 @@ def main(venv: Path, group: str, edition: str = "") -> None:
 def install(venv: Path, group: str, edition: str) -> None:
     python, system = str(venv / "bin" / "python"), system_versions(group)
     # A driver or TensorRT that arrived since the last time changes what is needed.
-    state = f"{digest_of('pyproject.toml', 'scripts/set_up.py')} {driver_major()} {bool(system)}"
+    state = f"{digest_of(*DECLARING)} {driver_major()} {bool(system)}"
     # The open edition is a copy, which any change to the checkout outdates.
-    copied = digest_of("edge_pred/**/*", "editions/open/**/*") if edition == "open" else ""
+    copied = digest_of(*COPIED) if edition == "open" else ""
     stamps = {venv / f".ready-{group}": state, venv / ".installed": f"{edition} {copied}"}
     is_ready = all(path.is_file() and path.read_text() == text for path, text in stamps.items())
     if is_ready and installed_edition(venv) == edition:

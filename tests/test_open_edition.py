@@ -130,7 +130,7 @@ def results(python, tmp_path_factory):
 
 @pytest.fixture
 def checkout(tmp_path):
-    for folder in (OPEN, "edge_pred"):
+    for folder in (OPEN, "edge_pred", "ros2_ws/src"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("*.pyc"))
     shutil.copy(ROOT / "pyproject.toml", tmp_path)
     return tmp_path

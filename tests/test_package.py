@@ -60,9 +60,9 @@ def test_the_wheel_runs_demo_and_predict_without_extras(installed, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "advice"),
     [
-        (["export", "spu-bert", "--out", "x"], "'.[train]'"),
+        (["export", "spu-bert", "--out", "x"], ".whl[train]'"),
         (["build"], "pip install tensorrt"),
-        (["eval", "run.mcap"], "'.[bags]'"),
+        (["eval", "run.mcap"], ".whl[bags]'"),
     ],
 )
 def test_a_verb_that_needs_an_extra_says_what_to_install(installed, arguments, advice):

@@ -1,8 +1,12 @@
 """Which edition is installed: the standard one, or the open one with nothing non-commercial."""
 
+import json
+import shlex
+import sys
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
+from urllib.parse import unquote
 
 
 def _is_open() -> bool:
@@ -18,6 +22,20 @@ IS_OPEN_EDITION = _is_open()
 
 
 def install_command(extra: str = "") -> str:
-    """To run in the checkout. It keeps the edition."""
+    """It keeps the edition. With no extra, it puts back the package's own files."""
+    options, extras = ("", f"[{extra}]") if extra else ("--force-reinstall --no-deps ", "")
+    if wheel := _installed_wheel():
+        return (
+            f"{shlex.quote(sys.executable)} -m pip install {options}{shlex.quote(wheel + extras)}"
+        )
     project = "./editions/open" if IS_OPEN_EDITION else "."
-    return f"pip install '{project}[{extra}]'" if extra else f"pip install {project}"
+    return f"pip install {shlex.quote(project + extras)} (in the checkout)"
+
+
+def _installed_wheel() -> str:
+    """The file that this was installed from, if it was one. Such a robot has no checkout."""
+    with suppress(metadata.PackageNotFoundError):
+        origin = json.loads(metadata.distribution("edge-pred").read_text("direct_url.json") or "{}")
+        if (url := origin.get("url", "")).endswith(".whl"):
+            return unquote(url).removeprefix("file://")
+    return ""

@@ -92,7 +92,7 @@ def name_under(model: str, terms: Terms) -> str:
 
 def _remedy(folder: Path) -> str:
     if folder.parent == SHIPPED_FOLDER:
-        return f"Reinstall edge-pred from its checkout: {install_command()}"
+        return f"Reinstall edge-pred: {install_command()}"
     return f"Copy the model again, or rebuild it with `edge-pred export {folder} --out {folder}`."
 
 
@@ -125,7 +125,7 @@ def model_folder(name_or_folder: str | Path) -> Path:
     if name in (*OPEN_MODELS, *NON_COMMERCIAL_MODELS):
         raise ModelError(
             f"the shipped model {name} is missing from {SHIPPED_FOLDER}. Name another model, or "
-            f"reinstall edge-pred from its checkout: {install_command()}"
+            f"reinstall edge-pred: {install_command()}"
         )
     raise ModelError(
         f"{str(name_or_folder)!r} is neither a model folder nor a shipped model "

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice, tee
 from pathlib import Path
 from typing import Annotated
@@ -14,6 +15,7 @@ from edge_pred.artifacts.manifest import DEFAULT_MODEL
 from edge_pred.cli import options
 from edge_pred.cli.guard import check_folder
 from edge_pred.cli.predict import check_radius_probability
+from edge_pred.cli.site import MemoryFile, SiteFiles
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import write_together
 from edge_pred.uncertainty.radii import COVERAGE_LEVEL
@@ -33,6 +35,7 @@ def demo(
     out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("edge-pred-demo"),
     model: options.Model = DEFAULT_MODEL,
     map_file: options.MapFile = None,
+    memory_file: MemoryFile = None,
     seconds: Annotated[int, typer.Option(min=1, max=120, help="How long to play.")] = 10,
     start: Annotated[
         float | None,
@@ -75,8 +78,10 @@ def demo(
     from_s = None if start_stamp is None else _stamp_s(start_stamp)
     if map_file and tracks is None:
         raise InputError("--map needs a recording, since the generated crowd knows no walls")
-    occupancy, reading = options.read_site_map(map_file, reading)
-    predictor = runtime.load(model, map=occupancy)
+    if memory_file and tracks is None:
+        raise InputError("--memory needs a recording, since the generated crowd is at no site")
+    site = SiteFiles.read(reading, memory_file=memory_file, map_file=map_file)
+    predictor = runtime.load(model, memory=site.memory, map=site.map)
     if radius_probability is not None:
         check_radius_probability(radius_probability, predictor.manifest)
     elif predictor.manifest.radii:
@@ -85,7 +90,10 @@ def demo(
         start = LEAD_S + (start or 0)
         recording = generated_crowd(people, start + seconds + TAIL_S, missed_share=0.05)
     else:
-        recording = read_recording(tracks, reading)
+        recording = read_recording(tracks, site.reading)
+        # The predictor itself warns of a map that does not fit.
+        replace(site, map=None).warn_if_far([recording])
+        site.warn_if_learned([recording])
     if within and not len(recording.timeline.robot):
         raise InputError(f"--within needs the robot's pose, and {recording.name} has none")
     first_s, last_s = recording.timeline.span_s
@@ -117,7 +125,7 @@ def demo(
         labels,
         radius_probability,
         within,
-        occupancy,
+        site.map,
     )
     contents = scene.animation(), f"{table}\n".encode(), f"label,id\n{ids}".encode()
     write_together({out / name: content for name, content in zip(FILES, contents, strict=True)})

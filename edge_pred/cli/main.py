@@ -28,13 +28,14 @@ from edge_pred.cli.learn import learn
 from edge_pred.cli.options import say, with_groups
 from edge_pred.cli.parsing import Verb
 from edge_pred.cli.predict import predict
+from edge_pred.cli.ros_packages import ros_packages
 from edge_pred.cli.simulate import simulate
 from edge_pred.cli.train import export, train
 from edge_pred.cli.venues import venues
 from edge_pred.core.errors import EdgePredError
 
 VERBS: list[Callable[..., None]] = [demo, predict, evaluate, drive, bench, build, calibrate, doctor]
-VERBS += [train, export, learn, venues, simulate]
+VERBS += [train, export, learn, venues, simulate, ros_packages]
 EXTRA_OF = dict.fromkeys(("torch", "safetensors", "onnxscript", "tomli_w"), "train")
 EXTRA_OF |= {"rosbags": "bags", "irsim": "react"}
 NEW_OBJECTS_PER_COLLECTION = 50_000
@@ -73,5 +74,5 @@ def main() -> None:
     except ModuleNotFoundError as error:
         if not (extra := EXTRA_OF.get(str(error.name))):
             raise
-        say(f"error: this needs {error.name}. In the checkout, run: {install_command(extra)}")
+        say(f"error: this needs {error.name}. Run: {install_command(extra)}")
         sys.exit(1)

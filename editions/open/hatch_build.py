@@ -8,6 +8,7 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from hatchling.metadata.plugin.interface import MetadataHookInterface
+from hatchling.version.source.regex import RegexSource
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -15,6 +16,8 @@ else:
     import tomli as tomllib
 
 CODE = ("**/*.py", "py.typed", "offline/data/sources.tsv", "offline/data/landmarks.tsv")
+CODE += ("offline/report/*.html",)
+ROS = ("CMakeLists.txt", "*.xml", "*.msg", "*.py", "*.in", "*.yaml", "*.rviz", "*.?pp", ".clang-*")
 GRAPH, CHECKPOINT, RANGES = "model.onnx", "checkpoint.safetensors", "ranges.json"
 MODEL_FILES = ("manifest.json", "LICENSE.md", "README.md", GRAPH, CHECKPOINT, RANGES)
 NEEDED_MODELS = ("site-memory-open", "constant-velocity-open")
@@ -24,9 +27,11 @@ LICENCES = ("Apache-2.0", "CC-BY-4.0")
 
 class Metadata(MetadataHookInterface):
     def update(self, metadata: dict[str, Any]) -> None:
-        standard = tomllib.loads((Path(self.root).parents[1] / "pyproject.toml").read_text("utf-8"))
-        metadata.update({name: standard["project"][name] for name in metadata["dynamic"]})
-        metadata["version"] += "+open"
+        checkout = Path(self.root).parents[1]
+        standard = tomllib.loads((checkout / "pyproject.toml").read_text("utf-8"))
+        source = RegexSource(str(checkout), standard["tool"]["hatch"]["version"])
+        project = standard["project"] | {"version": source.get_version_data()["version"] + "+open"}
+        metadata.update({name: project[name] for name in metadata["dynamic"]})
 
 
 class Contents(BuildHookInterface):
@@ -50,6 +55,9 @@ class Contents(BuildHookInterface):
         files = [path for path in files if weights not in path.parents]
         files += [path for one in folders for name in MODEL_FILES if (path := one / name).is_file()]
         places = {path: path.relative_to(package).as_posix() for path in files}
+        ros = own.parents[1] / "ros2_ws" / "src"
+        for path in (path for pattern in ROS for path in ros.glob(f"edge_pred_*/**/{pattern}")):
+            places[path] = f"ros/src/{path.relative_to(ros).as_posix()}"
         places[own / "OPEN_EDITION"] = "OPEN_EDITION"
         places[own / "LICENSE-MODELS.md"] = "weights/LICENSE.md"
         build_data["force_include"] |= {str(path): f"edge_pred/{to}" for path, to in places.items()}

@@ -169,3 +169,20 @@ def test_a_crowds_labels_do_not_overlap_and_the_radii_are_the_forecasts(baseline
     np.testing.assert_allclose(discs.get_offsets(), forecast.paths[:, 0, steps].reshape(-1, 2))
     # Half the width, which has no accessor before Matplotlib 3.9.
     np.testing.assert_allclose(discs._widths, forecast.radius(0.9)[:, steps].ravel())
+
+
+def test_the_forecasts_start_from_a_memory_file(cli, bag, tmp_path, monkeypatch):
+    learner, pieces = Predictor.load(), []
+    for one in generated_crowd(4, 8.0).observations():
+        learner.observe(*one)
+    learner.save_memory(memory := tmp_path / "site.memory", "odom")
+    original = Playback.forecasts
+
+    def forecasts(self, predictor, warm_up_s):
+        pieces.append(predictor.memory_pieces)
+        return original(self, predictor, warm_up_s)
+
+    monkeypatch.setattr(Playback, "forecasts", forecasts)
+    arguments = ("--memory", memory, "--seconds", 1, "--out", tmp_path)
+    assert cli("demo", bag, *arguments)[0] == 0 and pieces[0] > 0
+    assert "needs a recording" in cli("demo", *arguments)[1]

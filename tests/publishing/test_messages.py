@@ -14,6 +14,7 @@ from edge_pred.ros.outputs import topics
 from edge_pred.ros.outputs.encoding import encoder
 from edge_pred.ros.serving.parameters import Parameters
 from edge_pred.ros.serving.result import Status, TickResult
+from tests.docs.pages import blocks
 from tests.ros.set_up import MESSAGES
 
 UUID = "00112233445566778899aabbccddeeff"
@@ -68,7 +69,8 @@ def test_the_forecast_and_the_state_arrive_whole(sent, messages, ticks):
     one, state = found[topics.FORECAST], found[topics.STATE]
     assert (one.header.stamp.sec, one.header.stamp.nanosec) == (1_700_000_000, 250_000_000)
     assert one.ids == state.ids == forecast.ids and one.header.frame_id == "odom"
-    np.testing.assert_array_equal(one.paths, forecast.paths.astype(np.float32).ravel())
+    exec(*blocks("ros.md", "python"), manual := {"np": np, "message": one})
+    np.testing.assert_array_equal(manual["paths"], forecast.paths.astype(np.float32))
     np.testing.assert_allclose(state.velocities, forecast.velocities.ravel(), atol=1e-6)
     assert [state.ids[row] for row in state.body_owners] == ["bed"]
 

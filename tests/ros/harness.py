@@ -66,11 +66,14 @@ class Robot:
         command = [PREFIX / "lib" / "edge_pred_ros" / program, "--ros-args", *arguments]
         command += ["-r", f"__ns:={self.namespace}"] * namespace
         command += [word for pair in parameters.items() for word in ("-p", "{}:={}".format(*pair))]
+        if not source:
+            return self.run(command)
+        folders = (source, source / "ros2_ws/src/edge_pred_ros", os.environ["PYTHONPATH"])
+        return self.run(command, PYTHONPATH=os.pathsep.join(map(str, folders)))
+
+    def run(self, command, **variables):
         environment = os.environ | {"PATH": os.defpath, "EDGE_PRED_ENGINES": self._folder.name}
-        environment["ROS_PYTHON_CHECK_FIELDS"] = str(int(self._check_fields))
-        if source:
-            folders = (source, source / "ros2_ws/src/edge_pred_ros", environment["PYTHONPATH"])
-            environment["PYTHONPATH"] = os.pathsep.join(map(str, folders))
+        environment |= {"ROS_PYTHON_CHECK_FIELDS": str(int(self._check_fields)), **variables}
         with self._log.open("a") as log:
             process = subprocess.Popen(command, cwd="/", env=environment, stdout=log, stderr=log)
         self.processes.append(process)

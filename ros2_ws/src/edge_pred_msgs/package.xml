@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>edge_pred_msgs</name>
-  <version>0.1.0</version>
+  <version>0.7.0</version>
   <description>The message for edge-pred's pedestrian forecasts</description>
   <maintainer email="maintainers@edge-pred.invalid">The edge-pred maintainers</maintainer>
   <license>Apache-2.0</license>

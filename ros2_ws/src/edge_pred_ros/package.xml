@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>edge_pred_ros</name>
-  <version>0.1.0</version>
+  <version>0.7.0</version>
   <description>Forecasts for the people on a tracker's topic, for RViz and Nav2</description>
   <maintainer email="maintainers@edge-pred.invalid">The edge-pred maintainers</maintainer>
   <license>Apache-2.0</license>

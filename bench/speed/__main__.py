@@ -1,4 +1,8 @@
-"""Speed and memory of what users call, against the stored figures. Keep the machine quiet."""
+"""Speed and memory of what users call, against the stored figures. Keep the machine quiet.
+
+Milliseconds vary between machines, so each time is also given in "references": multiples of a fixed
+workload that runs between the calls. Those are what is compared with the stored figures.
+"""
 
 import argparse
 

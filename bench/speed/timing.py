@@ -18,9 +18,9 @@ from edge_pred.memory.pieces import BEFORE, SAMPLES, Pieces
 MEDIAN = Measure("median, ms", ",.2f")
 REFERENCES = Measure("references", ",.2f", share=0.3)
 # The memory's upkeep falls in every fourth tick, which a median would hide.
-MEAN_REFERENCES = Measure("their mean", ",.2f", share=0.4)
+MEAN_REFERENCES = Measure("mean, in references", ",.2f", share=0.4)
 OUTSIDE = Measure("outside the network, ms", ".2f")
-OUTSIDE_REFERENCES = REFERENCES._replace(title="that, in references")
+OUTSIDE_REFERENCES = REFERENCES._replace(title="outside the network, in references")
 CELLS_ACROSS = 45
 
 # Each turn gives its milliseconds, and how many of them were the network's.

@@ -168,9 +168,11 @@ class Forecast:
         rows = as_points(xy).reshape(-1, len(times_s))
         return self._unseen.along(rows, times_s, contact_m).reshape(xy.shape[:-1])
 
-    def unseen_grid(self, robot_radius_m: float = ROBOT_RADIUS_M) -> UnseenGrid:
+    def unseen_grid(
+        self, robot_radius_m: float = ROBOT_RADIUS_M, *, person_radius_m: float = PERSON_RADIUS_M
+    ) -> UnseenGrid:
         """`unseen_risk` at each cell of a square round the robot, and each step of the horizon."""
-        return self._unseen.grid(sum(_checked_radii(robot_radius_m, PERSON_RADIUS_M)))
+        return self._unseen.grid(sum(_checked_radii(robot_radius_m, person_radius_m)))
 
     def touch_chance(
         self,

@@ -7,6 +7,8 @@ from typing import Annotated
 from edge_pred.core.validation import between, validated
 
 MAX_RANGE_M = 1000.0
+# It may be typed with a few decimals, and rounded up.
+FULL_TURN_RAD = 6.3
 
 
 @validated
@@ -15,9 +17,8 @@ class View:
     """From the robot's centre. `yaw_rad` turns its middle to the left of straight ahead."""
 
     range_m: Annotated[float, between(0.1, MAX_RANGE_M)] = MAX_RANGE_M
-    # A full turn may be typed with a few decimals, and rounded up.
-    fov_rad: Annotated[float, between(0.01, 6.3)] = math.tau
-    yaw_rad: Annotated[float, between(-6.3, 6.3)] = 0.0
+    fov_rad: Annotated[float, between(0.01, FULL_TURN_RAD)] = math.tau
+    yaw_rad: Annotated[float, between(-FULL_TURN_RAD, FULL_TURN_RAD)] = 0.0
 
 
 ALL_ROUND = View()

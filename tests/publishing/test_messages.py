@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from edge_pred import InputError, Predictor
-from edge_pred.core.transforms import Pose
+from edge_pred import InputError, Predictor, View
+from edge_pred.core.transforms import Pose, as_xy, robot_from_world, world_from_robot
 from edge_pred.offline.replay.definitions import layout, node_types
 from edge_pred.ros.outputs import topics
 from edge_pred.ros.outputs.encoding import encoder
@@ -112,9 +112,36 @@ def test_autoware_gets_paths_from_now_and_twists_in_each_objects_frame(sent, mes
     np.testing.assert_allclose(ends, [(28.1, 6.9), (24.1, 10.9)], atol=0.05)
 
 
-def test_with_no_input_autoware_is_not_told_that_nobody_is_there(sent, messages, ticks):
-    assert topics.PREDICTED_OBJECTS not in sent(messages, ticks[1])
-    empty = ticks[1]._replace(status=Status.OK)
+def test_the_unseen_risk_and_its_picture_lie_where_the_view_ends(sent):
+    parameters = Parameters(view_fov_rad=1.5, view_yaw_rad=0.5, person_radius_m=0.4)
+    predictor = Predictor.load("constant-velocity", view=parameters.view)
+    robot = Pose(30.0, -8.0, 1.0)
+    predictor.place_site(Pose(3.0, 4.0, 0.7))
+    forecast = predictor.step(5.0, [], np.empty((0, 2)), robot)
+    result = TickResult(Status.OK, "", forecast, forecast.radius(), robot)
+    found = sent(topics.Messages(parameters, lambda topic: True), result)
+    whole, picture = found[topics.UNSEEN], found[topics.UNSEEN_GRID]
+    origin = Pose(whole.origin_x_m, whole.origin_y_m, whole.origin_yaw_rad)
+    rows, columns = np.mgrid[10:30, 10:30]
+    centres = world_from_robot((columns + 1j * rows) * whole.cell_m, origin)
+    risk = forecast.unseen_risk(as_xy(centres[..., None]), [1.0], person_radius_m=0.4)[..., 0]
+    sent_risk = whole.risk.reshape(-1, whole.rows, whole.columns)[round(1 / whole.step_s)]
+    np.testing.assert_allclose(sent_risk[rows, columns], risk, atol=1e-5)
+    at, turn = picture.info.origin.position, picture.info.origin.orientation
+    cells = robot_from_world(centres, Pose(at.x, at.y, 2 * math.atan2(turn.z, turn.w)))
+    middles = columns + 1j * rows + (0.5 + 0.5j)
+    np.testing.assert_allclose(cells / picture.info.resolution, middles, atol=1e-4)
+    shown = picture.data.reshape(picture.info.height, -1)[rows, columns]
+    np.testing.assert_allclose(shown, risk * 980, atol=0.51)
+    ahead, behind = (np.abs(centres - 30 + 8j - way * np.exp(1.5j)).argmin() for way in (3, -3))
+    assert shown.ravel()[behind] > 3 * shown.ravel()[ahead] + 3
+    assert Parameters().view == View()
+
+
+def test_with_no_input_nothing_says_that_nobody_is_there(sent, messages, ticks):
+    assert not {topics.PREDICTED_OBJECTS, topics.UNSEEN} & sent(messages, ticks[1]).keys()
+    forecast = Predictor.load("constant-velocity").step(1.0, [], np.empty((0, 2)))
+    empty = ticks[1]._replace(status=Status.OK, forecast=forecast)
     assert sent(messages, empty)[topics.PREDICTED_OBJECTS].objects == []
 
 

@@ -9,6 +9,7 @@ from edge_pred.ros.outputs.encoding import Content, header
 from edge_pred.ros.outputs.forecasts import forecast_message, state_message
 from edge_pred.ros.outputs.grids import CostGrids
 from edge_pred.ros.outputs.markers import Markers
+from edge_pred.ros.outputs.unseen import unseen_message, unseen_picture
 from edge_pred.ros.serving.diagnostics import Diagnostics
 from edge_pred.ros.serving.parameters import Parameters
 from edge_pred.ros.serving.result import Status, TickResult
@@ -27,18 +28,21 @@ class Topic(NamedTuple):
 
 FORECAST = Topic("~/forecast", "edge_pred_msgs/msg/Forecast", 5)
 STATE = Topic("~/state", "edge_pred_msgs/msg/State", 5)
+UNSEEN = Topic("~/unseen", "edge_pred_msgs/msg/Unseen", 5)
+UNSEEN_GRID = Topic("~/unseen_grid", "nav_msgs/msg/OccupancyGrid")
 STOP = Topic("~/stop", "std_msgs/msg/Bool")
 MARKERS = Topic("~/markers", "visualization_msgs/msg/MarkerArray")
 # Nav2's costmap filters take only latched topics.
 GRID = Topic("~/grid", "nav_msgs/msg/OccupancyGrid", is_latched=True)
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray", 10)
-TOPICS = (FORECAST, STATE, STOP, MARKERS, GRID, DIAGNOSTICS)
+TOPICS = (FORECAST, STATE, UNSEEN, UNSEEN_GRID, STOP, MARKERS, GRID, DIAGNOSTICS)
 
 FILTER_INFO = Topic("~/costmap_filter_info", "nav2_msgs/msg/CostmapFilterInfo", is_latched=True)
 SPEED_LIMIT = Topic("~/speed_limit", "nav2_msgs/msg/SpeedLimit")
 PREDICTED_OBJECTS = Topic("~/predicted_objects", "autoware_perception_msgs/msg/PredictedObjects")
 # Each is published only where its type is installed.
 OPTIONAL_TOPICS = (FILTER_INFO, SPEED_LIMIT, PREDICTED_OBJECTS)
+UNSEEN_FORMS = {UNSEEN: unseen_message, UNSEEN_GRID: unseen_picture}
 
 
 class Messages:
@@ -59,11 +63,14 @@ class Messages:
         if is_heard(SPEED_LIMIT):
             percent = parameters.cautious_speed_percent if result.status else NO_SPEED_LIMIT
             yield SPEED_LIMIT, {"header": head, "percentage": True, "speed_limit": percent}
+        # These types have no status, so an empty one would say that nobody is there.
+        is_known, radius_m = result.status != Status.NO_INPUT, parameters.person_radius_m
+        if is_known and (heard := [one for one in UNSEEN_FORMS if is_heard(one)]):
+            risk = result.forecast.unseen_grid(parameters.robot_radius_m, person_radius_m=radius_m)
+            yield from ((topic, UNSEEN_FORMS[topic](risk, head)) for topic in heard)
         if grid := self._grids.of(result, head, stamp_ns / 1e9, is_heard(GRID)):
             yield GRID, grid
-        # It has no status, so an empty one would say that nobody is there.
-        if result.status != Status.NO_INPUT and is_heard(PREDICTED_OBJECTS):
-            radius_m = parameters.person_radius_m
+        if is_known and is_heard(PREDICTED_OBJECTS):
             yield PREDICTED_OBJECTS, predicted_objects(result.forecast, head, radius_m)
         if is_heard(MARKERS):
             yield MARKERS, self._markers.of(result, head)

@@ -14,6 +14,7 @@ from edge_pred.ros.intake.adapters import frame_name
 from edge_pred.ros.intake.frames import is_odometry
 from edge_pred.ros.intake.placement import ROBOT_FRAME
 from edge_pred.ros.intake.selection import PEOPLE_LABELS
+from edge_pred.unseen.view import FULL_TURN_RAD, MAX_RANGE_M, View
 from edge_pred.venues.venues import DEFAULT_FRAME
 
 MAX_GRID_SIDE_CELLS = 1000
@@ -36,6 +37,9 @@ class Parameters:
     trust_stamps: bool = False
     input_timeout_s: Annotated[float, between(0.2, 10)] = 1.0
     keep_s: Annotated[float, between(0.2, 10)] = Tracking.keep_s
+    view_range_m: Annotated[float, between(0.1, MAX_RANGE_M)] = View.range_m
+    view_fov_rad: Annotated[float, between(0.01, FULL_TURN_RAD)] = FULL_TURN_RAD
+    view_yaw_rad: Annotated[float, between(-FULL_TURN_RAD, FULL_TURN_RAD)] = 0.0
     model: str = DEFAULT_MODEL
     venues: str = ""
     memory: str = ""
@@ -77,6 +81,10 @@ class Parameters:
             raise InputError(
                 f"grid_size_m / grid_resolution_m must be at most {MAX_GRID_SIDE_CELLS} cells"
             )
+
+    @property
+    def view(self) -> View:
+        return View(self.view_range_m, min(self.view_fov_rad, View.fov_rad), self.view_yaw_rad)
 
     @property
     def listens_for_maps(self) -> bool:

@@ -46,6 +46,7 @@ def start(parameters: Parameters) -> tuple[Service, EngineBuilds | None]:
             request.backend,
             request.precision,
             memory=memory,
+            view=parameters.view,
             threads=request.threads,
             keep_s=parameters.keep_s,
             adapt=parameters.adapt,

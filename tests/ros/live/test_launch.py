@@ -52,7 +52,7 @@ def test_the_demos_crowd_is_forecast_to_walk(robot, has_rviz):
         "Displays"
     ]
     topics = [display["Topic"]["Value"] for display in displays if "Topic" in display]
-    assert len(topics) == 2
+    assert len(topics) == 3
     robot.until(lambda: all(robot.node.count_publishers(topic) for topic in topics))
 
 

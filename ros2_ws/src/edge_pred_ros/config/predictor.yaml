@@ -26,6 +26,11 @@
     input_timeout_s: 1.0
     # How long a hidden person stays in the forecast.
     keep_s: 1.0
+    # What the tracker can see, from the robot's centre: how far, how wide, and how far to the left
+    # of straight ahead. The rest may hide people, which ~/unseen counts. 6.3 is all round.
+    view_range_m: 1000.0
+    view_fov_rad: 6.3
+    view_yaw_rad: 0.0
 
     # A shipped model's name, or an exported folder. Empty is site-memory-open, which allows
     # commercial use.

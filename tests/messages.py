@@ -4,18 +4,22 @@ import cmath
 import math
 import sqlite3
 from contextlib import closing
+from functools import cache
 
 import numpy as np
 import yaml
-from rosbags.interfaces import Nodetype
+from rosbags.interfaces import MessageDefinition, MessageDefinitionFormat, Nodetype
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from edge_pred.offline.data.bag_storage import known_types
+from edge_pred.offline.data.bag_layouts import known_types, layouts_of
+from edge_pred.ros.intake.reader import Plan, Reader
 
 VISION, YOLO = "vision_msgs/msg/Detection3DArray", "yolo_msgs/msg/DetectionArray"
 ZED, PEOPLE = "zed_msgs/msg/ObjectsStamped", "people_msgs/msg/People"
 AUTOWARE = "autoware_perception_msgs/msg/TrackedObjects"
 POSES = "geometry_msgs/msg/PoseArray"
+OBSTACLES = "nav2_dynamic_msgs/msg/ObstacleArray"
+SPENCER = "spencer_tracking_msgs/msg/TrackedPersons"
 TRACKERS = [VISION, YOLO, ZED, PEOPLE, AUTOWARE]
 CAMERA = "camera_optical"
 CAMERA_AT_M = 0.3 + 0.1j
@@ -47,6 +51,19 @@ def make(type_name, **values):
 
 def encoded(message):
     return bytes(known_types().serialize_cdr(message, message.__msgtype__))
+
+
+layout = layouts_of("", MessageDefinition(MessageDefinitionFormat.NONE, ""))[0]
+
+
+@cache
+def _reader(kind):
+    return Reader(Plan("/tracks", kind, layout, {}))
+
+
+def adapt(kind, message):
+    """Its detections, by way of its bytes."""
+    return _reader(kind)(encoded(message), 0.0)
 
 
 def header(stamp_s, frame):

@@ -68,6 +68,11 @@ READING_OPTIONS: dict[str, tuple[Any, str, str]] = {
     ),
     "odometry": (Path, "--odometry", "The folder of JRDB's odometry files."),
     "topic": (str, "--topic", "The topic with the tracked people, if the bag has several."),
+    "fields": (
+        list[str],
+        "--field",
+        "Describe a tracker's own message type by its fields, as in id=track_id. Repeatable.",
+    ),
     "tf_topic": (str, "--tf-topic", "The TF topic to use, if the bag has several."),
     "odometry_topic": (
         str,

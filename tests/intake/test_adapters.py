@@ -1,6 +1,5 @@
 import pytest
 
-from edge_pred.ros.intake.adapters import adapt
 from edge_pred.ros.intake.selection import PEOPLE_LABELS, Selection
 from tests.messages import (
     AUTOWARE,
@@ -9,6 +8,7 @@ from tests.messages import (
     VISION,
     YOLO,
     ZED,
+    adapt,
     detection,
     header,
     point,

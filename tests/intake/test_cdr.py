@@ -1,26 +1,18 @@
 """The decoder against rosbags' encoder, on messages filled at random."""
 
 import struct
+from dataclasses import is_dataclass
+from operator import attrgetter
 
 import numpy as np
 import pytest
-from rosbags.interfaces import Nodetype
 
 from edge_pred import InputError
-from edge_pred.offline.data.bag_storage import known_types
+from edge_pred.offline.data.bag_layouts import known_types
 from edge_pred.ros.intake import cdr
-from edge_pred.ros.intake.adapters import adapt, picks_for
+from edge_pred.ros.intake.reader import Plan, Reader
 from edge_pred.ros.intake.topics import ODOMETRY_TYPE, TF_TYPE
-from tests.messages import TRACKERS, VISION, encoded, tracks
-
-
-def layout(type_name):
-    for name, (kind, detail) in known_types().fielddefs[type_name][1]:
-        length = 0
-        if kind in (Nodetype.ARRAY, Nodetype.SEQUENCE):
-            length = detail[1] if kind == Nodetype.ARRAY else cdr.SEQUENCE
-            kind, detail = detail[0]
-        yield name, detail if kind == Nodetype.NAME else detail[0], length
+from tests.messages import OBSTACLES, SPENCER, TRACKERS, VISION, encoded, layout, tracks
 
 
 def filled(kind, length, rng):
@@ -50,13 +42,31 @@ def test_every_field_arrives(kind, little_endian):
         assert decode(bytes(data)) == wanted
 
 
-@pytest.mark.parametrize("kind", TRACKERS)
-def test_picked_fields_give_the_whole_messages_detections(kind):
-    whole, lean = cdr.decoder(kind, layout), cdr.decoder(kind, layout, picks_for(kind))
-    rng = np.random.default_rng(0)
-    for _ in range(20):
-        data = bytes(known_types().serialize_cdr(filled(kind, 0, rng)[0], kind))
-        assert adapt(kind, lean(data)) == adapt(kind, whole(data))
+def picked(whole, pick):
+    """What a pick should give, from the message that rosbags was given."""
+    values = []
+    for path, inner in pick.items():
+        value = attrgetter(path)(whole)
+        if isinstance(value, np.ndarray | list):
+            value = [picked(one, inner) if is_dataclass(one) else one for one in value]
+        values.append(value)
+    return values
+
+
+def as_lists(value):
+    return [*map(as_lists, value)] if isinstance(value, tuple | list) else value
+
+
+@pytest.mark.parametrize("kind", [*TRACKERS, OBSTACLES, SPENCER])
+def test_picked_fields_are_the_whole_messages(kind):
+    plan, rng = Plan("/tracks", kind, layout, {}), np.random.default_rng(0)
+    pick = plan.message.pick
+    lean, read = cdr.decoder(kind, layout, pick), Reader(plan)
+    for _ in range(10):
+        message = filled(kind, 0, rng)[0]
+        data = bytes(known_types().serialize_cdr(message, kind))
+        assert as_lists(lean(data)) == picked(message, pick)
+        assert len(read(data, 0).found) == len(getattr(message, plan.description.fields["items"]))
         with pytest.raises((ValueError, struct.error)):
             lean(data[:-1])
 
@@ -65,8 +75,8 @@ def test_a_version_of_a_type_that_lacks_a_picked_field_is_named():
     def older(type_name):
         return (field for field in layout(type_name) if field[0] != "class_id")
 
-    with pytest.raises(InputError, match=r"WithPose has no field hypothesis\.class_id"):
-        cdr.decoder(VISION, older, picks_for(VISION))
+    with pytest.raises(InputError, match=r"hypothesis\.class_id\S* names no field"):
+        Plan("/tracks", VISION, older, {})
 
 
 def test_a_message_cut_short_anywhere_is_an_error():

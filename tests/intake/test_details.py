@@ -7,7 +7,6 @@ import pytest
 
 from edge_pred.core.transforms import as_points
 from edge_pred.offline.data.read import read_recording
-from edge_pred.ros.intake.adapters import adapt
 from edge_pred.ros.intake.placement import Intake
 from edge_pred.ros.intake.selection import Selection
 from edge_pred.ros.serving.diagnostics import TickTimes, diagnostics
@@ -15,7 +14,7 @@ from edge_pred.ros.serving.parameters import Parameters
 from edge_pred.ros.serving.service import Service
 from edge_pred.tracking.details import HEADING, KIND, LENGTH, PERSON, THING, UNTOLD
 from tests import messages
-from tests.messages import AUTOWARE, CAMERA, PEOPLE, VISION, YOLO, ZED, make, point
+from tests.messages import AUTOWARE, CAMERA, PEOPLE, VISION, YOLO, ZED, adapt, make, point
 
 START, VELOCITY_M_S, BED_M, START_S = 6 + 1j, -0.6 + 1j, (2.2, 1.0, 0.8), 1000.0
 

@@ -6,16 +6,31 @@ import pytest
 from edge_pred import InputError, Predictor
 from edge_pred.offline.data.read import read_recording
 from edge_pred.offline.data.reading import Reading
-from edge_pred.ros.intake.adapters import Detection, adapt
+from edge_pred.ros.intake.adapters import Detection
+from edge_pred.ros.intake.advice import OPTIONS
 from edge_pred.ros.intake.selection import PEOPLE_LABELS, Selection
 from edge_pred.ros.intake.topics import tracker_topic
 from edge_pred.ros.serving.parameters import Parameters
 from edge_pred.ros.serving.result import Status
 from edge_pred.ros.serving.service import Service
 from tests import messages
-from tests.messages import AUTOWARE, CAMERA, POSES, VISION, YOLO, ZED, detection, tracks, write_bag
+from tests.messages import (
+    AUTOWARE,
+    CAMERA,
+    POSES,
+    VISION,
+    YOLO,
+    ZED,
+    adapt,
+    detection,
+    layout,
+    tracks,
+    write_bag,
+)
 
 TIMES_S = np.arange(50) / 10
+
+NO_FIELDS = {}, lambda _: layout, OPTIONS
 
 
 def walker_m(time_s):
@@ -95,7 +110,7 @@ def test_a_pose_array_is_read_when_named_and_linked_by_position(tmp_path):
 
 
 def test_a_particle_cloud_is_never_taken_for_the_tracker():
-    assert tracker_topic({"/particles": POSES, "/tracks": YOLO}, None, "--topic") == "/tracks"
+    assert tracker_topic({"/particles": POSES, "/tracks": YOLO}, None, *NO_FIELDS) == "/tracks"
 
 
 def scaled(scale, frame, people, from_s=0.0):

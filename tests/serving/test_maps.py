@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from edge_pred.core.transforms import Pose
-from edge_pred.offline.data.bag_storage import known_types
+from edge_pred.offline.data.bag_layouts import known_types
 from edge_pred.ros.serving.grid_message import GRID_TYPE, map_from_message
 from edge_pred.ros.serving.parameters import Parameters
 from edge_pred.ros.serving.result import Status

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from edge_pred import Predictor
-from edge_pred.ros.intake.adapters import Detection, Detections, adapt
+from edge_pred.ros.intake.adapters import Detection, Detections
 from edge_pred.ros.serving.diagnostics import TickTimes, diagnostics
 from edge_pred.ros.serving.parameters import Parameters
 from edge_pred.ros.serving.result import Status
 from edge_pred.ros.serving.service import Service
 from tests import messages
-from tests.messages import CAMERA, VISION, ZED, detection, drive, tracks
+from tests.messages import CAMERA, VISION, ZED, adapt, detection, drive, tracks
 
 STANDING_M = (7.0, 1.0)
 

@@ -3,12 +3,11 @@ import pytest
 
 from edge_pred import InputError, Predictor
 from edge_pred.core.transforms import Pose
-from edge_pred.ros.intake.adapters import adapt
 from edge_pred.ros.serving.parameters import Parameters
 from edge_pred.ros.serving.result import Status
 from edge_pred.ros.serving.start import start
 from edge_pred.venues.file import read_venues
-from tests.messages import VISION, tf, tracks, turned
+from tests.messages import VISION, adapt, tf, tracks, turned
 
 
 def serving(tmp_path, frame, model="venue-graph"):

@@ -1,4 +1,4 @@
-"""ROS 2 bags, through the node's own adapters and transforms."""
+"""Bags, through the node's own adapters and transforms."""
 
 import logging
 import re
@@ -22,10 +22,12 @@ from edge_pred.offline.data.intake_log import IntakeLog, NobodyError
 from edge_pred.offline.data.reading import Reading
 from edge_pred.offline.data.recording import Recording, seen_from_robot
 from edge_pred.offline.data.timeline import Timeline, of_run
-from edge_pred.ros.intake.adapters import adapt, frame_name
+from edge_pred.ros.intake.adapters import frame_name
+from edge_pred.ros.intake.advice import OPTIONS
 from edge_pred.ros.intake.frames import MAP_FRAMES, ODOMETRY_FRAMES, Frames, is_odometry
 from edge_pred.ros.intake.links import NoTransformError
 from edge_pred.ros.intake.placement import ROBOT_FRAME, Intake
+from edge_pred.ros.intake.roles import parse_fields
 from edge_pred.ros.intake.selection import Selection
 from edge_pred.ros.intake.topics import ODOMETRY_TYPE, TF_TYPE, nearest_topic, tracker_topic
 from edge_pred.tracking.continuity import MAX_LATE_S
@@ -97,7 +99,10 @@ def _replay(bag: Bag, reading: Reading, path: Path) -> tuple[Replay, IntakeLog]:
 
 def _survey(bag: Bag, reading: Reading) -> tuple[Topics, Frames, str]:
     """The topics to read, the static transforms, and the fixed frame."""
-    tracker = tracker_topic(bag.types, _absolute(reading.topic), "--topic")
+    fields = parse_fields(reading.fields, OPTIONS.fields)
+    tracker = tracker_topic(bag.types, _absolute(reading.topic), fields, bag.layout_of, OPTIONS)
+    if not bag.follow(tracker, fields).has_stamps:
+        logger.warning("%s has no stamps, so its times are those of the recorder.", tracker)
     # The moving one, whether or not the bag has it.
     trees = {re.sub("_static$", "", topic) for topic, kind in bag.types.items() if kind == TF_TYPE}
     asked = reading.tf_topic or nearest_topic("tf", trees, tracker)
@@ -107,7 +112,7 @@ def _survey(bag: Bag, reading: Reading) -> tuple[Topics, Frames, str]:
         frames.add_tf(message, static=True)
     for _, _, message in islice(bag.messages([tf]), SURVEYED_MESSAGES):
         frames.add_tf(message, static=False)
-    found = (adapt(bag.types[tracker], message).found for _, _, message in bag.messages([tracker]))
+    found = (message.found for _, _, message in bag.messages([tracker]))
     sources = {frame_name(one.frame) for one in next(filter(None, found), [])}
     topics = {topic for topic, kind in bag.types.items() if kind == ODOMETRY_TYPE}
     odometry, fixed = "", _fixed_frame(frames, sources, reading.frame)
@@ -184,7 +189,7 @@ def _why_nobody(intake: Intake, tracker: str, refusal: str, failure: str) -> str
             "folder, or name the fixed frame with --frame: for a sensor that stood still, its own."
         )
     if dropped["zero_stamp"]:
-        return f"the stamps on {tracker} are zero, so nobody's motion can be told"
+        return f"the stamps on {tracker} are zero. `--field stamp=` takes the recorder's times"
     if selection.other_labels and not selection.has_seen_people:
         labels = ", ".join(map(repr, sorted(selection.other_labels)))
         return f"{tracker} has only the labels {labels}. Name the people's with --label"

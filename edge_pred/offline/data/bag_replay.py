@@ -9,7 +9,6 @@ from edge_pred.core.errors import InputError
 from edge_pred.core.settings import TICK_S
 from edge_pred.offline.data.bag_storage import Bag
 from edge_pred.offline.data.reading import Reading
-from edge_pred.ros.intake.adapters import adapt
 from edge_pred.ros.intake.clocks import Fault
 from edge_pred.ros.intake.frames import Frames
 from edge_pred.ros.intake.links import MEMORY_S, NoTransformError
@@ -54,11 +53,11 @@ class Replay:
             elif topic == topics.odometry:
                 intake.dropped["bad_transform"] += frames.add_odometry(message, ROBOT_FRAME)
                 intake.tf.hear(logged_s)
-            elif not (detections := adapt(bag.types[topic], message)).stamp_s and logged_s:
-                intake.dropped["zero_stamp"] += len(detections.found)
+            elif not message.stamp_s and logged_s:
+                intake.dropped["zero_stamp"] += len(message.found)
             else:
                 try:
-                    intake.add(detections, logged_s)
+                    intake.add(message, logged_s)
                 except InputError as error:
                     self.refusal = str(error)
             if logged_s - tried_s >= TICK_S:

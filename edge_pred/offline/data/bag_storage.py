@@ -1,55 +1,40 @@
-"""The decoded messages of an MCAP or sqlite3 bag, and what to say when it is damaged."""
+"""The decoded messages of an MCAP, sqlite3 or ROS 1 bag, and what to say when it is damaged."""
 
 import heapq
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from functools import cache
+import struct
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
 from operator import itemgetter
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
-from rosbags.interfaces import MessageDefinition, MessageDefinitionFormat
+from rosbags.rosbag1 import Reader as Ros1Reader
 from rosbags.rosbag2.reader import DirectoryReader
 from rosbags.rosbag2.storage_mcap import McapReader
 from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
-from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
+from rosbags.typesys import Stores, get_typestore
 
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import protect
-from edge_pred.offline.data.bag_files import METADATA_FILE, storage_files
-from edge_pred.ros.intake.layouts import LAYOUTS
+from edge_pred.offline.data.bag_files import METADATA_FILE, is_ros1, storage_files
+from edge_pred.offline.data.bag_layouts import known_types, layouts_of, stored_types
+from edge_pred.ros.intake import cdr
+from edge_pred.ros.intake.reader import Plan, Reader
+from edge_pred.ros.intake.topics import TF_TYPE
 
 REPAIR = (
     "Repair the file with `mcap recover`, if it is MCAP, or move it out of the bag. Then run "
     f"`ros2 bag reindex`, or move {METADATA_FILE} out too"
 )
+ROS1_REPAIR = "If its recorder was cut off, `rosbag reindex` repairs it"
+# ROS 1's first TF package has the same message under another name.
+RENAMED = {"tf/msg/tfMessage": TF_TYPE}
+HEADER = "std_msgs/msg/Header"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-
-
-@cache
-def known_types() -> Typestore:
-    store = get_typestore(Stores.ROS2_HUMBLE)
-    types = (get_types_from_msg(text, name) for name, text in LAYOUTS.items())
-    store.register({name: fields for parsed in types for name, fields in parsed.items()})
-    return store
-
-
-@cache
-def _stored_types(kind: str, layout: MessageDefinition) -> Typestore:
-    """One type at a time, since other topics' layouts may be beyond the parser."""
-    if layout.format == MessageDefinitionFormat.NONE or not layout.data.strip():
-        return known_types()
-    store = get_typestore(Stores.EMPTY)
-    if layout.format == MessageDefinitionFormat.MSG:
-        store.register(get_types_from_msg(layout.data, kind))
-    else:
-        files = filter(str.strip, re.split(r"={80}\nIDL: .*\n", layout.data))
-        store.register({k: v for text in files for k, v in get_types_from_idl(text).items()})
-    return store
 
 
 class _Schemas(dict[int, Any]):
@@ -86,40 +71,103 @@ class Bag:
             (reader, [one for file in files for one in file.connections if one.msgcount])
             for reader, files in readers
         ]
-        self.types = {one.topic: one.msgtype for _, own in self._parts for one in own}
+        self._is_ros1 = any(isinstance(reader, Ros1Reader) for reader, _ in readers)
+        self._connections = {_topic(one): one for _, own in self._parts for one in own}
+        self.types = {
+            topic: RENAMED.get(one.msgtype, one.msgtype) for topic, one in self._connections.items()
+        }
+        self._fields: dict[str, Mapping[str, str]] = {}
+        self._decoders: dict[tuple[Any, ...], list[Callable[[bytes, float], Any]]] = {}
+
+    def layout_of(self, topic: str) -> cdr.Layout:
+        connection = self._connections[topic]
+        return layouts_of(connection.msgtype, connection.msgdef)[0]
+
+    def follow(self, topic: str, fields: Mapping[str, str]) -> Plan:
+        """From now on, this topic's messages come as `Detections`."""
+        self._fields[topic], self._decoders = fields, {}
+        return Plan(topic, self.types[topic], self.layout_of(topic), fields)
 
     def messages(self, topics: list[str]) -> Iterator[tuple[str, float, Any]]:
         """(topic, seconds when it was recorded, message), in that time's order."""
         self.unreadable = 0
         for connection, logged_ns, data in self._stored(topics):
-            kind = connection.msgtype
+            topic, logged_s = _topic(connection), logged_ns * 1e-9
             try:
-                message = _stored_types(kind, connection.msgdef).deserialize_cdr(data, kind)
+                message = self._decoded(topic, connection, bytes(data), logged_s)
             except Exception as error:
                 self.unreadable += 1
-                self.failure = (
-                    f"the messages on {connection.topic} do not decode as {kind} ({error}). For "
-                    "another version of that type, record with `-s mcap`, which stores its layout"
-                )
+                kind = connection.msgtype
+                self.failure = f"the messages on {topic} do not decode as {kind} ({error})"
+                if not connection.msgdef.data.strip():
+                    self.failure += (
+                        ". For another version of that type, source the workspace that has it, or "
+                        "record with `-s mcap`, which stores its layout"
+                    )
                 continue
-            yield connection.topic, logged_ns * 1e-9, message
+            yield topic, logged_s, message
+
+    def serialized(self, topics: list[str]) -> Iterator[tuple[str, int, bytes]]:
+        """(topic, nanoseconds when it was recorded, its bytes as ROS 2 sends them)."""
+        for connection, logged_ns, data in self._stored(topics):
+            if self._is_ros1:
+                with _blaming("the bag", ROS1_REPAIR):
+                    data = _as_ros2(connection.msgtype, connection.msgdef)(data)
+            yield _topic(connection), logged_ns, bytes(data)
 
     def close(self) -> None:
         self._stack.close()
+
+    def _decoded(self, topic: str, connection: Any, data: bytes, logged_s: float) -> Any:
+        """Where a type has several versions, a message shows by its length which one it has."""
+        kind, stored = connection.msgtype, connection.msgdef
+        if not (decoders := self._decoders.get((topic, kind, stored))):
+            decoders = [self._decoder(topic, kind, one) for one in layouts_of(kind, stored)]
+            self._decoders[topic, kind, stored] = decoders
+        for _ in decoders[1:]:
+            with suppress(ValueError, struct.error):
+                return decoders[0](data, logged_s)
+            decoders.append(decoders.pop(0))
+        return decoders[0](data, logged_s)
+
+    def _decoder(self, topic: str, kind: str, layout: cdr.Layout) -> Callable[[bytes, float], Any]:
+        if topic in self._fields:
+            plan = Plan(topic, kind, layout, self._fields[topic])
+            return Reader(plan, self._is_ros1, is_exact=True)
+        decode = cdr.decoder(kind, layout, None, self._is_ros1, is_exact=True)
+        return lambda data, _: decode(data)
 
     def _stored(self, topics: list[str]) -> Iterator[tuple[Any, int, bytes]]:
         streams = [
             reader.messages(chosen)
             for reader, own in self._parts
-            if (chosen := [one for one in own if one.topic in topics])
+            if (chosen := [one for one in own if _topic(one) in topics])
         ]
-        with _blaming("the bag"):
+        with _blaming("the bag", ROS1_REPAIR if self._is_ros1 else REPAIR):
             yield from heapq.merge(*streams, key=itemgetter(1))
+
+
+def _topic(connection: Any) -> str:
+    """ROS 1 records a topic as it was typed, with or without its slash."""
+    return "/" + connection.topic.lstrip("/")
+
+
+@cache
+def _as_ros2(kind: str, stored: Any) -> Callable[[bytes], Any]:
+    store, types = get_typestore(Stores.EMPTY), stored_types(kind, stored)
+    # The converter leaves out the header's sequence number, which ROS 2 lacks.
+    store.register(types | {HEADER: known_types().fielddefs[HEADER]})
+    return partial(store.ros1_to_cdr, typename=kind)
 
 
 def _open(path: Path, stack: ExitStack) -> list[tuple[Any, list[Any]]]:
     """Each reader, with the storage files that it reads."""
     folder, files = (path, storage_files(path)) if path.is_dir() else (path.parent, [path])
+    if all(map(is_ros1, files)):
+        for file in files:
+            protect(file)
+        opened = [_opened(Ros1Reader, file, stack) for file in files]
+        return [(reader, [reader]) for reader in opened]
     for file in files:
         # rosbags would leave out what is in there, and say nothing.
         if (log := Path(f"{file}-wal")).is_file() and log.stat().st_size:
@@ -180,7 +228,7 @@ def _is_packed(file: Path) -> bool:
 
 
 def _opened(kind: Any, path: Path, stack: ExitStack, name: str = "") -> Any:
-    with _blaming(name or path.name):
+    with _blaming(name or path.name, ROS1_REPAIR if kind is Ros1Reader else REPAIR):
         reader = kind(path)
         reader.open()
     stack.callback(reader.close)
@@ -188,7 +236,7 @@ def _opened(kind: Any, path: Path, stack: ExitStack, name: str = "") -> Any:
 
 
 @contextmanager
-def _blaming(name: str) -> Iterator[None]:
+def _blaming(name: str, repair: str = REPAIR) -> Iterator[None]:
     try:
         yield
     except PermissionError:
@@ -199,4 +247,4 @@ def _blaming(name: str) -> Iterator[None]:
                 f"{name} has a topic with no stored layout, such as an action's feedback, which "
                 "only MCAP may have. `ros2 bag convert` can change its storage to mcap"
             ) from None
-        raise InputError(f"{name} is cut short or damaged ({error}). {REPAIR}") from None
+        raise InputError(f"{name} is cut short or damaged ({error}). {repair}") from None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from edge_pred.core.errors import InputError
 from edge_pred.offline.data import citr, jrdb, navwareset
-from edge_pred.offline.data.bag_files import METADATA_FILE, is_bag
+from edge_pred.offline.data.bag_files import METADATA_FILE, is_backup, is_bag
 from edge_pred.offline.data.formats import read_text_file
 from edge_pred.offline.data.reading import BAG_FIELDS, Reading
 from edge_pred.offline.data.recording import Recording
@@ -51,6 +51,7 @@ def track_files(path: Path) -> list[Path]:
     # Sub-folders usually are the splits, and must not be mixed unasked. Only the data sets that
     # give each recording a folder are searched deeper.
     entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
+    entries = [entry for entry in entries if not is_backup(entry)]
     files = [entry for entry in entries if entry.is_file() and entry.suffix.lower() in suffixes]
     files += [entry for entry in entries if is_bag(entry) and entry.name != METADATA_FILE]
     files = [file for file in files if not citr.is_cart_file(file)] or [
@@ -85,8 +86,6 @@ def _read(path: Path, reading: Reading) -> list[Recording]:
     elif path.is_dir():
         inside = [one for file in track_files(path) for one in _read(file, reading)]
         return navwareset.joined_by_scene(inside)
-    elif path.suffix.lower() == ".bag":
-        raise InputError(f"{path} is a ROS 1 bag. `rosbags-convert` makes a ROS 2 bag of it.")
     else:
         recordings = read_text_file(path, reading)
     for recording in recordings:

@@ -6,9 +6,18 @@ from pathlib import Path
 
 from edge_pred.core.errors import InputError
 from edge_pred.offline.data.columns import parse_mapping
+from edge_pred.ros.intake.roles import parse_fields
 from edge_pred.ros.intake.selection import PEOPLE_LABELS
 
-BAG_FIELDS = ("topic", "tf_topic", "odometry_topic", "min_score", "labels", "trust_stamps")
+BAG_FIELDS = (
+    "topic",
+    "tf_topic",
+    "odometry_topic",
+    "min_score",
+    "labels",
+    "trust_stamps",
+    "fields",
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,7 @@ class Reading:
     labels: tuple[str, ...] = PEOPLE_LABELS  # the classes that are people, in a table or a bag
     # The rest is for bags. None takes the only topic of the right type, or the odometry frame.
     topic: str | None = None
+    fields: tuple[str, ...] = ()  # where the tracker's messages keep what, as in "id=track_id"
     tf_topic: str | None = None
     odometry_topic: str | None = None
     frame: str | None = None
@@ -36,6 +46,7 @@ class Reading:
         pairs = {parse_mapping(pair) for pair in self.columns}
         if len({theirs for _, theirs in pairs}) < len(pairs):
             raise InputError(f"--column gives one column two meanings: {', '.join(self.columns)}")
+        parse_fields(self.fields, "--field")
         if not 0 <= self.min_score <= 1:
             raise InputError(f"--min-score must be from 0 to 1, not {self.min_score}")
 

@@ -20,7 +20,7 @@ MAX_FILE_BYTES = 500_000_000
 # Empty cells past the header's. After a wider row, pandas makes all the rest as wide.
 MAX_SPARE_CELLS = 100
 KNOWN_FORMATS = (
-    "The known ones are a table of time, id, x and y, a ROS 2 bag, KITTI tracking text, JRDB's "
+    "The known ones are a table of time, id, x and y, a ROS bag, KITTI tracking text, JRDB's "
     "labels, JRDB-Traj, ETH/UCY, Stanford Drone, CITR, PeTrack, THÖR-MAGNI, TrajNet++, SiT and "
     "NavWareSet: see docs/data.md."
 )

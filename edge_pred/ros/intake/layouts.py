@@ -35,6 +35,16 @@ _ZED = {
     "Keypoint2Df": "float32[2] kp",
     "Keypoint3D": "float32[3] kp",
 }
+_OBSTACLE = (
+    "unique_identifier_msgs/UUID uuid, float32 score, geometry_msgs/Point position, "
+    "{}geometry_msgs/Vector3 velocity, geometry_msgs/Vector3 size{}"
+)
+_COVARIANCES = ", float64[9] position_covariance, float64[9] velocity_covariance"
+_TRACKED_PERSON = (
+    "uint64 track_id, bool is_occluded, bool is_matched, uint64 detection_id, "
+    "{}builtin_interfaces/Duration age, geometry_msgs/PoseWithCovariance pose, "
+    "geometry_msgs/TwistWithCovariance twist"
+)
 _PACKAGES = {
     "vision_msgs": {
         "Detection3DArray": f"{_HEADER}, Detection3D[] detections",
@@ -65,10 +75,38 @@ _PACKAGES = {
         "uint8 orientation_availability, bool is_stationary",
         "Shape": "uint8 type, geometry_msgs/Polygon footprint, geometry_msgs/Vector3 dimensions",
     },
+    "nav2_dynamic_msgs": {
+        "ObstacleArray": f"{_HEADER}, Obstacle[] obstacles",
+        "Obstacle": _OBSTACLE.format("", _COVARIANCES),
+    },
+    "spencer_tracking_msgs": {
+        "TrackedPersons": f"{_HEADER}, TrackedPerson[] tracks",
+        "TrackedPerson": _TRACKED_PERSON.format(""),
+    },
 }
+
+
+def _as_file(fields: str) -> str:
+    return fields.replace(", ", "\n") + "\n"
+
+
 # By full type name, as the text of a .msg file.
 LAYOUTS = {
-    f"{package}/msg/{name}": fields.replace(", ", "\n") + "\n"
+    f"{package}/msg/{name}": _as_file(fields)
     for package, messages in _PACKAGES.items()
     for name, fields in messages.items()
+}
+# By a tracker's type: what its other published versions have instead. Their lengths differ.
+OTHER_VERSIONS = {
+    "nav2_dynamic_msgs/msg/ObstacleArray": [
+        {"nav2_dynamic_msgs/msg/Obstacle": _as_file(_OBSTACLE.format(*more))}
+        for more in [("", ""), ("geometry_msgs/Quaternion orientation, ", _COVARIANCES)]
+    ],
+    "spencer_tracking_msgs/msg/TrackedPersons": [
+        {
+            "spencer_tracking_msgs/msg/TrackedPerson": _as_file(
+                _TRACKED_PERSON.format("uint64[] detection_ids, ")
+            )
+        }
+    ],
 }

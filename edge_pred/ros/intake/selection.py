@@ -37,6 +37,7 @@ class Selection:
         self._min_score, self.dropped = min_score, Counter[str]()
         self._scored: set[str] = set()
         self._no_ids = set(NO_ID)
+        self._has_own_ids = False
         self.has_seen_people = False
         self.other_labels = Counter[str]()  # how many detections of each were left out
         self.detections = 0
@@ -57,9 +58,13 @@ class Selection:
         # Some detectors put the class, or a constant, in the id.
         if len(self._no_ids) < MAX_FALSE_IDS:
             self._no_ids |= _repeated_ids(kept)
+        # Where classes are numbers, a real id can equal its class. Other ids show that it is real.
+        self._has_own_ids = self._has_own_ids or any(
+            one.id != one.label and one.id not in self._no_ids for one in kept
+        )
         named = set(self._no_ids)
         for row, one in enumerate(kept):
-            if one.id and (one.id in named or one.id == one.label):
+            if one.id and (one.id in named or (one.id == one.label and not self._has_own_ids)):
                 kept[row] = one._replace(id="")
             named.add(one.id)
         return kept, unusable

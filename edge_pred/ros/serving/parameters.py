@@ -13,6 +13,7 @@ from edge_pred.planning.cost_grid import GridSettings
 from edge_pred.ros.intake.adapters import frame_name
 from edge_pred.ros.intake.frames import is_odometry
 from edge_pred.ros.intake.placement import ROBOT_FRAME
+from edge_pred.ros.intake.roles import parse_fields
 from edge_pred.ros.intake.selection import PEOPLE_LABELS
 from edge_pred.unseen.view import FULL_TURN_RAD, MAX_RANGE_M, View
 from edge_pred.venues.venues import DEFAULT_FRAME
@@ -27,6 +28,7 @@ class Parameters:
     """config/predictor.yaml says what each one means."""
 
     tracker_topic: str = ""
+    fields: str = ""
     labels: Annotated[tuple[str, ...], Field(strict=False)] = PEOPLE_LABELS
     min_score: Annotated[float, between(0, 1)] = 0.0
     fixed_frame: str = "odom"
@@ -75,6 +77,7 @@ class Parameters:
                 f"site_frame is {site_frame!r}, which {cause}. Name the localiser's frame. With no "
                 "localiser, leave site_frame and memory at their defaults: the node still learns"
             )
+        parse_fields([self.fields], "fields")
         if not any(self.labels):
             raise InputError('labels must not be empty; ["*"] takes every detection')
         if self.grid_size_m / self.grid_resolution_m > MAX_GRID_SIDE_CELLS:
@@ -120,6 +123,8 @@ class Parameters:
         if isinstance(labels, str | int | float):
             labels = str(labels).split(",")
         given = given | {"labels": tuple(str(label).strip("[]'\" ") for label in labels or ())}
+        if isinstance(given.get("fields"), list | tuple):
+            given["fields"] = " ".join(map(str, given["fields"]))
         if given.get("model") == "":
             del given["model"]
         return cls(**given)

@@ -3,6 +3,8 @@
   ros__parameters:
     # Empty takes the only topic of a tracker's type in the node's namespace.
     tracker_topic: ""
+    # Where a message type of your own keeps what, as in "items=tracks id=track_id position=pose".
+    fields: ""
     # The labels that mean a person, in any letter case. Add your detector's class number if it
     # publishes numbers. "*" takes everything. Detections with no label at all are people.
     # Add a word such as bed or cart, and those are forecast too, and avoided as their boxes.

@@ -11,7 +11,6 @@ from typing import Any
 
 from edge_pred import InputError
 from edge_pred.ros.intake import cdr
-from edge_pred.ros.intake.adapters import picks_for
 
 MSG_NAMES = {"double": "float64", "float": "float32", "boolean": "bool", "octet": "byte"}
 
@@ -27,7 +26,7 @@ def message_class(type_name: str) -> Any:
 
 
 def decoder(type_name: str) -> Callable[[bytes], Any]:
-    return cdr.decoder(type_name, layout, picks_for(type_name))
+    return cdr.decoder(type_name, layout)
 
 
 def layout(type_name: str) -> Iterator[tuple[str, str, int]]:

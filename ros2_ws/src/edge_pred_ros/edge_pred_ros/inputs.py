@@ -9,11 +9,14 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from edge_pred import InputError
-from edge_pred.ros.intake.adapters import ADAPTERS, adapt
+from edge_pred.ros.intake.advice import PARAMETERS
+from edge_pred.ros.intake.reader import Plan, Reader
+from edge_pred.ros.intake.roles import parse_fields
 from edge_pred.ros.intake.topics import ODOMETRY_TYPE, TF_TYPE, nearest_topic, tracker_topic
+from edge_pred.ros.intake.trackers import TRACKERS
 from edge_pred.ros.serving.grid_message import GRID_TYPE
 from edge_pred.ros.serving.service import Service
-from edge_pred_ros.decoding import decoder, message_class
+from edge_pred_ros.decoding import decoder, layout, message_class
 
 # A best-effort subscriber hears reliable publishers too; the reverse hears nothing.
 TRACKS_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -77,6 +80,7 @@ class Inputs:
         self._tracker_subscriptions: list[Any] = []
         self._tf_subscriptions: list[Any] = []
         self._asked = self._resolved("tracker_topic")
+        self._fields = parse_fields([service.parameters.fields], PARAMETERS.fields)
         self._odometry_topic = self._resolved("odometry_topic")
         if self._odometry_topic:
             take = partial(service.frames.add_odometry, robot_frame=service.intake.robot_frame)
@@ -94,7 +98,7 @@ class Inputs:
         types = {
             topic: publishers[0].topic_type
             for topic, kinds in node.get_topic_names_and_types()
-            if topic == self._asked or {TF_TYPE, ODOMETRY_TYPE, *ADAPTERS} & set(kinds)
+            if self._asked in ("", topic) or {TF_TYPE, ODOMETRY_TYPE, *TRACKERS} & set(kinds)
             if (publishers := node.get_publishers_info_by_topic(topic))
         }
         try:
@@ -138,17 +142,21 @@ class Inputs:
                 if topic.startswith(inside) and not topic.startswith(inside + DEMO_NAMESPACE)
             }
         # The choice is for good: no other source may stand in for a tracker that has died.
-        self._asked = topic = tracker_topic(types, self._asked, "the parameter tracker_topic")
-        if (topic, types[topic]) != (self.topic, self.type_name):
+        if types.get(self.topic) != self.type_name:
+            topic = tracker_topic(types, self._asked, self._fields, lambda _: layout, PARAMETERS)
+            self._asked = topic
             self._replace(self._tracker_subscriptions)
             self.topic = self.type_name = ""
-            take = partial(self._take_detections, types[topic])
-            self._tracker_subscriptions += [self._subscribe(types[topic], topic, take, TRACKS_QOS)]
+            plan = Plan(topic, types[topic], layout, self._fields, PARAMETERS)
+            take = partial(self._take_detections, Reader(plan))
+            self._tracker_subscriptions += [self._listen(types[topic], topic, take, TRACKS_QOS)]
             self.topic, self.type_name = topic, types[topic]
-            self._node.get_logger().info(f"Listening to {topic} ({self.type_name}).")
+            timing = "" if plan.has_stamps else " It has no stamps, so times of arrival are used."
+            self._node.get_logger().info(f"Listening to {topic} ({self.type_name}).{timing}")
 
-    def _take_detections(self, type_name: str, message: Any) -> None:
-        self._service.add_detections(adapt(type_name, message), self._now_s())
+    def _take_detections(self, read: Reader, data: bytes) -> None:
+        now_s = self._now_s()
+        self._service.add_detections(read(data, now_s), now_s)
 
     def _find_tf(self, types: dict[str, str]) -> None:
         found = {topic.removesuffix("_static") for topic, kind in types.items() if kind == TF_TYPE}
@@ -187,12 +195,24 @@ class Inputs:
     def _subscribe(
         self, type_name: str, topic: str, take: Callable[[Any], int | None], qos: QoSProfile
     ) -> Any:
+        """To TF or odometry."""
+        decode = decoder(type_name)
+        return self._listen(type_name, topic, lambda data: take(decode(data)), qos, self._poses)
+
+    def _listen(
+        self,
+        type_name: str,
+        topic: str,
+        take: Callable[[bytes], int | None],
+        qos: QoSProfile,
+        group: Any = None,
+    ) -> Any:
         """`take` may return a count of bad transforms."""
-        decode, service = decoder(type_name), self._service
+        service = self._service
 
         def receive(data: bytes) -> None:
             try:
-                service.intake.dropped["bad_transform"] += take(decode(data)) or 0
+                service.intake.dropped["bad_transform"] += take(data) or 0
             except Exception as error:  # No message may end the node.
                 service.intake.dropped["bad_message"] += 1
                 service.fault(f"a message on {topic} is unusable: {error!r}", self._now_s())
@@ -201,7 +221,6 @@ class Inputs:
             source.delivered.append(data)
             self._wake()
 
-        group = None if type_name in ADAPTERS else self._poses
         subscription = self._node.create_subscription(
             message_class(type_name), topic, deliver, qos, callback_group=group, raw=True
         )

@@ -6,6 +6,7 @@ Run it with the Python of a virtual environment that has edge-pred, as `make tes
 import hashlib
 import os
 import re
+import runpy
 import subprocess
 import sys
 import sysconfig
@@ -32,6 +33,8 @@ MESSAGES = {name: text for name, text in LAYOUTS.items() if name.startswith(PACK
     f"{PREDICTED}Path": "geometry_msgs/Pose[] path\nbuiltin_interfaces/Duration time_step\n"
     "float32 confidence\n",
 }
+MADE_UP = runpy.run_path(Path(__file__).parents[1] / "made_up_layouts.py")
+MESSAGES |= MADE_UP["as_files"](MADE_UP["ACME"])
 CMAKE = """cmake_minimum_required(VERSION 3.12)
 project({name})
 find_package(ament_cmake REQUIRED)

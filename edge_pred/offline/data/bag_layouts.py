@@ -49,10 +49,17 @@ def _parsed(texts: Mapping[str, str], is_idl: bool = False) -> dict[str, Any]:
                 for part in filter(str.strip, re.split(r"={80}\nIDL: .*\n", text)):
                     types |= get_types_from_idl(part)
             else:
-                types |= get_types_from_msg(text, kind)
+                types |= get_types_from_msg(_fields_only(text), kind)
         except Exception:  # The parser's message is the whole text.
             raise InputError(f"the definition of {kind} cannot be parsed") from None
     return types
+
+
+def _fields_only(text: str) -> str:
+    """The parser refuses some of what ROS 1 allows, such as constants in small letters."""
+    lines = (line.partition("#")[0].split() for line in text.splitlines())
+    fields = (words for words in lines if not re.match(r"\w+ ?=", " ".join(words[1:])))
+    return "".join(" ".join(words[:2]) + "\n" for words in fields if words)
 
 
 def _installed(kind: str) -> Path | None:

@@ -14,15 +14,17 @@ from edge_pred.ros.intake.roles import ITEMS, ROLES
 LISTED_FIELDS = 60
 # Messages that are listed as one value.
 WHOLE = re.compile(r"(geometry|builtin|std|sensor|unique_identifier|uuid)_\w+/")
-# How trackers tend to end the path of each role.
+# How trackers tend to end the path of each role, the likeliest first.
 USUAL_NAMES = {
-    "id": r"(?<!class_)(?<!label_)(?<!frame_)(?<!type_)(?<![a-z])(uu|u)?ids?|^name",
-    "position": r"pos(e|ition)?s?|cent(er|re|roid)|point|location|xyz?|pose_with_covariance",
-    "label": r"label|class|class_name|class_id|classification|category|type|kind",
-    "score": r"score|confidence|probability|reliability",
-    "velocity": r"vel|velocity|velocities|twist|twist_with_covariance",
-    "size": r"size|dimensions|extent",
+    "id": (r"(track|tracking|instance)_?ids?", r"(?<!\w)ids?", "(object|person)_?ids?|uuids?|^name"),
+    "position": ("positions?|poses?|pos|pose_with_covariance", "cent(er|re|roid)|point|location|xyz?"),
+    "label": ("labels?|class_name", "class|class_id|classification|category|kind|type"),
+    "score": ("scores?|confidence|probability|reliability",),
+    "velocity": ("vel|velocity|velocities|twist|twist_with_covariance",),
+    "size": ("size|dimensions|extent",),
 }
+# Or how they name the first of two numbers.
+USUAL_X = {"position": r"(.*\.)?(p|c|pos|position|center|centre)?_?x", "velocity": r"(.*\.)?(v|vel|velocity)_?x"}
 
 
 class Wording(NamedTuple):
@@ -55,16 +57,17 @@ def advice(message: Field, fields: Mapping[str, str], role: str, wording: Wordin
         text += f" Each of {items} has {_listed(inside)}."
     if able := [path for path, one in inside.items() if role in ROLES and _can_be(role, one)]:
         text += f" For {role}, these would do: {', '.join(able)}."
-    guess = _guess(lists[items])
-    return f"{text} Try {wording.spelled({ITEMS: items} | guess | _position(guess))}"
+    places = [path for path, one in inside.items() if _can_be("position", one)]
+    guess = {ITEMS: items} | _guess(lists[items])
+    guess.setdefault("position", places[0] if places else "PATH")
+    return f"{text} Try {wording.spelled(guess)}"
 
 
 def may_be_tracks(message: Field) -> bool:
-    return any("position" in _guess(item) for item in _lists(message).values())
-
-
-def _position(guess: Mapping[str, str]) -> dict[str, str]:
-    return {"position": guess.get("position", "PATH")}
+    return any(
+        "position" in _guess(item) or any(_can_be("position", one) for _, one in _values(item))
+        for item in _lists(message).values()
+    )
 
 
 def _values(field: Field, prefix: str = "", into_lists: bool = True) -> Iterator[tuple[str, Field]]:
@@ -93,12 +96,21 @@ def _likeliest(lists: Mapping[str, Field]) -> str:
 
 def _guess(item: Field) -> dict[str, str]:
     values, guess = dict(_values(item)), {}
-    for role, names in USUAL_NAMES.items():
-        able = [path for path, one in values.items() if _can_be(role, one)]
-        if named := [path for path in able if re.search(f"({names})$", path, re.IGNORECASE)]:
-            guess[role] = min(named, key=lambda path: path.count("."))
-    if "position" not in guess and _can_be("position", item):
-        guess["position"] = "."
+    *_, message = item.ancestry()
+    beside = {name: one.entry("") for name, one in message.children().items() if one.length}
+    for role, endings in USUAL_NAMES.items():
+        able = [path for path, one in (beside | values).items() if _can_be(role, one)]
+        able.sort(key=lambda path: (path not in values, path.count(".")))
+        named = [path for one in endings for path in able if re.search(f"({one})$", path.lower())]
+        named += [
+            ",".join(filter(values.__contains__, (path[:-1] + axis for axis in "xyz")))
+            for path, one in values.items()
+            if re.fullmatch(USUAL_X.get(role, ""), path)
+            and one.holds("float")
+            and f"{path[:-1]}y" in values
+        ]
+        if named:
+            guess[role] = named[0]
     return guess
 
 

@@ -101,7 +101,9 @@ class Plan:
         self._role = role
         for paths in self._fields.get(role, "").split("|"):
             with suppress(NoFieldError):
-                return [self._found(path.strip()) for path in paths.split(",")] if paths else []
+                found = [self._found(path.strip()) for path in paths.split(",")] if paths else []
+                # A list at the top has an entry for each item.
+                return [one.entry("") if one.length and not one.per_item else one for one in found]
         raise NoFieldError("names no field")
 
     def _found(self, path: str) -> Field:

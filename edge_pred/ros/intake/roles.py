@@ -21,7 +21,7 @@ TO_POSITION = ("pose", "position", "point", "center", "transform", "translation"
 TO_VELOCITY = ("twist", "linear", "vector", "velocity")
 TO_SIZE = ("size", "dimensions")
 TO_ROTATION = ("pose", "center", "orientation", "transform", "rotation", "quaternion")
-AXES = (("x", "y", "z"), ("length", "width", "height"))
+XYZ, SIDES = ("x", "y", "z"), ("length", "width", "height")
 
 
 def _only(fields: Sequence[Field], *ways_in: str) -> Field:
@@ -75,15 +75,15 @@ def _plain(wanted: str, default: str, *kinds: str) -> Callable[[Sequence[Field]]
     return expression
 
 
-def _vector(wanted: str, default: str, *ways_in: str) -> Callable[[Sequence[Field]], str]:
+def _vector(wanted: str, default: str, ways_in: Sequence[str], *spellings: Sequence[str]) -> Callable[[Sequence[Field]], str]:
     """Its expression is three values, with no brackets round them."""
 
     def expression(fields: Sequence[Field]) -> str:
         field, parts = fields[0], [_only([one]) for one in fields]
         if len(fields) == 1:
             field = _only(fields, *ways_in)
-            inside = {} if "w" in field.children() else field.children()
-            axes = next((names for names in AXES if {*names[:2]} <= {*inside}), ())
+            inside = {} if {*field.children()} == {*"xyzw"} else field.children()
+            axes = next((names for names in spellings if {*names[:2]} <= {*inside}), ())
             parts = [inside[name] for name in axes if name in inside]
             if field.kind in ("float32", "float64") and field.length == SEQUENCE:
                 return f"*three({field.read()}, {default})"
@@ -124,11 +124,11 @@ def _frame(fields: Sequence[Field]) -> str:
 ROLES: dict[str, Callable[[Sequence[Field]], str]] = {
     "id": _id,
     # The origin is what trackers give for no position, and is dropped as that.
-    "position": _vector("a Point, a Vector3, a Pose", "0.0", *TO_POSITION),
+    "position": _vector("a Point, a Vector3, a Pose", "0.0", TO_POSITION, XYZ),
     "label": _label,
     "score": _plain("a number", "0.0", *NUMBERS),
-    "velocity": _vector("a Vector3, a Twist", "nan", *TO_VELOCITY),
-    "size": _vector("a Vector3", "nan", *TO_SIZE),
+    "velocity": _vector("a Vector3, a Twist", "nan", TO_VELOCITY, XYZ),
+    "size": _vector("a Vector3", "nan", TO_SIZE, SIDES, XYZ),
     "orientation": _orientation,
     "seen": _plain("a bool", "True", "bool"),
     "hidden": _plain("a bool", "False", "bool"),
@@ -142,13 +142,14 @@ ITEMS, IN_FRAME = "items", "in_frame"
 def parse_fields(texts: Iterable[str], option: str) -> dict[str, str]:
     """Paths by role. One text may hold several `ROLE=PATH`, between spaces or commas."""
     fields: dict[str, str] = {}
+    roles = (ITEMS, *ROLES, IN_FRAME)
     for text in texts:
         if (text := text.strip()).startswith("[") and text.endswith("]"):
             text = text[1:-1]  # A launch argument gives a list as text.
         tidy = re.sub(r"\s*=\s*(?!\s*\w+\s*=)", "=", re.sub("['\"]", "", text)).strip(" ,\n")
         for pair in filter(None, re.split(r"[\s,]+(?=\w+=)", tidy)):
             role, equals, path = pair.partition("=")
-            if not equals or role not in (roles := (ITEMS, *ROLES, IN_FRAME)):
+            if not equals or role not in roles:
                 raise InputError(
                     f"{option} takes ROLE=PATH, as in id=track_id, and not {pair!r}. "
                     f"The roles are {', '.join(roles)}"

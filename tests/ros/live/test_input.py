@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from edge_pred_msgs.msg import Forecast
 
-from tests import messages
+from tests import made_up, messages
 from tests.messages import CAMERA, PEOPLE, TRACKERS, VISION, robot_pose, tracks
 from tests.ros.harness import BEST_EFFORT, RELIABLE, paths_of
 
@@ -15,7 +15,7 @@ def turning(robot, kind=VISION, poses="tf"):
     """What publishes one pose of a robot that turns at 1 rad/s, and one detection 150 ms late."""
     robot.publish(poses.replace("odom", "tf") + "_static", messages.camera_tf())
     write = messages.robot_odometry if poses == "odom" else messages.robot_tf
-
+    written = made_up.tracks if kind in made_up.FIELDS else tracks
     posed_s = time.time()
 
     def step():
@@ -26,7 +26,7 @@ def turning(robot, kind=VISION, poses="tf"):
             robot.publish(poses, write(posed_s, robot_pose(posed_s % 1e4)))
             posed_s += 0.04
         seen = messages.in_camera(STANDING_M, robot_pose(now_s % 1e4 - 0.15))
-        robot.publish("tracks", tracks(kind, now_s - 0.15, CAMERA, {1: seen}))
+        robot.publish("tracks", written(kind, now_s - 0.15, CAMERA, {1: seen}))
 
     return step
 
@@ -50,6 +50,18 @@ def test_each_trackers_type_is_found_from_its_topic_whatever_its_reliability(rob
         robot.withdraw("tracks")
         robot.forecast(lambda one: "nothing is published" in one.reason and not one.ids)
     assert "dropped_bad_message" not in robot.diagnostics
+
+
+def test_a_type_of_the_users_own_is_explained_and_the_suggested_fields_work(robot):
+    first, step = robot.start(model="constant-velocity"), turning(robot, made_up.NESTED)
+    refused = robot.forecast(lambda one: "Try fields:=" in one.reason, step)
+    assert refused.status == Forecast.NO_INPUT and "object.label (string)" in refused.reason
+    first.terminate()
+    fields = refused.reason.partition("Try fields:=")[2].strip('"')
+    robot.start(model="constant-velocity", fields=fields)
+    forecast = robot.forecast(is_ok, step)
+    assert_stands_still(forecast)
+    assert forecast.ids == ["1"]
 
 
 def test_odometry_serves_for_the_pose_and_bad_messages_end_nothing(robot):

@@ -165,7 +165,9 @@ def test_lists_that_are_too_long_or_out_of_step_are_errors():
 def test_what_is_suggested_for_separate_numbers_and_for_lists_side_by_side():
     numbers = [(f"float32 {name}", 0.0) for name in ("pos_x", "pos_y", "pos_z", "vx", "vy")]
     own = Own(("int32 detection_id", 1), ("int32 id", 1), ("int32 track_id", 1), *numbers)
-    with pytest.raises(InputError, match=r"id=track_id \S+ position=pos_x,pos_y,pos_z \S+ velocity=vx,vy$"):
+    with pytest.raises(
+        InputError, match=r"id=track_id \S+ position=pos_x,pos_y,pos_z \S+ velocity=vx,vy$"
+    ):
         Plan("/t", TOP, own.layout, {})
     made_up.register()
     with pytest.raises(InputError, match=r"items=poses \S+ id=uuids .* velocity=velocities$"):
@@ -176,7 +178,10 @@ def test_what_is_suggested_for_separate_numbers_and_for_lists_side_by_side():
     ("form", "text"),
     [
         ("MSG", "uint8 person=1 # a = b\r\nstring s = #\r\n\tfloat64[2]  at\r\nbyte b 7\r\nbool c"),
-        ("IDL", "module own { module msg { struct Top { double at[2]; octet b; boolean c; }; }; };"),
+        (
+            "IDL",
+            "module own { module msg { struct Top { double at[2]; octet b; boolean c; }; }; };",
+        ),
     ],
 )
 def test_definitions_as_recorders_store_them(form, text):

@@ -30,7 +30,7 @@ def layouts_of(kind: str, stored: MessageDefinition) -> list[Layout]:
     """Those that the messages may have, the likeliest first."""
     if stored.format != MessageDefinitionFormat.NONE and stored.data.strip():
         return [_layout(stored_types(kind, stored))]
-    published = [_layout(_parsed(texts)) for texts in ({}, *OTHER_VERSIONS.get(kind, ()))]
+    published = [_layout({}), *(_layout(_parsed(one)) for one in OTHER_VERSIONS.get(kind, ()))]
     installed = [_layout({}, is_installed=True)] if _installed(kind) else []
     return installed + published if kind in known_types().fielddefs else installed or published
 

@@ -16,15 +16,25 @@ LISTED_FIELDS = 60
 WHOLE = re.compile(r"(geometry|builtin|std|sensor|unique_identifier|uuid)_\w+/")
 # How trackers tend to end the path of each role, the likeliest first.
 USUAL_NAMES = {
-    "id": (r"(track|tracking|instance)_?ids?", r"(?<!\w)ids?", "(object|person)_?ids?|uuids?|^name"),
-    "position": ("positions?|poses?|pos|pose_with_covariance", "cent(er|re|roid)|point|location|xyz?"),
+    "id": (
+        r"(track|tracking|instance)_?ids?",
+        r"(?<!\w)ids?",
+        "(object|person)_?ids?|uuids?|^name",
+    ),
+    "position": (
+        "positions?|poses?|pos|pose_with_covariance",
+        "cent(er|re|roid)|point|location|xyz?",
+    ),
     "label": ("labels?|class_name", "class|class_id|classification|category|kind|type"),
     "score": ("scores?|confidence|probability|reliability",),
     "velocity": ("vel|velocity|velocities|twist|twist_with_covariance",),
     "size": ("size|dimensions|extent",),
 }
 # Or how they name the first of two numbers.
-USUAL_X = {"position": r"(.*\.)?(p|c|pos|position|center|centre)?_?x", "velocity": r"(.*\.)?(v|vel|velocity)_?x"}
+USUAL_X = {
+    "position": r"(.*\.)?(p|c|pos|position|center|centre)?_?x",
+    "velocity": r"(.*\.)?(v|vel|velocity)_?x",
+}
 
 
 class Wording(NamedTuple):

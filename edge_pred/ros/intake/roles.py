@@ -75,7 +75,9 @@ def _plain(wanted: str, default: str, *kinds: str) -> Callable[[Sequence[Field]]
     return expression
 
 
-def _vector(wanted: str, default: str, ways_in: Sequence[str], *spellings: Sequence[str]) -> Callable[[Sequence[Field]], str]:
+def _vector(
+    wanted: str, default: str, ways_in: Sequence[str], *spellings: Sequence[str]
+) -> Callable[[Sequence[Field]], str]:
     """Its expression is three values, with no brackets round them."""
 
     def expression(fields: Sequence[Field]) -> str:

@@ -46,6 +46,9 @@ SET_OFF_M_S = 1.0
 # A cell near the person. Until it has been read, `least` is the cost of just getting to it.
 NEAR = record_type(least=np.int32, row=np.int32, code=np.int64, costs=(np.int32, SLOTS))
 Nears = Annotated[np.ndarray, Layout(NEAR, 1)]
+# What a piece that was taken does to the costs of its way, whose routes begin at `first_route`.
+RAISE = record_type(factor=np.float32, step=np.float32, first_route=np.uint8)
+Raises = Annotated[np.ndarray, Layout(RAISE, 1)]
 
 
 class Search(NamedTuple):
@@ -55,12 +58,13 @@ class Search(NamedTuple):
     places: Indices1
     found: Pieces  # best first
     traffic: Floats1  # by way
+    raises: Raises  # one for each that is found
 
 
 @inner
 def new_search(count: int) -> Search:
-    nears, traffic = np.empty(9, NEAR), np.empty(STAYS + 1)
-    return Search(nears, np.empty(count, np.int64), unset_pieces(count), traffic)
+    nears, traffic, raises = np.empty(9, NEAR), np.empty(STAYS + 1), np.empty(count, RAISE)
+    return Search(nears, np.empty(count, np.int64), unset_pieces(count), traffic, raises)
 
 
 @leaf
@@ -82,7 +86,7 @@ def recall(
     """
     nears, places, traversals = search.nears, search.places, search.found.traversals
     _begin(nears, point)
-    count, traffic = 0, search.traffic
+    count, traffic, raises = 0, search.traffic, search.raises
     for way in range(len(traffic)):
         traffic[way] = 0.0
     while count < len(places):
@@ -98,17 +102,21 @@ def recall(
                 if is_varied and not count:
                     _add_traffic(near, cells[near.row], traffic)
                 for row in range(count * is_varied):
-                    _raise_alike(near, cells, places[row], traffic)
+                    _raise_alike(near, cells[near.row], raises[row])
             continue
         cell, slot = cells[near.row], _cheapest_slot(near)
         places[count], traversals[count] = near.row * SLOTS + slot, cell.traversal[slot]
         # Its traversal may have a better piece in another cell.
         best = _first_of_traversal(traversals, count)
-        if is_varied and best == count:
+        is_new = best == count
+        count += is_new
+        if count == len(places):
+            break
+        if is_varied and is_new:
+            _set_raise(raises[best], cell.route[slot] // STARTS, traffic)
             for other in range(9):
                 if nears[other].row != NO_ROW:
-                    _raise_alike(nears[other], cells, places[count], traffic)
-        count += best == count
+                    _raise_alike(nears[other], cells[nears[other].row], raises[best])
         taken, apart = int(traversals[best]), TRAVERSAL_KEYFRAMES - 1
         _strike(near, cell, taken - apart, taken + apart)
     # All at once, so that the waits for cold memory overlap.
@@ -180,15 +188,18 @@ def _add_traffic(near: Record, cell: Record, traffic: Floats1) -> None:
 
 
 @leaf
-def _raise_alike(near: Record, cells: Cells, place: int, traffic: Floats1) -> None:
-    """Make dearer the cell's pieces that led the same way as the one at `place`."""
-    cell, way = cells[near.row], cells[place // SLOTS].route[place % SLOTS] // STARTS
+def _set_raise(found: Record, way: int, traffic: Floats1) -> None:
     others = -traffic[way]
     for one in range(len(traffic)):
         others += traffic[one]
-    factor = np.float32(1 + REPEAT_PART + REPEAT_PART_BY_ODDS * others / (traffic[way] + 1))
-    step = np.float32(REPEATED_STAY_COST * UNIT if way == STAYS else 0)
-    first, least = np.uint8(way * STARTS), np.int32(OUT_OF_REACH)
+    found.factor = 1 + REPEAT_PART + REPEAT_PART_BY_ODDS * others / (traffic[way] + 1)
+    found.step, found.first_route = REPEATED_STAY_COST * UNIT if way == STAYS else 0, way * STARTS
+
+
+@leaf
+def _raise_alike(near: Record, cell: Record, by: Record) -> None:
+    """Make dearer the cell's pieces that led the same way as one that was taken."""
+    factor, step, first, least = by.factor, by.step, by.first_route, np.int32(OUT_OF_REACH)
     for slot in range(SLOTS):
         cost = near.costs[slot]
         raised = np.int32(min(np.float32(cost) * factor + step, np.float32(OUT_OF_REACH)))

@@ -31,7 +31,7 @@ from edge_pred.memory.writer import FOLLOWED
 from edge_pred.tracking.courses import COURSE, UNKNOWN_M_S, Courses
 from edge_pred.tracking.people import People
 
-# A loaded file starts at a doubt of 0.95. Beyond this, the people here have contradicted it.
+# Beyond this doubt, the people here have contradicted a loaded file.
 REFUTED_FROM_DOUBT = 0.98
 # Two quick samples make no history yet, but can refute a guess by this many of their errors.
 REFUTING_SIGMAS = 2.0

@@ -40,8 +40,9 @@ from edge_pred.memory.pieces import (
 from edge_pred.memory.reserve import Displaced, Reserve
 from edge_pred.memory.traffic import NO_TILES, Tiles, Traffic, regridded
 
-# The chance that loaded pieces are not of this site, until it is known.
-FIRST_DOUBT = 0.95
+# The chance that loaded pieces are not of this site, until it is known. From here a right file
+# gives nine tenths of its gain at once, and another site's costs about 2% until it is refuted.
+FIRST_DOUBT = 0.3
 # Renumbers a part's tracks, far beyond any that its next tracker will reach.
 RENUMBERED = np.uint32(2**24 * TRACK_SPACING % 2**32)
 CODES_WITHIN_TWO = np.add.outer(np.arange(-2, 3) * COLUMN_STRIDE, np.arange(-2, 3)).ravel()

@@ -155,16 +155,22 @@ def _store(cell: Record, slot: int, now: int, pieces: Pieces, piece: int) -> Non
     cell.x_m_s[slot], cell.y_m_s[slot] = velocity_m_s.real, velocity_m_s.imag
     cell.born[slot] = now - pieces.age_keyframes[piece]
     cell.traversal[slot], cell.state[slot] = pieces.traversals[piece], HELD
-    missing, last = 0, BEFORE
+    missing = 0
     for sample in range(SAMPLES):
         cell.offsets_m[slot, sample] = offset_m = pieces.offsets_m[piece, sample]
-        if sample > BEFORE and math.isnan(offset_m.real):
-            missing += 1
-        elif sample > BEFORE:
-            last = sample
+        missing += sample > BEFORE and math.isnan(offset_m.real)
     cell.missing[slot] = missing
+    cell.route[slot] = route_of(inside_m, velocity_m_s, pieces.offsets_m[piece])
+
+
+@leaf
+def route_of(inside_m: complex, velocity_m_s: complex, offsets_m: np.ndarray) -> int:
+    """Of a piece that is anchored this far from its cell's centre."""
+    last = SAMPLES - 1
+    while last > BEFORE and math.isnan(offsets_m[last].real):
+        last -= 1
     start = 4 * _quadrant(inside_m) + _quadrant(velocity_m_s)
-    cell.route[slot] = start + STARTS * _sector(np.complex128(cell.offsets_m[slot, last]))
+    return start + STARTS * _sector(np.complex128(offsets_m[last]))
 
 
 @leaf

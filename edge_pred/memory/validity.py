@@ -1,7 +1,7 @@
 """Whether a loaded memory fits the site: do people bend where its pieces say that they will?
 
 A file may be of another floor, or the robot may be badly localised. Such pieces look like right
-ones, so the network is told how far to doubt them, until the people here have borne them out.
+ones, so the network is told how far to doubt them, by what the people here have done.
 """
 
 import math
@@ -12,7 +12,7 @@ from edge_pred.core.kernels import inner, leaf, length
 from edge_pred.core.settings import KEYFRAME_S
 from edge_pred.core.types import Indices1, Record
 from edge_pred.memory.cells import Cells, Index
-from edge_pred.memory.grid import FIRST_DOUBT, Memory
+from edge_pred.memory.grid import Memory
 from edge_pred.memory.ordering import by_place
 from edge_pred.memory.pieces import BEFORE, VELOCITY_KEYFRAMES, Pieces
 from edge_pred.memory.query import new_search, recall
@@ -24,14 +24,14 @@ EVERY_KEYFRAMES, MAX_PEOPLE, PIECES = 5, 32, 4
 COURSE_S = VELOCITY_KEYFRAMES * KEYFRAME_S
 WALKING_M = 0.4 * COURSE_S
 # In a memory that fits, people bend by this share of what the pieces do, give or take the spread.
-FOLLOWED_SHARE, SPREAD_M, MAX_BEND_M = 0.6, 0.7, 1.5
+FOLLOWED_SHARE, SPREAD_M, MAX_BEND_M = 0.6, 0.4, 1.5
 # Bounds the log odds, so that they can turn again when the robot has moved on.
 MAX_LOG_ODDS = 5.0
 
 
 class Validity:
     def __init__(self, memory: Memory) -> None:
-        self._memory, self._log_odds = memory, math.log(1 / FIRST_DOUBT - 1)
+        self._memory, self._log_odds = memory, math.log(1 / memory.doubt - 1)
 
     @property
     def is_due(self) -> bool:

@@ -8,10 +8,13 @@ from edge_pred.localisation.relocalisations import Verdict
 from edge_pred.localisation.site_log import SiteLog
 from edge_pred.localisation.sketch import Sketch
 from edge_pred.memory.file import StoredMemory
-from edge_pred.memory.grid import Memory
+from edge_pred.memory.grid import FIRST_DOUBT, Memory
 from edge_pred.memory.writer import Writer
 from edge_pred.uncertainty.scorer import ForecastScorer
 from edge_pred.walls.walls import Walls
+
+# Networks from before the varied recall answer as they were released, with a file in this doubt.
+UNVARIED_DOUBT = 0.95
 
 NewScorer = Callable[[], ForecastScorer | None]
 
@@ -32,6 +35,7 @@ class Floor:
         self, sampling: Sampling, new_scorer: NewScorer, loaded: StoredMemory | None = None
     ) -> None:
         self._has_memory, self._new_scorer = sampling.pieces > 0, new_scorer
+        self._first_doubt = FIRST_DOUBT if sampling.varied_pieces else UNVARIED_DOUBT
         self.loaded, self.walls = loaded, Walls(sampling.period_s)
         self.learning = Learning(None, is_anchored=bool(loaded))
         self.scorer: ForecastScorer | None = None
@@ -70,6 +74,7 @@ class Floor:
                 if loaded
                 else Memory()
             )
+            memory.doubt = self._first_doubt
         self.learning, self.scorer = Learning(memory, is_anchored), self._new_scorer()
         self.walls.reset()
         self.saved.clear()  # Replacing those files would now lose what they hold.

@@ -154,7 +154,7 @@ def test_what_was_learned_while_lost_leaves_a_loaded_memory(corner_file):
 
 
 @pytest.mark.parametrize(("turn", "least", "most"), [(1j, 0, 0.1), (-1j, 0.97, 1)])
-def test_a_loaded_memory_is_doubted_until_people_bear_it_out(corner_file, turn, least, most):
+def test_a_loaded_memory_is_borne_out_or_refuted_by_the_people(corner_file, turn, least, most):
     predictor = Predictor.load(memory=corner_file)
 
     def doubts():
@@ -164,7 +164,7 @@ def test_a_loaded_memory_is_doubted_until_people_bear_it_out(corner_file, turn, 
         return pieces[pieces[..., PRESENT] > 0][:, DOUBT]
 
     play(predictor, corner(2.0, turn=turn))
-    assert doubts().min() > 0.8
+    assert 0.2 < doubts().min() <= doubts().max() < 0.4
     play(predictor, corner(20.0, 2.1, turn))
     assert least <= doubts().max() <= most
 

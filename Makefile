@@ -154,7 +154,7 @@ else
 endif
 
 bench-ros: ros-wheels
-	$(IN_ROS) python -m bench.robot.node $(if $(MINUTES),--minutes $(MINUTES))
+	$(IN_ROS) python -m bench.robot.node $(if $(MINUTES),--minutes $(MINUTES)) $(if $(STORE),--store)
 
 ros-wheels:
 	env -u PYTHONPATH $(PYTHON) scripts/set_up.py $(ROS_VENV) ros-test

@@ -13,7 +13,10 @@ from edge_pred.backends.onnxruntime_backend import default_threads
 from edge_pred.offline.evaluation.timing import time_crowd
 
 PEOPLE, ROUNDS, TICKS = 32, 5, 17
-TIMES, SHARE = Measure("times as long as ours", ",.2f"), Measure("our time over its time", ".3g", share=0.3)
+TIMES, SHARE = (
+    Measure("times as long as ours", ",.2f"),
+    Measure("our time over its time", ".3g", share=0.3),
+)
 
 
 def pytorch(options: Namespace) -> Iterator[Row]:

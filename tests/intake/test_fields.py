@@ -248,6 +248,9 @@ def test_fields_amend_a_built_in_type():
     message = tracks(ZED, 5, "odom", [detection(ZED, 4, XYZ, sublabel="Child")])
     (one,) = read(message, "label=sublabel velocity=")
     assert one[:2] == ("4", "Child") and one.score == pytest.approx(0.9) and math.isnan(one.more[0])
+    with pytest.raises(InputError, match=r"label=kind names no field.*sublabel") as refusal:
+        read(message, "label=kind")
+    assert "items=" not in str(refusal.value)
 
 
 def test_a_people_tracker_is_chosen_before_an_obstacle_tracker():

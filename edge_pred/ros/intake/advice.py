@@ -25,7 +25,7 @@ USUAL_NAMES = {
         "positions?|poses?|pos|pose_with_covariance",
         "cent(er|re|roid)|point|location|xyz?",
     ),
-    "label": ("labels?|class_name", "class|class_id|classification|category|kind|type"),
+    "label": ("labels?|class_name", "class|class_id|classification|category|kind|_type"),
     "score": ("scores?|confidence|probability|reliability",),
     "velocity": ("vel|velocity|velocities|twist|twist_with_covariance",),
     "size": ("size|dimensions|extent",),
@@ -55,8 +55,11 @@ OPTIONS = Wording("--topic", "--field", "--field ", " --field ")
 PARAMETERS = Wording("the parameter tracker_topic", "the parameter fields", 'fields:="', " ", '"')
 
 
-def advice(message: Field, fields: Mapping[str, str], role: str, wording: Wording) -> str:
-    """The message's fields, those that can have the role that is at fault, and what to try."""
+def advice(message: Field, fields: Mapping[str, str], role: str, wording: Wording | None) -> str:
+    """The message's fields, those that can have the role that is at fault, and what to try.
+
+    With no wording, no description is suggested.
+    """
     lists = _lists(message)
     items = fields[ITEMS] if fields.get(ITEMS) in lists else _likeliest(lists)
     text = f"Its fields are {_listed(dict(_values(message, into_lists=False)))}."
@@ -67,6 +70,8 @@ def advice(message: Field, fields: Mapping[str, str], role: str, wording: Wordin
         text += f" Each of {items} has {_listed(inside)}."
     if able := [path for path, one in inside.items() if role in ROLES and _can_be(role, one)]:
         text += f" For {role}, these would do: {', '.join(able)}."
+    if not wording:
+        return text
     places = [path for path, one in inside.items() if _can_be("position", one)]
     guess = {ITEMS: items} | _guess(lists[items])
     guess.setdefault("position", places[0] if places else "PATH")

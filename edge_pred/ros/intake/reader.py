@@ -54,7 +54,10 @@ class Plan:
         except InputError as error:
             path = self._fields.get(self._role)
             cause = f"{self._role}={path} {error}" if path else str(error)
-            more = advice(top_of(type_name, layout), self._fields, self._role, wording)
+            # A whole new description would lose the quirks of the built-in one that is amended.
+            amends = bool(fields) and ITEMS not in fields and type_name in TRACKERS
+            top = top_of(type_name, layout)
+            more = advice(top, self._fields, self._role, None if amends else wording)
             raise InputError(f"{topic} has the type {type_name}, and {cause}. {more}") from None
 
     def _written(self) -> str:

@@ -50,7 +50,7 @@ def tracker_topic(
         raise InputError("\n".join([f"{cause}.", *refusals[:EXPLAINED_TOPICS]]))
     known = ", ".join(kind for kind, one in TRACKERS.items() if one.rank != ONLY_IF_NAMED)
     raise InputError(
-        f"{cause}. {there}. The built-in types are {known}. For a geometry_msgs/msg/PoseArray, "
+        f"{cause}. {there}. The known types are {known}. For a geometry_msgs/msg/PoseArray, "
         f"name the topic with {wording.topic}. For any other type, also describe it with "
         f"{wording.fields}"
     )

@@ -79,11 +79,11 @@ def drive(
 
     check_folder(out, *FILES)
     robot = Robot(robot_radius, robot_speed)
-    _require_within("--noise", noise, 0, MAX_NOISE_M, "m")
-    _require_within("--view-range", view_range, 1, MAX_RANGE_M, "m")
-    _require_within("--view-fov", view_fov, 10, 360, "degrees")
-    _require_within("--view-yaw", view_yaw, -180, 180, "degrees")
-    _require_within("--lag", lag, 0, MAX_LAG_S, "s")
+    options.require_within("--noise", noise, 0, MAX_NOISE_M, "m")
+    options.require_within("--view-range", view_range, 1, MAX_RANGE_M, "m")
+    options.require_within("--view-fov", view_fov, 10, 360, "degrees")
+    options.require_within("--view-yaw", view_yaw, -180, 180, "degrees")
+    options.require_within("--lag", lag, 0, MAX_LAG_S, "s")
     view, lag = View(view_range, math.radians(view_fov), math.radians(view_yaw)), round(lag, 1)
     if ward is not None and (tracks or memory_file or map_file):
         raise InputError(
@@ -162,8 +162,3 @@ def drive(
     )
     write_together({out / name: content for name, content in zip(FILES, contents, strict=True)})
     options.say(f"Wrote {', '.join(FILES)} in {out}. The animation is of drive {number}.")
-
-
-def _require_within(option: str, value: float | None, least: float, most: float, unit: str) -> None:
-    if value is not None and not least <= value <= most:
-        raise InputError(f"{option} must be from {least:g} to {most:g} {unit}, not {value:g}")

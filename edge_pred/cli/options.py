@@ -1,5 +1,6 @@
 """Options and messages that several verbs share."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import wraps
@@ -17,6 +18,7 @@ from edge_pred.core.files import protect
 from edge_pred.core.types import Points
 from edge_pred.offline.data.reading import Reading as Reading
 from edge_pred.predictor import Predictor
+from edge_pred.unseen.view import MAX_RANGE_M, View
 from edge_pred.venues.file import read_venues
 from edge_pred.venues.venues import DEFAULT_FRAME, FAR_M, Venues
 from edge_pred.walls.fit import on_walls
@@ -123,6 +125,27 @@ class Runtime:
         return loaded
 
 
+@dataclass(frozen=True)
+class Viewing:
+    view_range: Annotated[float, typer.Option(help="How far the tracker sees, in m.")] = MAX_RANGE_M
+    view_fov: Annotated[float, typer.Option(help="Its field of view, in degrees.")] = 360.0
+    view_yaw: Annotated[float, typer.Option(help="The view's middle, in degrees left.")] = 0.0
+
+    def __post_init__(self) -> None:
+        require_within("--view-range", self.view_range, 1, MAX_RANGE_M, "m")
+        require_within("--view-fov", self.view_fov, 10, 360, "degrees")
+        require_within("--view-yaw", self.view_yaw, -180, 180, "degrees")
+
+    @property
+    def view(self) -> View:
+        return View(self.view_range, math.radians(self.view_fov), math.radians(self.view_yaw))
+
+
+def require_within(option: str, value: float | None, least: float, most: float, unit: str) -> None:
+    if value is not None and not least <= value <= most:
+        raise InputError(f"{option} must be from {least:g} to {most:g} {unit}, not {value:g}")
+
+
 def _reading_option(name: str, kind: Any, flag: str, text: str) -> Parameter:
     option = typer.Option(flag, help=text, rich_help_panel="Reading recordings")
     hint = Annotated[kind | None, option]  # type: ignore[valid-type]
@@ -131,12 +154,13 @@ def _reading_option(name: str, kind: Any, flag: str, text: str) -> Parameter:
 
 GROUPS = {
     Runtime: list(signature(Runtime).parameters.values()),
+    Viewing: list(signature(Viewing).parameters.values()),
     Reading: [_reading_option(name, *option) for name, option in READING_OPTIONS.items()],
 }
 
 
 def with_groups(verb: Callable[..., None]) -> Callable[..., None]:
-    """A verb takes a `Runtime` or a `Reading` whole, and the user gives its fields as options."""
+    """A verb takes one of GROUPS whole, and the user gives its fields as options."""
     own = signature(verb).parameters.values()
     groups = {one.name: one.annotation for one in own if one.annotation in list(GROUPS)}
     shown = [one for one in own if one.name not in groups]

@@ -48,6 +48,10 @@ class SiteFiles:
             reading = replace(reading, frame=occupancy.frame)
         return cls(reading, venues, memory, occupancy)
 
+    @property
+    def has_files(self) -> bool:
+        return any(one is not None for one in (self.venues, self.memory, self.map))
+
     def warn_if_far(self, recordings: Sequence[Recording]) -> None:
         from edge_pred.offline.evaluation.memory_fit import far_from
 

@@ -1,7 +1,6 @@
 """The node's messages, as rosbags decodes their bytes."""
 
 import math
-from functools import partial
 
 import numpy as np
 import pytest
@@ -9,7 +8,8 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from edge_pred import InputError, Predictor, View
 from edge_pred.core.transforms import Pose, as_xy, robot_from_world, world_from_robot
-from edge_pred.offline.replay.definitions import layout, node_types
+from edge_pred.offline.data.bag_layouts import layout_from
+from edge_pred.offline.replay.definitions import node_types
 from edge_pred.ros.outputs import topics
 from edge_pred.ros.outputs.encoding import encoder
 from edge_pred.ros.serving.parameters import Parameters
@@ -36,7 +36,7 @@ def sent():
     def decoded(messages, result):
         found = {}
         for topic, content in messages.of(result, 1_700_000_000_250_000_000):
-            data = encoder(topic.type_name, partial(layout, store))(content)
+            data = encoder(topic.type_name, layout_from(store.fielddefs))(content)
             found[topic] = store.deserialize_cdr(data, topic.type_name)
             assert bytes(store.serialize_cdr(found[topic], topic.type_name)) == data
         return found
@@ -159,7 +159,7 @@ def test_padding_is_right_after_text_of_every_length():
             "geometry_msgs/Point[] points\n",
         }
     )
-    encode = encoder("a/msg/Outer", partial(layout, store))
+    encode = encoder("a/msg/Outer", layout_from(store.fielddefs))
     for length in range(17):
         data = encode({"text": "x" * length, "last": -7, "points": [(1, 2, 3)] * (length % 3)})
         found = store.deserialize_cdr(data, "a/msg/Outer")

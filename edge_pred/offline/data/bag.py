@@ -70,7 +70,7 @@ def read_bag(path: Path, reading: Reading) -> list[Recording]:
 
 
 def _replay(bag: Bag, reading: Reading, path: Path) -> tuple[Replay, IntakeLog]:
-    topics, frames, fixed_frame = _survey(bag, reading)
+    topics, frames, fixed_frame = survey(bag, reading)
     tried = set()
     while True:
         replay = Replay(frames, fixed_frame, reading)
@@ -97,7 +97,7 @@ def _replay(bag: Bag, reading: Reading, path: Path) -> tuple[Replay, IntakeLog]:
     return replay, log
 
 
-def _survey(bag: Bag, reading: Reading) -> tuple[Topics, Frames, str]:
+def survey(bag: Bag, reading: Reading) -> tuple[Topics, Frames, str]:
     """The topics to read, the static transforms, and the fixed frame."""
     fields = parse_fields(reading.fields, OPTIONS.fields)
     tracker = tracker_topic(bag.types, _absolute(reading.topic), fields, bag.layout_of, OPTIONS)

@@ -29,9 +29,12 @@ def known_types() -> Typestore:
 def layouts_of(kind: str, stored: MessageDefinition) -> list[Layout]:
     """Those that the messages may have, the likeliest first."""
     if stored.format != MessageDefinitionFormat.NONE and stored.data.strip():
-        return [_layout(stored_types(kind, stored))]
-    published = [_layout({}), *(_layout(_parsed(one)) for one in OTHER_VERSIONS.get(kind, ()))]
-    installed = [_layout({}, is_installed=True)] if _installed(kind) else []
+        return [layout_from(stored_types(kind, stored))]
+    published = [
+        layout_from({}),
+        *(layout_from(_parsed(one)) for one in OTHER_VERSIONS.get(kind, ())),
+    ]
+    installed = [layout_from({}, is_installed=True)] if _installed(kind) else []
     return installed + published if kind in known_types().fielddefs else installed or published
 
 
@@ -69,7 +72,7 @@ def _installed(kind: str) -> Path | None:
     return next((file for file in files if file.is_file()), None)
 
 
-def _layout(types: Mapping[str, Any], is_installed: bool = False) -> Layout:
+def layout_from(types: Mapping[str, Any], is_installed: bool = False) -> Layout:
     @cache
     def layout(kind: str) -> list[tuple[str, str, int]]:
         if is_installed and (file := _installed(kind)):

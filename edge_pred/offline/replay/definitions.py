@@ -1,14 +1,14 @@
 """The types of the node's messages, with no ROS installed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import cache
-from typing import Any
 
-from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from edge_pred.ros.intake.cdr import SEQUENCE
+from edge_pred.offline.data.bag_layouts import layout_from
+from edge_pred.ros.outputs.encoding import Content, encoder
+from edge_pred.ros.outputs.topics import Topic
 from edge_pred.ros.packages import SOURCE
 
 
@@ -22,11 +22,10 @@ def node_types() -> Typestore:
     return store
 
 
-def layout(store: Typestore, type_name: str) -> Iterator[tuple[str, str, int]]:
-    fields: Any = store.fielddefs[type_name][1]
-    for name, (node, detail) in fields:
-        length = 0
-        if node in (Nodetype.ARRAY, Nodetype.SEQUENCE):
-            length = detail[1] if node == Nodetype.ARRAY else SEQUENCE
-            node, detail = detail[0]
-        yield name, detail[0] if node == Nodetype.BASE else detail, length
+def encoded(topic: Topic, content: Content) -> bytes:
+    return _encoder(topic.type_name)(content)
+
+
+@cache
+def _encoder(type_name: str) -> Callable[[Content], bytes]:
+    return encoder(type_name, layout_from(node_types().fielddefs))

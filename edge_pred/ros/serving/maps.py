@@ -61,9 +61,10 @@ class Maps:
             self._job = self._thread.submit(self._work, placed)
 
     def wait(self) -> None:
+        """For a replay, whose ticks are in no hurry, and so need the thread to take no rest."""
         if self._job:
             self._job.result()
-        time.sleep(max(self._rested_s - time.monotonic(), 0))
+        self._rested_s = -math.inf
 
     def close(self) -> None:
         self._thread.shutdown()

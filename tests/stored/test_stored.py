@@ -130,6 +130,7 @@ def test_a_latency_result_still_makes_its_page():
 def test_results_are_still_written_under_their_released_names(cli, tmp_path, file, command):
     assert cli(*command, "--out", tmp_path / file)[0] == 0
     new, old = (json.loads((folder / file).read_text()) for folder in (tmp_path, V1))
+    new.pop("horizons", None)  # They were added later.
     # A machine's facts depend on what it has installed.
     assert keys_of(new | {"machine": None}) == keys_of(old | {"machine": None})
 

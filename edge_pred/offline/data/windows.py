@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -36,6 +37,10 @@ class Windows:
     _rows: Indices  # of the recording's sightings
     _future_of: Callable[[Indices], Points]
 
+    def futures(self) -> Points:
+        """(windows, steps), all at once."""
+        return self._future_of(self._rows)
+
     def by_stamp(self) -> Iterator[Due]:
         """The futures are made for a block of stamps at a time, to spare memory."""
         starts = np.unique(self.stamps_s, return_index=True)[1].tolist()
@@ -63,32 +68,54 @@ def protocol_windows(
     "Seen" means within half of the recording's frame interval. At 15 Hz that picks every third
     frame exactly; with uneven stamps it picks the nearest one.
     """
-    table, pieces = recording.sightings, recording.pieces
-    tracks, unbroken = table.tracks, Sightings.of(pieces, table.stamps_s, table.points)
-    gap_s = max_gap_s(recording, sampling)
-    within_s = (
-        gap_s if gap_s > sampling.max_gap_s else recording.interval_s
-    ) / 2 + STAMP_TOLERANCE_S
+    truth = _Truth(recording, sampling)
     before_s, after_s = sampling.history_offsets_s, sampling.future_offsets_s
 
-    def future_of(rows: Indices) -> Points:
-        stamps_s = table.stamps_s[rows, None] + after_s
-        return unbroken.resample(pieces[rows], stamps_s, gap_s).points
-
-    def seen(source: Sightings, owners: Indices, stamps_s: Floats) -> Mask:
-        samples = source.resample(owners, stamps_s, gap_s)
-        return samples.valid & (samples.nearest_sighting_s <= within_s)
-
     def scored(rows: Indices) -> Indices:
-        rows = rows[seen(unbroken, pieces[rows], table.stamps_s[rows, None] + after_s).all(axis=1)]
-        samples = seen(table, tracks[rows], table.stamps_s[rows, None] + before_s).sum(axis=1)
+        rows = rows[~np.isnan(truth.future(rows, after_s)).any(axis=1)]
+        samples = truth.seen_before(rows, before_s).sum(axis=1)
         return rows[samples >= (sampling.history_steps if whole_history else 2)]
 
-    rows = _nearest_to_grid(tracks, table.stamps_s, sampling.period_s, within_s)
-    parts = np.array_split(rows, len(rows) // WINDOWS_AT_ONCE + 1)
-    rows = np.concatenate([scored(part) for part in parts])
-    rows = rows[table.stamps_s[rows].argsort(kind="stable")]
-    return Windows(tracks[rows], table.stamps_s[rows], table.points[rows], rows, future_of)
+    parts = np.array_split(truth.rows, len(truth.rows) // WINDOWS_AT_ONCE + 1)
+    return truth.windows(np.concatenate([scored(part) for part in parts]), after_s)
+
+
+def every_window(recording: Recording, sampling: Sampling, times_s: Floats) -> Windows:
+    """One a sample period for each person seen then. The future is NaN where they were unseen."""
+    truth = _Truth(recording, sampling)
+    return truth.windows(truth.rows, times_s)
+
+
+class _Truth:
+    """Where the people of some rows of `sightings` were seen, before and after."""
+
+    def __init__(self, recording: Recording, sampling: Sampling) -> None:
+        table = self._table = recording.sightings
+        self._unbroken = Sightings(recording.pieces, table.stamps_s, table.points)
+        self._gap_s = max_gap_s(recording, sampling)
+        frame_s = self._gap_s if self._gap_s > sampling.max_gap_s else recording.interval_s
+        self._within_s = frame_s / 2 + STAMP_TOLERANCE_S
+        self.rows = _nearest_to_grid(
+            table.tracks, table.stamps_s, sampling.period_s, self._within_s
+        )
+
+    def future(self, rows: Indices, offsets_s: Floats) -> Points:
+        """NaN where unseen, and after an impossible jump."""
+        points, seen = self._sampled(self._unbroken, rows, offsets_s)
+        return np.where(seen, points, np.nan)
+
+    def seen_before(self, rows: Indices, offsets_s: Floats) -> Mask:
+        return self._sampled(self._table, rows, offsets_s)[1]
+
+    def windows(self, rows: Indices, offsets_s: Floats) -> Windows:
+        rows = rows[self._table.stamps_s[rows].argsort(kind="stable")]
+        now, future_of = self._table[rows], partial(self.future, offsets_s=offsets_s)
+        return Windows(now.tracks, now.stamps_s, now.points, rows, future_of)
+
+    def _sampled(self, source: Sightings, rows: Indices, offsets_s: Floats) -> tuple[Points, Mask]:
+        stamps_s = source.stamps_s[rows, None] + offsets_s
+        samples = source.resample(source.tracks[rows], stamps_s, self._gap_s)
+        return samples.points, samples.valid & (samples.nearest_sighting_s <= self._within_s)
 
 
 def _nearest_to_grid(

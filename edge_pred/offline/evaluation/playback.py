@@ -62,7 +62,7 @@ class Playback:
         warm_s = self.ticks_s[0] - TICK_S * np.arange(round(warm_up_s / TICK_S), 0, -1)
         heard_s = np.append(-np.inf, messages_s)[messages_s.searchsorted(warm_s + TICK_S)]
         warm_s = warm_s[warm_s - heard_s < FORGOTTEN_S]
-        observations = list(merge(seen.whole_observations(), nobody, key=attrgetter("stamp_s")))
+        observations = merge(seen.whole_observations(), nobody, key=attrgetter("stamp_s"))
 
         def observe(one: Observation | DetailedObservation) -> None:
             # With nobody to place, a missing pose is no mistake for `observe` to warn of.

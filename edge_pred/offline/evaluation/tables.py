@@ -9,6 +9,7 @@ from edge_pred.core.settings import Sampling
 from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.data.windows import protocol_windows
 from edge_pred.offline.evaluation.crowd_measures import CrowdScore, Series, mean_flow_s
+from edge_pred.offline.evaluation.horizons import HorizonScore
 from edge_pred.offline.evaluation.metrics import (
     COVERAGE_LEVEL,
     LIKELIEST_COUNTS,
@@ -26,6 +27,8 @@ CROWD_ROWS = {
     "speed_m_s": ("velocity, m/s", 1, 3),
     "path_m": ("path length, m", 1, 3),
 }
+HORIZON_HEADERS = ["ahead", "model", "scored (share)", "mean error, m", "moving people, m"]
+HORIZON_HEADERS += ["95th percentile, m", f"in radius({COVERAGE_LEVEL})"]
 
 
 def markdown_table(rows: list[list[object]], headers: list[str], text_columns: int) -> str:
@@ -58,6 +61,29 @@ def score_table(
     at = f" at {' / '.join(f'{time_s:g}' for time_s in times_s)} s" if times_s else ""
     headers = ["class", by, "windows", "ADE / FDE, m", best_of, f"in radius({COVERAGE_LEVEL}){at}"]
     return markdown_table(rows, [*headers, "m/s², ours / real"], text_columns=2)
+
+
+def horizon_rows(scores: dict[str, list[HorizonScore]]) -> list[list[object]]:
+    """Under `HORIZON_HEADERS`, by horizon and then by forecaster."""
+
+    def text(value: float | None, style: str) -> str:
+        return "-" if value is None else format(value, style)
+
+    return [
+        [
+            f"{one.time_s:g} s",
+            model,
+            f"{one.windows:,} ({one.scored_share:.0%})",
+            *(text(m, ".3f") for m in (one.error_m, one.moving_error_m, one.p95_error_m)),
+            text(one.coverage, ".0%"),
+        ]
+        for at_horizon in zip(*scores.values(), strict=True)
+        for model, one in zip(scores, at_horizon, strict=True)
+    ]
+
+
+def horizon_table(scores: dict[str, list[HorizonScore]]) -> str:
+    return markdown_table(horizon_rows(scores), HORIZON_HEADERS, text_columns=2)
 
 
 def probability_table(scores: dict[str, dict[str, Score]]) -> str:

@@ -28,6 +28,7 @@ from edge_pred.cli.learn import learn
 from edge_pred.cli.options import say, with_groups
 from edge_pred.cli.parsing import Verb
 from edge_pred.cli.predict import predict
+from edge_pred.cli.report import report
 from edge_pred.cli.ros_packages import ros_packages
 from edge_pred.cli.simulate import simulate
 from edge_pred.cli.train import export, train
@@ -35,7 +36,7 @@ from edge_pred.cli.venues import venues
 from edge_pred.core.errors import EdgePredError
 
 VERBS: list[Callable[..., None]] = [demo, predict, evaluate, drive, bench, build, calibrate, doctor]
-VERBS += [train, export, learn, venues, simulate, ros_packages]
+VERBS += [report, train, export, learn, venues, simulate, ros_packages]
 EXTRA_OF = dict.fromkeys(("torch", "safetensors", "onnxscript", "tomli_w"), "train")
 EXTRA_OF |= {"rosbags": "bags", "irsim": "react"}
 NEW_OBJECTS_PER_COLLECTION = 50_000

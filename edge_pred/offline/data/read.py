@@ -1,13 +1,14 @@
 """Finding track files and bags, and reading them."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from edge_pred.core.errors import InputError
 from edge_pred.offline.data import citr, jrdb, navwareset
 from edge_pred.offline.data.bag_files import METADATA_FILE, is_backup, is_bag
 from edge_pred.offline.data.formats import read_text_file
+from edge_pred.offline.data.intake_log import NobodyError
 from edge_pred.offline.data.reading import BAG_FIELDS, Reading
 from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.data.text import KNOWN_FORMATS
@@ -16,12 +17,19 @@ from edge_pred.offline.data.units import check_units
 SUFFIXES = (".csv", ".tsv", ".txt", ".ndjson")
 NESTED = ("*/annotations.txt", "*/*/annotations.txt", "*/trajectory.txt", "*/*/trajectory.txt")
 
+OnNobody = Callable[[NobodyError], None]
+
 logger = logging.getLogger("edge_pred")
 
 
-def read_recordings(paths: Iterable[Path], reading: Reading | None = None) -> list[Recording]:
-    """Read bags and files of any known format, and those in folders."""
-    recordings = [one for path in paths for one in _read(path, reading or Reading())]
+def read_recordings(
+    paths: Iterable[Path], reading: Reading | None = None, on_nobody: OnNobody | None = None
+) -> list[Recording]:
+    """Read bags and files of any known format, and those in folders.
+
+    One with nobody in it is an error, unless `on_nobody` takes that.
+    """
+    recordings = [one for path in paths for one in _read(path, reading or Reading(), on_nobody)]
     names_by_assumption: dict[str, list[str]] = {}
     for recording in recordings:
         names_by_assumption.setdefault(recording.assumed, []).append(recording.name)
@@ -70,7 +78,17 @@ def track_files(path: Path) -> list[Path]:
     return files
 
 
-def _read(path: Path, reading: Reading) -> list[Recording]:
+def _read(path: Path, reading: Reading, on_nobody: OnNobody | None = None) -> list[Recording]:
+    try:
+        return _read_any(path, reading, on_nobody)
+    except NobodyError as error:
+        if not on_nobody:
+            raise
+        on_nobody(error)
+        return []
+
+
+def _read_any(path: Path, reading: Reading, on_nobody: OnNobody | None) -> list[Recording]:
     if not path.exists():
         # "Scenario_5.csv#2" is the second run in that file.
         whole = path.parent / path.name.rpartition("#")[0]
@@ -84,7 +102,7 @@ def _read(path: Path, reading: Reading) -> list[Recording]:
         reading.used.update(BAG_FIELDS)
         recordings = read_bag(path, reading)
     elif path.is_dir():
-        inside = [one for file in track_files(path) for one in _read(file, reading)]
+        inside = [one for file in track_files(path) for one in _read(file, reading, on_nobody)]
         return navwareset.joined_by_scene(inside)
     else:
         recordings = read_text_file(path, reading)

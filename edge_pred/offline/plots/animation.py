@@ -15,11 +15,11 @@ from PIL import Image
 
 from edge_pred.core.settings import TICK_S, Sampling
 from edge_pred.core.transforms import as_xy
-from edge_pred.core.types import Floats, Mask, PersonId
+from edge_pred.core.types import Floats, Mask, PersonId, Points
 from edge_pred.forecast import Forecast
 from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.evaluation.playback import degraded_spells, stamp_text
-from edge_pred.offline.plots.files import gif
+from edge_pred.offline.plots.files import gif, picture
 from edge_pred.offline.plots.labels import FONT, Placement, drawable
 from edge_pred.offline.plots.occupancy import draw_map
 from edge_pred.tracking.reasons import Cause
@@ -42,6 +42,7 @@ class Scene:
     """What never changes is laid out once, and `draw` adds one forecast to it.
 
     `probability` is the radii's, if the model has any. `within_m` is round the robot's way.
+    `places`, if there are any, are shown instead.
     """
 
     def __init__(
@@ -53,6 +54,7 @@ class Scene:
         probability: float | None,
         within_m: float | None = None,
         occupancy: OccupancyMap | None = None,
+        places: Points | None = None,
     ) -> None:
         self._recording, self._model, self._labels = recording, drawable(model), labels
         self._probability, self._first_s = probability, recording.timeline.span_s[0]
@@ -61,7 +63,7 @@ class Scene:
         self.figure = Figure(figsize=(6.4, 7.8), dpi=DPI)
         self._axes = self.figure.add_axes((LEFT, 0.175, WIDTH, WIDTH * 6.4 / 7.8))
         self._strip = self.figure.add_axes((LEFT, 0.1, WIDTH, 0.014))
-        self._lay_out(forecasts, within_m)
+        self._lay_out(forecasts, within_m, places)
         self._lay_out_strip(forecasts)
         self._add_legend(forecasts[0], [draw_map(self._axes, occupancy)] if occupancy else [])
         limits_px = self._axes.bbox.get_points()
@@ -70,9 +72,20 @@ class Scene:
     def animation(self) -> bytes:
         return gif(self.figure, map(self.draw, self._forecasts), 128, Image.Quantize.MAXCOVERAGE)
 
+    def still(self, ringed: PersonId | None) -> bytes:
+        """The first forecast as a PNG file, with a ring round one person."""
+        forecast = self._forecasts[0]
+        self.draw(forecast)
+        if ringed in forecast.ids:
+            xy = self._drawn_xy[forecast.ids.index(ringed)]
+            self._axes.plot(*xy, "o", ms=24, mfc="none", mec=TRUTH, mew=2.5, zorder=2.3)
+        self._strip.set_visible(False)
+        self.figure.legends[0].set_bbox_to_anchor((0.5, 0.04))
+        return picture(self.figure)
+
     def draw(self, forecast: Forecast) -> None:
         robot_xy = self._draw_robot(forecast.stamp_s)
-        people_xy = self._draw_people(forecast)
+        people_xy = self._drawn_xy = self._draw_people(forecast)
         if self._probability:
             self._draw_radii(forecast, self._probability)
         centre = np.mean(self._axes.viewLim.get_points(), axis=0) if robot_xy is None else robot_xy
@@ -87,13 +100,17 @@ class Scene:
             facts.append(f"nearest: {labels[0]}{seen} at {apart_m.min():.2f} m")
         self._draw_heading(forecast, [*facts, f"{self._model}, {forecast.backend}"])
 
-    def _lay_out(self, forecasts: Sequence[Forecast], within_m: float | None) -> None:
+    def _lay_out(
+        self, forecasts: Sequence[Forecast], within_m: float | None, places: Points | None
+    ) -> None:
         known = (_robot_at(self._recording, one.stamp_s) for one in forecasts)
         corners = [pose[:2] for pose, _ in filter(None, known)]
         xy = np.concatenate([forecast.paths[:, 0, 0] for forecast in forecasts])
         if len(xy) and not (within_m and corners):
             # Percentiles, so that one stray detection does not shrink the crowd to a dot.
             corners += list(np.percentile(xy, [0.5, 99.5], axis=0))
+        if places is not None and len(places):
+            corners, within_m = list(as_xy(places)), MARGIN_M
         corners = corners or [as_xy(self._recording.sightings.points[:1])[0]]
         low, high = np.min(corners, axis=0), np.max(corners, axis=0)
         (x_m, y_m), half_m = (low + high) / 2, (high - low).max() / 2 + (within_m or MARGIN_M)

@@ -1,0 +1,1 @@
+"""One page that takes a team from a recording to a decision."""

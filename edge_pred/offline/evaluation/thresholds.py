@@ -53,7 +53,7 @@ def parse_thresholds(
                 f"{flag} {text}: the seconds before the = must be one of {known}, as in "
                 f"{flag} {times_s[-1]:g}={limit:g}"
             )
-        for time_s in [*chosen] or [None]:
+        for time_s in chosen if times_s else (None,):
             yield Threshold(flag, limit, time_s, score)
 
 

@@ -47,7 +47,7 @@ def timeline_picture(
 
 def ids_and_view_picture(lifetimes_s: Floats, round_robot: Points) -> bytes:
     figure = Figure(figsize=(10, 3.8), dpi=110, layout="constrained")
-    ids, *view = np.atleast_1d(figure.subplots(1, 2 if len(round_robot) else 1))
+    ids, *view = figure.subplots(1, 2 if len(round_robot) else 1, squeeze=False)[0]
     longest_s = max(float(np.quantile(lifetimes_s, 0.95)), 5)
     ids.hist(np.minimum(lifetimes_s, longest_s), np.linspace(0, longest_s, 41), color=BEST)
     ids.set(title="How long ids last", xlabel="seconds; the last bar has all longer", ylabel="ids")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edge_pred.core.settings import Sampling
+from edge_pred.core.settings import STAMP_TOLERANCE_S, Sampling
 from edge_pred.forecast import Forecast
 from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.data.windows import max_gap_s
@@ -112,7 +112,9 @@ class FaultLog:
         )
         if cause is Cause.STALE:
             messages_s = self._recording.timeline.messages_s
-            from_s = float(messages_s[messages_s.searchsorted(from_s) - 1])
+            before, until = messages_s.searchsorted([from_s, to_s + STAMP_TOLERANCE_S]) - 1
+            from_s = float(messages_s[before])
+            to_s = float(messages_s[before + 1]) if until > before else to_s
             outlasting = len({*first.ids} & {*(after.ids if after else ())})
             is_outlasted = outlasting >= OUTLASTING and to_s - from_s <= LONGEST_OUTLASTED_S
             if not (self._recording.intake or is_outlasted):

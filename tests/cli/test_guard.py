@@ -112,7 +112,7 @@ UNNAMED = {
     "data convert in.csv --out s": "in.csv",
 }
 # These write only what they are told to, or into a cache under hashes, or never over a file.
-OTHERS = "predict, bench, build, doctor, data list, data download, data summary, data plot"
+OTHERS = "report, predict, bench, build, doctor, data list, data download, data summary, data plot"
 
 
 def test_every_command_is_accounted_for():

@@ -73,7 +73,7 @@ class Recording:
     def __len__(self) -> int:
         return len(self.stamps_s)
 
-    def __getitem__(self, rows: Mask | Indices) -> "Recording":
+    def __getitem__(self, rows: Mask | Indices | slice) -> "Recording":
         return replace(
             self,
             stamps_s=self.stamps_s[rows],

@@ -53,7 +53,7 @@ class Playback:
         before = messages_s.searchsorted(self.ticks_s[0] - warm_up_s, "right") - 1
         from_s, to_s = messages_s[max(before, 0)], self.ticks_s[-1] + TICK_S
         messages_s = messages_s[(messages_s >= from_s) & (messages_s < to_s)]
-        seen = recording[(recording.stamps_s >= from_s) & (recording.stamps_s < to_s)]
+        seen = recording[slice(*recording.stamps_s.searchsorted([from_s, to_s]))]
         nobody = [
             Observation(stamp_s, [], np.empty((0, 2)))
             for stamp_s in np.setdiff1d(messages_s, seen.stamps_s).tolist()

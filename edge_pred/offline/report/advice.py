@@ -60,10 +60,11 @@ def advice_of(findings: Findings, checks: list[Check], reading: Reading) -> list
     return [
         *_on_labels(health, reading),
         *_on_drops(health),
+        *_on_nobody(findings),
         *_on_faults(findings),
         *_on_tracks(health),
         *_on_model(findings, checks),
-        *_on_frames(findings),
+        *_on_frames(health),
         *_on_node(health, reading),
     ]
 
@@ -85,6 +86,15 @@ def _on_drops(health: Health) -> Iterator[Advice]:
         meaning, remedy = DROPS.get(cause, ("", ""))
         if remedy:
             yield Advice("Stop losing input", f"{count:,} were left out, as {meaning}. {remedy}")
+
+
+def _on_nobody(findings: Findings) -> Iterator[Advice]:
+    if findings.nobody:
+        yield Advice(
+            "If people were there, check the tracker's output",
+            "Is its detector running, and does it look for people? If the recording has several "
+            "trackers, --topic chooses one. --label and --min-score choose among the detections.",
+        )
 
 
 def _on_faults(findings: Findings) -> Iterator[Advice]:
@@ -161,10 +171,8 @@ def _on_model(findings: Findings, checks: list[Check]) -> Iterator[Advice]:
         yield Advice("Mind the licence", text)
 
 
-def _on_frames(findings: Findings) -> Iterator[Advice]:
-    if any(
-        one.robot_at_origin or not len(one.timeline.robot) for one in findings.health.recordings
-    ):
+def _on_frames(health: Health) -> Iterator[Advice]:
+    if health.lacks_pose:
         yield Advice(
             "Record the robot's pose, if it moved",
             "A recording gives none, so its frame was taken to stand still. If the positions are "

@@ -111,6 +111,10 @@ class Health:
         return [*map(_arrivals, self.recordings, self.seen)]
 
     @property
+    def lacks_pose(self) -> bool:
+        return any(one.robot_at_origin or not len(one.timeline.robot) for one in self.recordings)
+
+    @property
     def detections(self) -> int:
         return sum(log.detections for log in self.logs)
 

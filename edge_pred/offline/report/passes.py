@@ -70,4 +70,4 @@ def foreseen(moment: Moment) -> str:
     if not known.any() or (ahead_s := moment.from_s - forecast.stamp_s) < TICK_S:
         return ""
     risk = forecast.risk(as_xy(way[known]), times_s[known]).max()
-    return f" The forecast {ahead_s:.1f} s before gave the robot's way a risk of {risk:.0%}."
+    return f" The forecast {ahead_s:.1f} s before put the risk of touching anyone at {risk:.0%}."

@@ -56,13 +56,15 @@ def moment_picture(moment: Moment, findings: Findings, occupancy: OccupancyMap |
     forecast, manifest = moment.forecast, findings.manifest
     assert forecast
     labels, probability = short_labels(forecast.ids), COVERAGE_LEVEL if manifest.radii else None
+    # A fault may be anyone's, so everyone is shown.
+    within_m = None if forecast.ids else WITHIN_M
     scene = Scene(
         moment.recording,
         [forecast],
         manifest.model,
         labels,
         probability,
-        WITHIN_M,
+        within_m,
         occupancy,
         moment.places,
     )

@@ -48,7 +48,7 @@ def report(
         empty: list[NobodyError] = []
         recordings = [*map(with_robot, read_recordings(tracks, site.reading, empty.append))]
         logs = [one.intake for one in recordings] + [error.log for error in empty]
-        health = Health(recordings, [*{id(log): log for log in logs if log}.values()])
+        health = Health(recordings, [*filter(None, logs)])
         findings = Findings(health, model, exported.manifest, [str(e).rstrip(".") for e in empty])
         if recordings:
             site.warn_if_far(recordings)

@@ -10,6 +10,7 @@ import pytest
 from edge_pred import Predictor
 from edge_pred.core.transforms import as_points, as_xy
 from edge_pred.offline.data.intake_log import IntakeLog
+from edge_pred.offline.data.read import read_recordings
 from edge_pred.offline.data.reading import Reading
 from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.data.timeline import Timeline
@@ -19,6 +20,7 @@ from edge_pred.offline.report.findings import Findings
 from edge_pred.offline.report.health import Health
 from edge_pred.offline.report.passes import close_passes
 from edge_pred.offline.report.verdict import Verdict, checks_of, verdict_of
+from tests.messages import VISION, tracks, write_bag
 
 TIMES_S, NOISE_M, PEOPLE = 500 + np.arange(140) / 10, 0.02, 6
 straight = cache(lambda: Predictor.load("constant-velocity"))
@@ -38,7 +40,7 @@ def as_bag(points, heard=None, lags_s=0.05):
     return replace(
         Recording.from_rows("bag", *rows, as_xy(points[heard].ravel())),
         logged=Timeline(TIMES_S[heard], np.column_stack([TIMES_S, np.zeros((len(TIMES_S), 3))])),
-        intake=IntakeLog("/tracks", "type", "odom", messages_s, len(rows[0]), {}, {}),
+        intake=IntakeLog("bag", "/tracks", "type", "odom", messages_s, len(rows[0]), {}, {}),
     )
 
 
@@ -91,6 +93,24 @@ def test_a_tracker_that_is_silent_while_nobody_is_there_is_told_to_publish():
     assert advice_of(findings, [], Reading())[0].title == "Publish also when nobody is there"
 
 
+def test_a_clock_that_goes_back_is_a_fault_and_each_run_has_its_own_lag(tmp_path):
+    sent = [
+        (
+            100 + 2 * run + n / 10 + run / 5,
+            "/tracks",
+            tracks(VISION, 100 + n / 10, "odom", {1: (n / 9, 1)}),
+        )
+        for run in range(2)
+        for n in range(20)
+    ]
+    runs = read_recordings([write_bag(tmp_path / "bag", sent)])
+    health = Health(runs, [one.intake for one in runs])
+    findings = Findings(health, "constant-velocity", straight().manifest)
+    findings.replay(straight(), runs)
+    assert [one.title for one in findings.faults] == ["The stamps went back by 1.9 s"]
+    assert health.detections == 40 and health.lags_s == pytest.approx([0] * 20 + [2.2] * 20)
+
+
 def test_a_lag_between_two_clocks_is_no_lag():
     bag = as_bag(scene(), lags_s=1.7e9)
     assert not len(Health([bag], [bag.intake]).lags_s)
@@ -102,7 +122,7 @@ def test_a_pass_is_found_between_a_slow_trackers_sightings_and_a_ghost_is_none()
     recording = Recording.from_rows("slow", *rows, np.zeros((7, 3)))
     (one,) = close_passes(recording)
     assert (one.title, one.from_s) == (
-        "0.40 m from id a",
+        "Id a came within 0.40 m",
         pytest.approx(2.5),
     ) and "person at 1.0 m/s" in one.text
 

@@ -76,7 +76,10 @@ def test_the_guides_commands_and_a_pages_replay_run(cli, tmp_path, monkeypatch):
 
     page = Page("report.html")
     assert "fix the tracker first" in page.text["verdict"] and "label" in page.text["verdict"]
-    assert f"0.35 m from id {HOSTILE}" in page.text["pass-1"] and "at 1.0 s" in page.text["pass-1"]
+    assert (
+        f"Id {HOSTILE} came within 0.35 m" in page.text["pass-1"]
+        and "at 1.0 s" in page.text["pass-1"]
+    )
     assert "silent for 1.0 s" in page.text["fault-1"] and '"<b>nurse"]' in page.text["change"]
     assert "10.0 Hz" in page.text["tracker"] and "Kalman filter" in page.text["errors"]
     assert not page.tags & {"script", "b", "link"}

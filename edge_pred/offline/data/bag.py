@@ -63,9 +63,11 @@ def read_bag(path: Path, reading: Reading) -> list[Recording]:
     recordings, assumed = [], _other_labels(intake.selection)
     for name, run in zip(names, runs, strict=True):
         own = messages[[rows[id(one)] for one in run]]
-        logged = Timeline(of_run(messages, own)[:, 0], of_run(robot, own))
+        heard_s = of_run(messages[:, [0, 1, 0]], own)
+        logged = Timeline(heard_s[:, 0], of_run(robot, own))
         recording = _recording(name, run, intake.fixed_frame)
-        recordings.append(replace(recording, logged=logged, intake=log, assumed=assumed))
+        own_log = log._replace(messages_s=heard_s[:, ::-1])
+        recordings.append(replace(recording, logged=logged, intake=own_log, assumed=assumed))
     return recordings
 
 
@@ -91,7 +93,7 @@ def _replay(bag: Bag, reading: Reading, path: Path) -> tuple[Replay, IntakeLog]:
         raise InputError(f"on {tracker}, {intake.wrong_unit}")
     messages_s = np.reshape([(logged_s, one.stamp_s) for logged_s, one in replay.placed], (-1, 2))
     counts = intake.selection.detections, intake.dropped, intake.selection.other_labels
-    log = IntakeLog(tracker, bag.types[tracker], intake.fixed_frame, messages_s, *counts)
+    log = IntakeLog(str(path), tracker, bag.types[tracker], intake.fixed_frame, messages_s, *counts)
     if not replay.sightings:
         raise NobodyError(_why_nobody(intake, tracker, replay.refusal, bag.failure), log)
     return replay, log

@@ -7,8 +7,9 @@ from edge_pred.core.types import Floats
 
 
 class IntakeLog(NamedTuple):
-    """The counts are of the whole bag, also where it holds several runs."""
+    """Where a bag holds several runs, each has its own messages, and the whole bag's counts."""
 
+    bag: str
     topic: str
     message_type: str
     fixed_frame: str

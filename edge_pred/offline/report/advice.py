@@ -11,7 +11,7 @@ from edge_pred.artifacts.manifest import DEFAULT_MODEL
 from edge_pred.offline.data.reading import Reading
 from edge_pred.offline.report.findings import Findings
 from edge_pred.offline.report.health import Health
-from edge_pred.offline.report.verdict import MAX_DEGRADED_SHARE, Check, Verdict
+from edge_pred.offline.report.verdict import LEAST_WALKERS, MAX_DEGRADED_SHARE, Check, Verdict
 from edge_pred.ros.intake.frames import is_odometry
 from edge_pred.ros.serving.parameters import Parameters
 from edge_pred.tracking.cadence import LEAST_PATIENCE_S
@@ -138,7 +138,7 @@ def _on_faults(findings: Findings) -> Iterator[Advice]:
 
 def _on_tracks(health: Health) -> Iterator[Advice]:
     if (
-        len(health.lifetimes_s)
+        len(health.lifetimes_s) >= LEAST_WALKERS
         and (share := np.mean(health.lifetimes_s < GHOST_S)) > MANY_GHOSTS_SHARE
     ):
         yield Advice(

@@ -40,26 +40,28 @@ def late_spells(recording: Recording) -> Iterator[Moment]:
     if not recording.intake:
         return
     logged_s, stamps_s = recording.intake.messages_s.T
-    own = np.isin(stamps_s, recording.timeline.messages_s)
-    stamps_s, lags_s = stamps_s[own], (logged_s - stamps_s)[own]
-    # Runs may share stamps, and are then told apart by the recorder's clock.
-    cuts = np.flatnonzero(np.diff(stamps_s) < -SAME_WITHIN_S) + 1
-    for at_s, lag_s in zip(np.split(stamps_s, cuts), np.split(lags_s, cuts), strict=True):
-        beyond_s = lag_s - np.median(lag_s)
-        late = np.flatnonzero(beyond_s > LEAST_PATIENCE_S)
-        for rows in filter(
-            len, np.split(late, np.flatnonzero(np.diff(at_s[late]) > SAME_WITHIN_S) + 1)
-        ):
-            from_s, worst_s = float(at_s[rows].min()), float(beyond_s[rows].max())
-            lasted_s = max(float(np.ptp(at_s[rows])), worst_s)
-            title = f"Messages came late for {lasted_s:.1f} s"
-            text = (
-                f"They were recorded up to {worst_s:.1f} s later than usual. The picture and the "
-                "replay go by the stamps, and do not show it."
-            )
-            yield Moment(
-                recording, (SPELL, lasted_s), from_s, from_s + lasted_s, title, text, from_s
-            )
+    beyond_s = logged_s - stamps_s - np.median(logged_s - stamps_s)
+    late = np.flatnonzero(beyond_s > LEAST_PATIENCE_S)
+    spells = np.split(late, np.flatnonzero(np.diff(stamps_s[late]) > SAME_WITHIN_S) + 1)
+    for rows in filter(len, spells):
+        from_s, worst_s = float(stamps_s[rows[0]]), float(beyond_s[rows].max())
+        lasted_s = max(float(np.ptp(stamps_s[rows])), worst_s)
+        title = f"Messages came late for {lasted_s:.1f} s"
+        text = (
+            f"They were recorded up to {worst_s:.1f} s later than usual. The picture and the "
+            "replay go by the stamps, and do not show it."
+        )
+        yield Moment(recording, (SPELL, lasted_s), from_s, from_s + lasted_s, title, text, from_s)
+
+
+def clock_steps(before: Recording | None, recording: Recording) -> Iterator[Moment]:
+    """A bag is read as two runs where its stamps go back."""
+    if before and before.intake and recording.intake and before.intake.bag == recording.intake.bag:
+        at_s = float(recording.timeline.messages_s[0])
+        back_s = float(before.timeline.messages_s[-1]) - at_s
+        title = f"The stamps went back by {back_s:,.1f} s"
+        text = "Every track starts again then. Was a clock set, or a simulation started anew?"
+        yield Moment(recording, (SPELL, back_s), at_s, at_s + SAME_WITHIN_S, title, text, at_s)
 
 
 def jumps(recording: Recording) -> Iterator[Moment]:

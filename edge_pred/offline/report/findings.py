@@ -20,7 +20,7 @@ from edge_pred.offline.evaluation.horizons import (
     horizon_scores,
 )
 from edge_pred.offline.evaluation.protocol import baseline_for
-from edge_pred.offline.report.faults import SAME_WITHIN_S, FaultLog, jumps, late_spells
+from edge_pred.offline.report.faults import SAME_WITHIN_S, FaultLog, clock_steps, jumps, late_spells
 from edge_pred.offline.report.health import Health
 from edge_pred.offline.report.moments import LISTED, Moment, shortlist
 from edge_pred.offline.report.passes import close_passes, foreseen
@@ -77,7 +77,10 @@ class Findings:
     def _watched(self, recording: Recording, horizons: Horizons, predictor: Predictor) -> Errors:
         # More passes than are listed, since some may turn out to be a frozen tracker's.
         passes = shortlist(close_passes(recording), 4 * LISTED)
-        faults = shortlist([*late_spells(recording), *jumps(recording)])
+        before = self.health.recordings[len(self.spells) - 1] if self.spells else None
+        faults = shortlist(
+            [*late_spells(recording), *clock_steps(before, recording), *jumps(recording)]
+        )
         waiting = deque(sorted([*passes, *faults], key=lambda one: one.shown_s))
         log = FaultLog(recording)
 
@@ -126,7 +129,7 @@ class Findings:
             if not np.isnan(radius_m := errors.radii_m[cell]):
                 text += f" The 90% radius was {radius_m:.1f} m."
         text += " The forecast was marked as degraded." if forecast.cause else ""
-        title = f"{errors.off_m[cell]:.1f} m off at {time_s:g} s, for id {person}"
+        title = f"Id {person} ended {errors.off_m[cell]:.1f} m from the {time_s:g} s forecast"
         span_s, places = (forecast.stamp_s, forecast.stamp_s + time_s), places[~np.isnan(places)]
         rank = (float(beyond_m[cell]),)
         miss = Moment(recording, rank, *span_s, title, text, span_s[0], person, places, forecast)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -42,7 +42,7 @@ class Arrivals(NamedTuple):
 @dataclass(frozen=True)
 class Health:
     recordings: Sequence[Recording]
-    logs: Sequence[IntakeLog]  # one for each bag
+    logs: Sequence[IntakeLog]  # of those that are bags, and of bags with nobody in them
 
     @cached_property
     def stamps_s(self) -> list[Floats]:
@@ -115,17 +115,21 @@ class Health:
         return any(one.robot_at_origin or not len(one.timeline.robot) for one in self.recordings)
 
     @property
+    def _bags(self) -> Iterable[IntakeLog]:
+        return {log.bag: log for log in self.logs}.values()
+
+    @property
     def detections(self) -> int:
-        return sum(log.detections for log in self.logs)
+        return sum(log.detections for log in self._bags)
 
     @cached_property
     def dropped(self) -> dict[str, int]:
         """What never reached the predictor, by cause."""
-        return _added([log.dropped for log in self.logs])
+        return _added([log.dropped for log in self._bags])
 
     @cached_property
     def other_labels(self) -> dict[str, int]:
-        return _added([log.other_labels for log in self.logs])
+        return _added([log.other_labels for log in self._bags])
 
     @property
     def doubtful_labels(self) -> list[str]:

@@ -50,7 +50,7 @@ def close_passes(recording: Recording) -> Iterator[Moment]:
             rank=(0, -float(nearest_m[at])),
             from_s=stamp_s,
             to_s=stamp_s + LASTS_S,
-            title=f"{nearest_m[at]:.2f} m from id {person}",
+            title=f"Id {person} came within {nearest_m[at]:.2f} m",
             text=f"The robot moved at {robot_m_s:.1f} m/s, and the person at {person_m_s:.1f} m/s. "
             f"They had been tracked for {tracked_s:.1f} s.",
             shown_s=float(shown_s),

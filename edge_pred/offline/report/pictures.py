@@ -26,7 +26,7 @@ def overview_pictures(findings: Findings, occupancy: OccupancyMap | None) -> dic
         first_s = recording.timeline.span_s[0] if recording else messages_s[0]
         log, late = recording.intake if recording else health.logs[0], np.empty((0, 2))
         if log and len(health.lags_s):
-            logged_s, stamps_s = log.messages_s[np.isin(log.messages_s[:, 1], messages_s)].T
+            logged_s, stamps_s = log.messages_s.T
             late = np.column_stack([stamps_s - first_s, logged_s - stamps_s])
         spells = findings.spells[at] if recording else []
         spans_s = [(from_s - first_s, to_s - first_s) for from_s, to_s, _ in spells]

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from time import perf_counter
 
@@ -12,7 +12,7 @@ from edge_pred.artifacts.manifest import DEFAULT_MODEL, ExportedModel, Manifest
 from edge_pred.backends.failover import Failover
 from edge_pred.backends.selection import Request, choose_backends
 from edge_pred.core.errors import BackendError, InputError
-from edge_pred.core.forks import fork_safe_lock
+from edge_pred.core.forks import ProcessLock, fork_safe_lock
 from edge_pred.core.kernels import load_kernels
 from edge_pred.core.settings import Tracking
 from edge_pred.core.transforms import Pose
@@ -58,7 +58,7 @@ class Predictor:
             self.manifest.sampling, tracking, adapt, memory, self.manifest, view
         )
         self._closed, self._observing_s = False, 0.0
-        self._lock = fork_safe_lock()
+        self._lock, self._changing_site = fork_safe_lock(), ProcessLock()
         self._site, self._saves = self._pipeline.site, Saves(self._pipeline.site, self._lock)
 
     @classmethod
@@ -175,13 +175,19 @@ class Predictor:
 
     @property
     def memory_changes(self) -> int:
-        """It grows whenever the first floor's memory learns or forgets, and so is worth saving."""
-        return self._site.floors.first.changes
+        """For the node: it changes whenever one of `memory_files` is worth saving."""
+        return self._saves.changes
 
     @property
-    def is_on_first_floor(self) -> bool:
-        """That of the loaded memory file, or else of the first map."""
-        return self._site.floors.current is self._site.floors.first
+    def memory_files(self) -> dict[Path, int]:
+        """For the node: each floor's file, and how often its memory has learned or forgotten."""
+        files = ((self._saves.file_of(floor), floor.changes) for floor in self._site.floors.all)
+        return {file: changes for file, changes in files if file}
+
+    @property
+    def memory_file(self) -> Path | None:
+        """For the node: the one of `memory_files` that is this floor's."""
+        return self._saves.file_of(self._site.floors.current)
 
     def step(
         self,
@@ -249,12 +255,33 @@ class Predictor:
         floor: all that was learned is set aside, and comes back with its own map.
         """
         occupancy, site = usable_map(map), self._site
-        match = site.floors.recognised(sketch_of(occupancy) if occupancy else None)
-        with self._lock:
-            crossings = match.floor.walls.crossings
-        prepared = prepare(occupancy, crossings, match.floor.loaded) if occupancy else None
-        with self._lock:
-            site.set_map(match, prepared)
+        with self._changing_site:
+            match = site.floors.recognised(sketch_of(occupancy) if occupancy else None)
+            with self._lock:
+                crossings = match.floor.walls.crossings
+            prepared = prepare(occupancy, crossings, match.floor.loaded) if occupancy else None
+            with self._lock:
+                site.set_map(match, prepared)
+
+    def set_memory(self, memory: StoredMemory | str | Path | None) -> None:
+        """Go on from this memory file, or from none, as if it had been given to `load`.
+
+        All that was learned of its floor is dropped, so save that first. The tracks stay, and other
+        threads' ticks go on meanwhile. A file of another floor than the map waits for its own map.
+        """
+        stored, site = usable_memory(memory, self.manifest), self._site
+        with self._changing_site:
+            floor, old = site.floors.new_floor(stored), site.floors.floor_of(stored)
+            occupancy = site.walls.map
+            if occupancy and old is not site.floors.current:
+                logger.warning("The memory file is of another floor, and waits for its own map.")
+                with self._saves.turn, self._lock:
+                    site.floors.put(floor, old)
+                return
+            match = site.floors.match_for(floor, occupancy)
+            prepared = prepare(occupancy, set(), stored) if occupancy else None
+            with self._saves.turn, self._lock:
+                site.set_floor(match, prepared, old)
 
     def place_site(self, site_in_world: Pose | None) -> None:
         """Say where the site's frame is in the forecast's, as TF does for `map` in `odom`.
@@ -293,10 +320,12 @@ class Predictor:
         require_memory(self.manifest)
         self._saves.write(path, frame, overwrite)
 
-    def assign_memory_file(self, path: Path) -> None:
-        """For the node: this is the first floor's file, wherever the robot is at its first save."""
-        with self._saves.turn:
-            self._saves.assign(path)
+    def assign_memory_file(
+        self, path: Path, floors: Mapping[Path, StoredMemory] | None = None
+    ) -> None:
+        """For the node: the first floor's file, or a folder for all floors and what it holds."""
+        with self._changing_site, self._saves.turn:
+            self._saves.assign(path, floors)
 
     def switch(self, failover: Failover) -> None:
         """Answer from other backends of the same model, and keep the histories."""

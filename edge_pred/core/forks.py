@@ -17,6 +17,19 @@ def fork_safe_lock() -> "threading.RLock":
     return lock
 
 
+class ProcessLock:
+    """For slow work, which a fork must not wait for. A child has a lock of its own."""
+
+    def __init__(self) -> None:
+        self._locks: dict[int, threading.Lock] = {}
+
+    def __enter__(self) -> None:
+        self._locks.setdefault(os.getpid(), threading.Lock()).acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._locks[os.getpid()].release()
+
+
 def _hold_all() -> None:
     _forking.acquire()
     for lock in list(_locks):

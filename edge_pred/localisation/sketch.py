@@ -1,6 +1,7 @@
 """A coarse copy of a map, and whether two of them can show the same floor."""
 
 import cmath
+import hashlib
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,11 @@ class Sketch(NamedTuple):
     origin: Pose  # of the outer corner of square (0, 0), in the site's frame
     block_m: float
     blocks: NDArray[np.uint8]  # rows are y, and columns x
+
+    @property
+    def digest(self) -> bytes:
+        layout = np.array([*self.origin, self.block_m, *self.blocks.shape], "<f8")
+        return hashlib.sha256(layout.tobytes() + self.blocks.tobytes()).digest()
 
     def at(self, layer: Mask, points: Points) -> Mask:
         """A layer of the blocks' shape, at points of the site. It is False beyond them."""

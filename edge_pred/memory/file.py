@@ -45,6 +45,7 @@ from edge_pred.memory.traffic import MAX_TILES, NO_TILES, Tiles
 
 # Version 2 adds the reserve and the sketch, and 3 the traffic. A file has the lowest that holds it.
 FORMAT_VERSION = 3
+SUFFIX = ".memory"
 MAGIC, MAX_FRAME_BYTES, DIGEST_BYTES, BYTES_AT_ONCE = b"edge-pred memory", 255, 32, 2**20
 # Magic, version, cells, pieces, the grid's pose, and the frame's name after its length.
 HEADER = struct.Struct(f"<{len(MAGIC)}s3I3d{MAX_FRAME_BYTES + 1}p")
@@ -57,7 +58,7 @@ def file_bytes(cells: int, pieces: int) -> int:
 MAX_FILE_BYTES = (
     file_bytes(MAX_CELLS + MAX_RESERVE, MAX_PIECES)
     + sketch_bytes(MAX_BLOCKS, 1)
-    + traffic_bytes(MAX_TILES)
+    + 2 * traffic_bytes(MAX_TILES)
 )
 
 
@@ -68,6 +69,15 @@ class StoredMemory(NamedTuple):
     digest: bytes = b""  # of the file that it was read from
     sketch: Sketch | None = None  # of the map that it was learned with
     traffic: Tiles = NO_TILES  # in the site's frame
+    # The traffic of the first file that it descends from, which a merge must count only once.
+    inherited: Tiles = NO_TILES
+
+    def as_child_of(self, parent: "StoredMemory | None") -> "StoredMemory":
+        """One that has counted nothing since is saved as its parent was."""
+        if parent is None:
+            return self
+        has_counted = self.traffic is not parent.traffic
+        return self._replace(inherited=parent.inherited or (parent.traffic if has_counted else {}))
 
 
 class _Opened(NamedTuple):
@@ -78,11 +88,12 @@ class _Opened(NamedTuple):
     digest: bytes
     sketch: Sketch | None
     traffic: Tiles
+    inherited: Tiles
 
 
 def read_memory(path: str | Path) -> StoredMemory:
-    with _opened(memory_path(path)) as (frame, grid, cells, blocks, digest, sketch, traffic):
-        return StoredMemory(frame, grid, decoded(cells, blocks), digest, sketch, traffic)
+    with _opened(memory_path(path)) as (frame, grid, cells, blocks, digest, sketch, *traffic):
+        return StoredMemory(frame, grid, decoded(cells, blocks), digest, sketch, *traffic)
 
 
 def write_memory(
@@ -98,7 +109,7 @@ def write_memory(
         header, digest = _header(stored, version, len(cells)), hashlib.sha256()
         ends = chain(
             [encoded_sketch(stored.sketch)] if version > 1 else [],
-            encoded_traffic(stored.traffic) if version > 2 else [],
+            *map(encoded_traffic, [stored.traffic, stored.inherited] if version > 2 else []),
         )
         with replacing(path) as scratch, scratch.open("xb") as file:
             # A kill leaves its scratch file. One that is still being written goes too: that save
@@ -148,6 +159,22 @@ def stated_digest(path: Path) -> bytes:
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - DIGEST_BYTES, 0))
         return file.read(DIGEST_BYTES)
+
+
+def is_memory_file(path: Path) -> bool:
+    """By its name, or else by its start."""
+    if path.suffix.lower() == SUFFIX and not path.is_dir():
+        return True
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Not the hidden ones, such as those of a save that is under way."""
+    names = (one for one in folder.iterdir() if one.suffix.lower() == SUFFIX)
+    return sorted(one for one in names if not one.name.startswith("."))
 
 
 def memory_path(given: str | Path) -> Path:
@@ -211,9 +238,10 @@ def _checked(file: BinaryIO, path: Path) -> _Opened:
     sketch_at = stated - DIGEST_BYTES
     if version > 1:
         stated += sketch_bytes(*_unpacked(file, sketch_at, SKETCH)[:2])
-    traffic_at, tiles = stated - DIGEST_BYTES, 0
-    if version > 2:
-        (tiles,) = _unpacked(file, traffic_at, TILE_COUNT)
+    traffic_at, tile_lists = stated - DIGEST_BYTES, []
+    for _ in range(2 if version > 2 else 0):
+        (tiles,) = _unpacked(file, stated - DIGEST_BYTES, TILE_COUNT)
+        tile_lists.append((stated - DIGEST_BYTES + TILE_COUNT.size, tiles))
         stated += traffic_bytes(tiles)
     if size != stated:
         fault = "is cut short" if size < stated else "goes on past its end"
@@ -227,13 +255,15 @@ def _checked(file: BinaryIO, path: Path) -> _Opened:
         file.seek(sketch_at)
         content = _rows(file, np.dtype(np.uint8), traffic_at - sketch_at)
         sketch = decoded_sketch(content.tobytes())
-    file.seek(traffic_at + TILE_COUNT.size)
-    traffic = decoded_traffic(_rows(file, TILE, tiles))
+    traffic = [NO_TILES, NO_TILES]
+    for which, (at, tiles) in enumerate(tile_lists):
+        file.seek(at)
+        traffic[which] = decoded_traffic(_rows(file, TILE, tiles))
     file.seek(HEADER.size)
     cells = _rows(file, CELL, cell_count)
     check_cells(cells, pieces, has_reserve=version > 1)
     blocks = _blocks(file, pieces)
-    return _Opened(frame, grid if pieces else None, cells, blocks, digest, sketch, traffic)
+    return _Opened(frame, grid if pieces else None, cells, blocks, digest, sketch, *traffic)
 
 
 def _unpacked(file: BinaryIO, at: int, layout: struct.Struct) -> tuple[Any, ...]:

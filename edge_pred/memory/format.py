@@ -1,6 +1,17 @@
 """A memory's pieces as the records of its file: in millimetres, and with nothing that tells time.
 
-docs/memory.md has the layout.
+A file is these parts, little-endian. Each version only adds to the one before.
+
+1. `file.HEADER`: "edge-pred memory", the version, the counts of cells and of pieces, the grid's x,
+   y and yaw in the frame, and the frame's name in UTF-8 after a byte for its length.
+2. A `CELL` for each 2.5 m square that holds pieces, by x and then y.
+3. A `RECORD` for each piece, by cell and then place. An unseen sample is `UNSEEN`. From version 2
+   they include the reserve's, so a cell may have up to 512.
+4. From version 2, the map's `SKETCH`, of width 0 if there is none. Then come two bits a square,
+   row by row and low bits first: unknown, open, free with walls all round, or wall.
+5. From version 3, the traffic, and then the part of it that was inherited. Each is a `TILE_COUNT`
+   and its `TILE`s.
+6. The SHA-256 of all before it.
 """
 
 import math

@@ -40,6 +40,7 @@ class Floor:
         self.learning = Learning(None, is_anchored=bool(loaded))
         self.scorer: ForecastScorer | None = None
         self.saved: dict[Path, bytes] = {}  # its files, and the digest that each was given
+        self.file: Path | None = None  # the one that the node keeps it in
         self.sketch = loaded.sketch if loaded else None  # of its fullest map
         self.part: Sketch | None = None  # of a later map, that shows less
         # Since when no map has shown the whole floor, so that the robot may be on another.
@@ -75,7 +76,8 @@ class Floor:
                 else Memory()
             )
             memory.doubt = self._first_doubt
-        self.learning, self.scorer = Learning(memory, is_anchored), self._new_scorer()
+        self.learning = Learning(memory, is_anchored or bool(self.loaded))
+        self.scorer = self._new_scorer()
         self.walls.reset()
         self.saved.clear()  # Replacing those files would now lose what they hold.
         if self.unsure_keyframe is not None:

@@ -1,15 +1,16 @@
 """Saving a predictor's memories, so that each file only ever holds its own floor's."""
 
 import logging
-import os
-import threading
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from weakref import WeakSet
 
 from edge_pred.core.errors import InputError
+from edge_pred.core.forks import ProcessLock
 from edge_pred.memory.file import StoredMemory, memory_path, stated_digest, write_memory
 from edge_pred.site.floor import Floor
+from edge_pred.site.folder import file_for
 from edge_pred.site.site import Site
 from edge_pred.venues.venues import DEFAULT_FRAME
 
@@ -21,25 +22,44 @@ class Saves:
 
     def __init__(self, site: Site, lock: AbstractContextManager) -> None:
         self._site, self._lock = site, lock
-        self._turns: dict[int, threading.Lock] = {}
+        self.turn = ProcessLock()
+        self._folder: Path | None = None
         self._told: WeakSet[Floor] = WeakSet()
 
     @property
-    def turn(self) -> threading.Lock:
-        """By process, since a forked child must not wait for its parent's save."""
-        return self._turns.setdefault(os.getpid(), threading.Lock())
+    def changes(self) -> int:
+        """Of the floors that the node keeps in files."""
+        return sum(one.changes for one in self._site.floors.all if self._folder or one.file)
 
-    def assign(self, path: Path) -> None:
-        """Make it the first floor's file, even before anything has been saved there."""
-        self._site.floors.first.saved.setdefault(path.resolve(), b"")
+    def assign(self, path: Path, floors: Mapping[Path, StoredMemory] | None) -> None:
+        """A file for the first floor, or a folder with these `floors` in it for every floor."""
+        known = self._site.floors
+        if floors is None:
+            known.first.file = path
+            return
+        self._folder = path
+        for file, stored in floors.items():
+            floor = known.new_floor(stored)
+            floor.file = file
+            with self._lock:
+                known.put(floor)
+
+    def file_of(self, floor: Floor) -> Path | None:
+        """A floor keeps its first name, however its map grows."""
+        if self._folder and floor.sketch and not floor.file:
+            floor.file = file_for(self._folder, floor.sketch)
+        return floor.file
 
     def stored(self, floor: Floor, frame: str | None) -> StoredMemory:
-        memory, loaded = floor.learning.memory, self._site.floors.first.loaded
+        memory, own = floor.learning.memory, floor.loaded
         assert memory is not None
-        frame = frame or (loaded.frame if loaded else DEFAULT_FRAME)
+        named = own or self._site.floors.first.loaded
         return StoredMemory(
-            frame, *memory.snapshot(self._lock), sketch=floor.sketch, traffic=memory.traffic_in_site
-        )
+            frame or (named.frame if named else DEFAULT_FRAME),
+            *memory.snapshot(self._lock),
+            sketch=floor.sketch,
+            traffic=memory.traffic_in_site,
+        ).as_child_of(own)
 
     def write(self, given: str | Path, frame: str | None, overwrite: bool) -> None:
         path = memory_path(given)
@@ -60,7 +80,7 @@ class Saves:
     def _tell_of_unsaved(self, path: Path) -> None:
         """Once for each other floor that has learned something, and has no file."""
         for floor in self._site.floors.all:
-            if floor.changes and not (floor.saved or floor in self._told):
+            if floor.changes and not (floor.saved or self.file_of(floor) or floor in self._told):
                 self._told.add(floor)
                 logger.warning(
                     "%s holds one floor's memory. What was learned on %s floor is not saved: save "
@@ -71,7 +91,8 @@ class Saves:
 
     def _owner(self, path: Path) -> Floor | None:
         floors, digest = self._site.floors.all, stated_digest(path)
-        owners = [one for one in floors if digest and digest in _digests(one)]
+        owners = [one for one in floors if one.file and one.file.resolve() == path.resolve()]
+        owners += [one for one in floors if digest and digest in _digests(one)]
         owners += [one for one in floors if path.resolve() in one.saved]
         return owners[0] if owners else None
 

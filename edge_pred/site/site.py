@@ -27,7 +27,7 @@ class Site:
         self, sampling: Sampling, loaded: StoredMemory | None, learns: bool, new_scorer: NewScorer
     ) -> None:
         first = Floor(sampling, new_scorer, loaded)
-        self.floors = Floors(first, partial(_empty_floor, sampling, new_scorer))
+        self.floors = Floors(first, partial(_new_floor, sampling, new_scorer))
         self.venues: Venues | None = None
         self.pose: Pose | None = NOWHERE  # of the site in the world, if that is known
         self._learns, self.venue_misfit = learns, Misfit()
@@ -88,7 +88,16 @@ class Site:
             self.venue_misfit = Misfit()
 
     def set_map(self, match: Match, prepared: Prepared | None) -> None:
-        old = self.floors.current
+        self._enter(match, prepared, self.floors.current)
+
+    def set_floor(self, match: Match, prepared: Prepared | None, in_place_of: Floor | None) -> None:
+        """Go on with a new floor, which has the memory that the caller has given."""
+        old, floor = self.floors.current, match.floor
+        floor.learning.log.is_anchored = bool(floor.loaded) or old.learning.log.is_anchored
+        self.floors.put(floor, in_place_of)
+        self._enter(match, prepared, old)
+
+    def _enter(self, match: Match, prepared: Prepared | None, old: Floor) -> None:
         self.floors.enter(match)
         if match.floor is not old:
             self._lasting.log.resume()
@@ -173,7 +182,7 @@ class Site:
             self._milestone, self._driven_m = robot, self._driven_m + moved_m
 
 
-def _empty_floor(sampling: Sampling, new_scorer: NewScorer) -> Floor:
-    floor = Floor(sampling, new_scorer)
+def _new_floor(sampling: Sampling, new_scorer: NewScorer, loaded: StoredMemory | None) -> Floor:
+    floor = Floor(sampling, new_scorer, loaded)
     floor.reset(is_anchored=True)
     return floor

@@ -78,15 +78,24 @@ def prepare(
     occupancy: OccupancyMap, crossings: set[complex], memory: StoredMemory | None
 ) -> Prepared:
     """The slow part of taking a map, which shares nothing with a running predictor."""
-    prepared, remembered = Prepared(occupancy, wall_grid(occupancy), crossings), set[complex]()
-    for first in range(0, len(memory.pieces.points) if memory else 0, PIECES_AT_ONCE):
-        assert memory
-        pieces = memory.pieces.rows(slice(first, first + PIECES_AT_ONCE))
-        trails = samples_in_site(pieces, memory.grid_in_site)
-        remembered.update(_remembered_cells(prepared.grid, *prepared.frame(NOWHERE), trails))
-    prepared.open(prepared.on_lattice(remembered))
+    prepared = Prepared(occupancy, wall_grid(occupancy), crossings)
+    prepared.open(_remembered(prepared, memory) if memory else [])
     prepared.open(crossings)
     return prepared
+
+
+def crossings_in(occupancy: OccupancyMap, memory: StoredMemory) -> Points:
+    """Where a memory's people have walked through a map's walls."""
+    return np.array(_remembered(Prepared(occupancy, wall_grid(occupancy), set()), memory), complex)
+
+
+def _remembered(prepared: Prepared, memory: StoredMemory) -> list[complex]:
+    cells = set[complex]()
+    for first in range(0, len(memory.pieces.points), PIECES_AT_ONCE):
+        pieces = memory.pieces.rows(slice(first, first + PIECES_AT_ONCE))
+        trails = samples_in_site(pieces, memory.grid_in_site)
+        cells.update(_remembered_cells(prepared.grid, *prepared.frame(NOWHERE), trails))
+    return prepared.on_lattice(cells)
 
 
 @slow_kernel
@@ -109,6 +118,10 @@ class Walls:
     @property
     def has_map(self) -> bool:
         return self._prepared is not None
+
+    @property
+    def map(self) -> OccupancyMap | None:
+        return self._prepared.map if self._prepared else None
 
     @property
     def has_learned(self) -> bool:

@@ -215,3 +215,31 @@ def test_the_file_keeps_its_map_and_is_not_added_to_on_another_floor(run):
     assert "another floor" in run("learn tuesday.csv --map map.yaml --memory m --out m", 1)
     assert Path("m").read_bytes() == before
     assert not Predictor.load(memory="m", map="map.yaml").memory_pieces
+
+
+def test_memories_merge_with_each_other_and_with_recordings_in_any_order(run):
+    run("learn monday.csv --out fleet/a.memory")
+    run("learn tuesday.csv --out b")
+    total = pieces_in("fleet/a.memory") + pieces_in("b")
+    before = {path: path.read_bytes() for path in (Path("fleet/a.memory"), Path("b"))}
+    assert f"{total} pieces" in run("learn tuesday.csv b fleet monday.csv --out one")
+    run("learn fleet/a.memory monday.csv b tuesday.csv --out other")
+    assert Path("one").read_bytes() == Path("other").read_bytes()
+    assert "b is an input" in run("learn fleet b --out b --overwrite", 1)
+    assert "is an input" in run("learn fleet b --out fleet/a.memory --overwrite", 1)
+    assert "--overwrite" in run("learn fleet b --out one", 1)
+    assert "--frame is 'hall', but" in run("learn fleet b --frame hall --out m", 1)
+    assert before == {path: path.read_bytes() for path in before}
+    run("learn fleet --memory b --out b")
+    assert pieces_in("b") == total
+
+
+def test_what_cannot_be_merged_is_named_and_nothing_is_written(run):
+    for name, frame in (("a", "map"), ("b", "odom"), ("c", "odom")):
+        write_memory(f"{name}.memory", random_memory(1, 9, ord(name))._replace(frame=frame))
+    Path("cut.memory").write_bytes(Path("a.memory").read_bytes()[:9])
+    assert "a.memory in 'map', and b.memory in 'odom'" in run("learn a.memory b.memory --out m", 1)
+    assert "starts anew at each boot" in run("learn b.memory c.memory --out m", 1)
+    assert "cut.memory is damaged" in run("learn a.memory cut.memory --out m", 1)
+    assert "gone.memory does not exist" in run("learn a.memory gone.memory --out m", 1)
+    assert not Path("m").exists()

@@ -15,7 +15,14 @@ from tests.docs.pages import FENCED, PAGES, text
 
 # For the node, the commands and the simulations, which are inside the package.
 INTERNAL = {"assign_memory_file", "cadence", "cause", "correct", "has_lost_backend", "switch"}
-INTERNAL |= {"is_on_first_floor", "memory_changes", "remembered", "reset_to", "restart_clock"}
+INTERNAL |= {
+    "memory_file",
+    "memory_files",
+    "memory_changes",
+    "remembered",
+    "reset_to",
+    "restart_clock",
+}
 INTERNAL |= {"touch_chance", "update"}
 
 

@@ -35,7 +35,7 @@ def ends_m(memory, count=8, at=SPOT, track=STRANGER):
 
 
 def by_trying_all(pieces, memory, point, velocity_m_s, track, is_varied, count=8):
-    """The rows that docs/memory.md says a person gets."""
+    """The rows that a person should get, by the costs in memory/query.py."""
     costs = np.abs(pieces.points - point) ** 2 / 2.5**2
     costs += np.abs(pieces.velocities_m_s - velocity_m_s) ** 2 / 1.6**2
     costs += np.isnan(pieces.offsets_m[:, BEFORE:]).sum(axis=1) / 32

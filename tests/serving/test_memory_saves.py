@@ -12,8 +12,10 @@ from edge_pred.memory import file as memory_file
 from edge_pred.memory.file import read_memory, write_memory
 from edge_pred.ros.serving import memory_saves
 from edge_pred.ros.serving.result import Status
+from edge_pred.walls.sketching import sketch_of
 from tests import floors
 from tests.floors import grid_of
+from tests.memories import random_memory
 from tests.messages import encoded, grid
 from tests.serving.robot import off_route_m
 
@@ -125,7 +127,7 @@ def test_a_full_disk_does_not_stop_the_start(robots, file):
 def test_a_path_that_can_never_be_written_is_refused(robots, tmp_path, file, learned, monkeypatch):
     os.mkfifo(tmp_path / "pipe")
     file.chmod(0o444)
-    causes = {tmp_path: "folder", file / "below": "cannot be written", file: "read-only"}
+    causes = {file / "below": "cannot be written", file: "read-only"}
     for path, cause in (causes | {tmp_path / "pipe": "not a regular file"}).items():
         with pytest.raises(InputError, match=f"memory: .*{cause}"):
             robots(memory=str(path))
@@ -249,3 +251,45 @@ def test_the_file_holds_its_own_floor_wherever_the_node_stops_or_starts(robots, 
     robot.run(4)
     robot.service.close()
     assert robot.diagnostics["level"] == 0 and pieces_in(file) == robot.pieces > first
+
+
+def test_a_folder_has_a_file_for_each_map_and_the_next_boot_finds_them(robots, tmp_path):
+    robot, files, pieces = robots(memory=f"{tmp_path}/site/"), [], []
+    robot.run(1)
+    assert "no map has come yet" in robot.diagnostics["message"]
+    for walls, duration_s in ((floors.A, 6), (floors.B, 10)):
+        on_floor(robot, walls).run(duration_s)
+        files.append(Path(robot.diagnostics["memory_file"]))
+        pieces.append(robot.pieces)
+    with pytest.raises(InputError, match="another node is learning"):
+        robots(memory=f"{tmp_path}/site")
+    assert robot.diagnostics["level"] == 0
+    robot.service.close()
+    assert [pieces_in(one) for one in files] == pieces and 0 < pieces[0] < pieces[1]
+
+    files[1] = files[1].rename(files[1].with_name("upstairs.memory"))
+    untouched, robot = files[0].read_bytes(), robots(memory=f"{tmp_path}/site")
+    robot.run(3)
+    assert [on_floor(robot, one).pieces for one in (floors.B, floors.C)] == [pieces[1], 0]
+    on_floor(robot, floors.B).run(4)
+    assert on_floor(robots(memory=f"{tmp_path}/site", adapt=False), floors.A).pieces == pieces[0]
+    robot.service.close()
+    assert set(files[0].parent.glob("*.memory")) == set(files)
+    assert files[0].read_bytes() == untouched and pieces_in(files[1]) == robot.pieces > pieces[1]
+
+
+def test_a_folder_whose_files_cannot_be_told_apart_stops_the_start(robots, tmp_path):
+    stored = random_memory(1, 9)._replace(sketch=sketch_of(floors.mapped(floors.A)))
+    with pytest.raises(InputError, match=r"memory: .*takes no map"):
+        robots(memory=str(tmp_path), map_topic="none")
+    with pytest.raises(InputError, match=r"memory: .*has no memory file"):
+        robots(memory=str(tmp_path), adapt=False)
+    write_memory(tmp_path / "a.memory", stored)
+    for other, cause in (
+        (stored, "are of the same floor"),
+        (stored._replace(sketch=None), "was learned with no map"),
+        (stored._replace(sketch=sketch_of(floors.mapped(floors.B)), frame="hall"), "is in the"),
+    ):
+        write_memory(tmp_path / "b.memory", other)
+        with pytest.raises(InputError, match=f"memory: .*b.memory {cause}"):
+            robots(memory=str(tmp_path))

@@ -1,5 +1,7 @@
 """What is learned on one floor is used there alone, and is saved in that floor's file alone."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -213,3 +215,64 @@ def test_past_the_limit_a_floor_is_forgotten_aloud_but_never_the_first(robot, mo
     assert robot.visit("C") and "Only 2 floors are kept" in caplog.text
     robot.predictor.set_map(MAPS["A"])
     assert robot.walks == "A"
+
+
+def test_a_map_with_no_wall_in_common_is_of_another_floor(robot):
+    robot.visit("A").predictor.set_map(replace(MAPS["A"], origin=Pose(100.0, 0.0, 0.0)))
+    assert robot.walks == ""
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    robot, folder = Robot(), tmp_path_factory.mktemp("floors")
+    for name in "AB":
+        robot.visit(name).predictor.save_memory(folder / name)
+    return {name: folder / name for name in "AB"}
+
+
+@pytest.mark.parametrize("order", ["map first", "memory first", "no map between"])
+def test_another_floors_memory_is_taken_before_or_after_its_map(files, order):
+    robot = Robot().visit("C")
+    predictor, pieces = robot.predictor, robot.predictor.memory_pieces
+    predictor.set_map({"map first": MAPS["B"], "memory first": MAPS["C"]}.get(order))
+    predictor.set_memory(files["B"])
+    assert robot.walks == ("C" if order == "memory first" else "B")
+    predictor.set_map(MAPS["B"])
+    assert robot.walks == "B" and robot.passes("B") and not robot.passes("C")
+    predictor.set_map(MAPS["C"])
+    assert robot.walks == "C" and predictor.memory_pieces == pieces
+    predictor.reset()
+    predictor.set_map(MAPS["B"])
+    assert predictor.memory_pieces == len(read_memory(files["B"]).pieces.points)
+
+
+def test_a_memory_that_is_set_answers_as_one_that_was_loaded_and_the_tracks_stay(files):
+    loaded, running = Predictor.load(memory=files["B"]), Predictor.load(memory=files["A"])
+    for tick in range(4):
+        if tick == 3:
+            running.set_memory(files["B"])
+        found = [one.step(tick / 10, [7], [[tick / 8, 0]]).paths for one in (loaded, running)]
+        assert np.allclose(*found, atol=1e-3) == (tick == 3)
+
+
+def test_setting_a_memory_spares_the_last_ones_file_and_a_bad_one_changes_nothing(files, tmp_path):
+    robot, before = Robot(memory=files["A"], map=MAPS["A"]), files["A"].read_bytes()
+    with pytest.raises(InputError, match="does not exist"):
+        robot.predictor.set_memory(tmp_path / "missing")
+    assert robot.walks == "A"
+    robot.predictor.set_memory(None)
+    assert robot.walks == "" and not robot.passes("A")
+    with pytest.raises(InputError, match="holds another memory"):
+        robot.predictor.save_memory(files["A"])
+    assert files["A"].read_bytes() == before and robot.visit("A", "B", "A").walks == "A"
+    with pytest.raises(InputError, match="has no memory"):
+        Predictor.load("constant-velocity").set_memory(files["A"])
+
+
+def test_a_file_keeps_the_traffic_of_its_first_ancestor_apart(files, tmp_path):
+    first = parent = read_memory(files["A"])
+    for name in ("child", "grandchild"):
+        Robot(memory=parent).visit("A").predictor.save_memory(tmp_path / name)
+        parent = read_memory(tmp_path / name)
+        np.testing.assert_equal(parent.inherited, first.traffic)
+    assert first.traffic and not first.inherited

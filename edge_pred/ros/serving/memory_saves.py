@@ -1,4 +1,4 @@
-"""The node's memory file: claimed at the start, and saved beside the ticks."""
+"""The node's memory file or folder: claimed at the start, and saved beside the ticks."""
 
 import errno
 import fcntl
@@ -21,16 +21,19 @@ logger = logging.getLogger("edge_pred")
 
 
 class Claim:
-    """The right to write a file, which ends with the process. Take it before reading the file."""
+    """The right to write a file, or a folder's, which ends with the process. Take it first."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, is_folder: bool = False) -> None:
         self.path, self._lock = path.resolve(), -1
-        check_writable(path)
-        if self.path.exists() and not self.path.is_file():
-            raise InputError(f"{path} is not a regular file")
+        self._folder = self.path if is_folder else self.path.parent
+        self._lock_name = ".lock" if is_folder else f".{self.path.name}.lock"
+        if not is_folder:
+            check_writable(path)
+            if self.path.exists() and not self.path.is_file():
+                raise InputError(f"{path} is not a regular file")
         try:
             self.hold()
-            tempfile.TemporaryFile(dir=self.path.parent).close()
+            tempfile.TemporaryFile(dir=self._folder).close()
         except OSError as error:
             # A full disk may have room by the first save.
             if error.errno not in FULL:
@@ -41,9 +44,8 @@ class Claim:
         """The lock is on a file beside it, since each save replaces the file itself."""
         if self._lock >= 0:
             return
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        beside = self.path.with_name(f".{self.path.name}.lock")
-        lock = os.open(beside, os.O_RDONLY | os.O_CREAT, 0o666)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        lock = os.open(self._folder / self._lock_name, os.O_RDONLY | os.O_CREAT, 0o666)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError as error:
@@ -51,7 +53,7 @@ class Claim:
             if not isinstance(error, BlockingIOError):
                 raise
             raise InputError(
-                f"another node is learning into {self.path}. Give each its own file, or set adapt "
+                f"another node is learning into {self.path}. Give each its own, or set adapt "
                 "to false in those that only read it"
             ) from None
         self._lock = lock
@@ -63,7 +65,7 @@ class Claim:
 
 
 class MemorySaves:
-    """`changes` is a count that grows whenever the memory of the file's floor learns or forgets."""
+    """`changes` is a count that moves whenever a floor that has a file learns or forgets."""
 
     def __init__(self, claim: Claim, predictor: Predictor, frame: str, period_s: float) -> None:
         self.problem = ""  # why the last save failed
@@ -71,7 +73,7 @@ class MemorySaves:
         self._claim, self._predictor, self._frame = claim, predictor, frame
         self._period_s, self._waited_s, self._clock_s = period_s, 0.0, math.inf
         self._saved_changes = 0
-        predictor.assign_memory_file(claim.path)
+        self._saved: dict[Path, int] = {}  # each file's own count
         self._thread = ThreadPoolExecutor(1, "memory saves")
         self._saving: Future | None = None
 
@@ -97,16 +99,25 @@ class MemorySaves:
         self._claim.release()
 
     def _save(self, changes: int) -> None:
-        try:
-            self._claim.hold()
-            # It refuses to replace what another program has written there since.
-            self._predictor.save_memory(self._claim.path, self._frame)
-        except Exception as error:  # Forecasts go on, whatever the cause.
-            problem = f"the memory is not saved: {str(error) or repr(error)}"
+        files = self._predictor.memory_files.items()
+        due = [(file, count) for file, count in files if count != self._saved.get(file, 0)]
+        # One floor's fault must not cost the others their save.
+        if faults := [fault for one in due if (fault := self._fault_in_saving(*one))]:
+            problem = f"the memory is not saved: {faults[0]}"
             if not self.problem:
                 logger.warning("%s", problem)
             self.problem = problem
             return
         if self.problem:
             logger.info("The memory is saved again.")
-        self.problem, self.saved_at_s, self._saved_changes = "", time.time(), changes
+        self.problem, self._saved_changes = "", changes
+
+    def _fault_in_saving(self, file: Path, changes: int) -> str:
+        try:
+            self._claim.hold()
+            # It refuses to replace what another program has written there since.
+            self._predictor.save_memory(file, self._frame)
+        except Exception as error:  # Forecasts go on, whatever the cause.
+            return str(error) or repr(error)
+        self._saved[file], self.saved_at_s = changes, time.time()
+        return ""

@@ -1,10 +1,13 @@
 """Keeping the site's venues, memory and map where TF says that they are."""
 
+from collections.abc import Mapping
 from datetime import datetime, timezone
+from pathlib import Path
 from typing import NamedTuple
 
 from edge_pred.core.errors import InputError
 from edge_pred.core.transforms import Pose
+from edge_pred.memory.file import StoredMemory, memory_path
 from edge_pred.predictor import Predictor
 from edge_pred.ros.intake.adapters import frame_name
 from edge_pred.ros.intake.links import NoTransformError
@@ -18,8 +21,9 @@ from edge_pred.walls.occupancy import OccupancyMap
 
 OTHER_FLOOR = (
     "the map is of another floor than the memory file, so that file is not used here, and what is "
-    "learned here is not saved"
+    "learned here is not saved. Name a folder as memory, to keep every floor"
 )
+NO_MAP = "no map has come yet, so no file of the memory folder is used, and nothing is saved"
 
 
 class SiteFiles(NamedTuple):
@@ -28,6 +32,7 @@ class SiteFiles(NamedTuple):
     venues: Venues | None = None
     map: OccupancyMap | None = None
     claim: Claim | None = None  # of the memory file, if that is to be written
+    floors: Mapping[Path, StoredMemory] | None = None  # what it holds, if it is a folder
 
 
 class ServedSite:
@@ -40,6 +45,8 @@ class ServedSite:
         self._unplaced, self._has_been_placed = "nothing has arrived yet", False
         self._pose: Pose | None = None
         predictor.place_site(None)
+        if parameters.memory:
+            predictor.assign_memory_file(memory_path(parameters.memory).resolve(), files.floors)
         self.maps = Maps(predictor, intake.frames, self.frame.name, files.map)
         self.saves = files.claim and MemorySaves(
             files.claim, predictor, self.frame.name, parameters.memory_period_s
@@ -48,12 +55,12 @@ class ServedSite:
     @property
     def warnings(self) -> list[str]:
         """Of faults that leave the forecasts as they are."""
-        is_away = self._parameters.memory and not self._predictor.is_on_first_floor
+        has_no_file = self._parameters.memory and not self._predictor.memory_file
         return [
             self.saves.problem if self.saves else "",
             self.maps.refusal,
             self._predictor.map_warning,
-            OTHER_FLOOR if is_away else "",
+            (OTHER_FLOOR if self._files.floors is None else NO_MAP) if has_no_file else "",
         ]
 
     def place(self, now_s: float, observed_s: float) -> None:
@@ -94,6 +101,7 @@ class ServedSite:
         if self._predictor.manifest.sampling.pieces:
             values["memory_pieces"] = self._predictor.memory_pieces
             values["memory_frame"] = self._intake.fixed_frame if self._unplaced else name
+            values["memory_file"] = self._predictor.memory_file or "none"
             values["memory_saved"] = self._saved()
         return values
 

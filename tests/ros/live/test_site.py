@@ -6,6 +6,7 @@ from edge_pred_msgs.msg import Forecast
 from edge_pred.memory.file import read_memory
 from edge_pred.memory.pieces import samples_in_site
 from edge_pred.ros.serving.grid_message import GRID_TYPE
+from tests.floors import HALF_M, A, B, grid_of
 from tests.messages import VISION, encoded, grid, tf, tracks
 from tests.ros.harness import LATCHED, PATIENCE_S, paths_of
 
@@ -63,3 +64,38 @@ def test_a_latched_map_stops_paths_and_a_bad_one_ends_nothing(robot):
         return forecast.status == Forecast.OK and (paths_of(forecast)[:, 0, 0, 0] > 3).any()
 
     assert 4 < paths_of(robot.forecast(is_near_the_wall, step))[..., 0].max() <= 5
+
+
+def test_the_node_goes_to_a_second_map_and_back_with_a_file_for_each(robot, tmp_path):
+    lane_m, files = None, {}
+
+    def step():
+        now_s = time.time()
+        robot.publish("tf", tf(now_s + 1, "map", "odom", ODOM_IN_MAP_M))
+        person, x_m = divmod(now_s, 4)
+        people = {f"{lane_m} {person}": (x_m + 1, lane_m)} if lane_m else {}
+        robot.publish("tracks", tracks(VISION, now_s, "odom", people))
+
+    def pieces():
+        return int(robot.diagnostics["memory_pieces"])
+
+    robot.advertise("map", GRID_TYPE, LATCHED)
+    robot.start(memory=f"{tmp_path}/", memory_period_s=2.0)
+    robot.until(lambda: "no map has come" in robot.diagnostics.get("message", ""), step)
+    missed_ticks, corner_m = robot.diagnostics["missed_ticks"], np.subtract(ODOM_IN_MAP_M, HALF_M)
+    for walls, own_lane_m in ((A, 1.0), (B, -4.0), (A, 1.0)):
+        lane_m, left = None, robot.diagnostics["memory_file"]
+        robot.publish("map", encoded(grid(grid_of(walls), tuple(corner_m))))
+        robot.until(lambda left=left: robot.diagnostics["memory_file"] != left, step)
+        known = pieces()
+        assert bool(known) == (own_lane_m in files)
+        lane_m, file = own_lane_m, robot.diagnostics["memory_file"]
+        assert files.setdefault(lane_m, file) == file
+        robot.until(lambda known=known: pieces() > known, step)
+    assert robot.diagnostics["missed_ticks"] == missed_ticks
+
+    robot.processes[0].terminate()
+    assert robot.processes[0].wait(PATIENCE_S) == 0 and len(list(tmp_path.glob("*.memory"))) == 2
+    for own_lane_m, file in files.items():
+        samples = samples_in_site((stored := read_memory(file)).pieces, stored.grid_in_site)
+        np.testing.assert_allclose(samples[np.isfinite(samples)].imag, 50 + own_lane_m, atol=0.01)

@@ -39,7 +39,8 @@
     model: ""
     # A venue file in the map frame, for the model venue-graph.
     venues: ""
-    # The file that keeps the site's memory between runs. Empty writes nothing.
+    # The file that keeps the site's memory between runs, or a folder/ that gets one file for each
+    # map. Empty writes nothing.
     memory: ""
     # How often it is saved, if anything has been learned. It is saved at shutdown too.
     memory_period_s: 300.0

@@ -8,6 +8,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from bench.accuracy.atc import hour
+from bench.accuracy.unseen import honesty, spread_in_time
 from bench.accuracy.walls import garage
 from bench.figures import Measure, Row, run
 from bench.sites import NOISE_M, fetched
@@ -50,49 +51,77 @@ def wards(options: argparse.Namespace) -> Iterator[Row]:
 
 
 def scene_13(options: argparse.Namespace) -> Iterator[Row]:
-    return _recorded(*garage(options.data), options)
+    return _rows(_driven(_recorded(*garage(options.data), options), options), options)
 
 
 def atc(options: argparse.Namespace) -> Iterator[Row]:
+    return _rows(_driven(_recorded(*_atc(options), options), options), options)
+
+
+def honest(options: argparse.Namespace) -> Iterator[Row]:
+    number = (TUNING if options.tuning else REPORTED)[0]
+    sites = {
+        "ATC": _recorded(*_atc(options), options),
+        "NavWareSet's scene 13": _recorded(*garage(options.data), options),
+        "A generated ward": Ward(number, _view(options)).crossings(options.drives, ROBOT),
+    }
+    if options.tuning:
+        del sites["NavWareSet's scene 13"]
+    for name, crossings in sites.items():
+        passes = spread_in_time(crossings)
+        predictor = _predictor(passes, options)
+        yield name, honesty(_scenes(passes, predictor, options), predictor)
+
+
+def _atc(options: argparse.Namespace) -> tuple[Recording, OccupancyMap]:
     # Its YAML file names an image that is not published.
     (file,), (image,) = (fetched(options.data, f"atc/*.{kind}") for kind in ("yaml", "png"))
     stored = map_document(file.read_bytes(), str(file))
     cells = occupied_and_unknown(image, stored)
     occupancy = OccupancyMap("map", stored.resolution, Pose(*stored.origin), *cells)
-    return _recorded(hour(options.data, 14 if options.tuning else 15), occupancy, options)
+    return hour(options.data, 14 if options.tuning else 15), occupancy
 
 
 def _recorded(
     recording: Recording, occupancy: OccupancyMap, options: argparse.Namespace
-) -> Iterator[Row]:
+) -> list[Crossing]:
     building = Building(occupancy, _view(options))
     router = (
         OwnRoutes(building, ROBOT, [recording])
         if options.own_route
         else FreeRoutes(building, ROBOT)
     )
-    crossings = hard_crossings([recording], options.drives, ROBOT, router=router)
-    return _rows(_driven(crossings, options), options)
+    return hard_crossings([recording], options.drives, ROBOT, router=router)
 
 
 def _view(options: argparse.Namespace) -> View:
     return View(CAMERA.range_m, math.radians(options.view_fov))
 
 
-def _driven(crossings: Sequence[Crossing], options: argparse.Namespace) -> Trial:
+def _predictor(crossings: Sequence[Crossing], options: argparse.Namespace) -> Predictor:
     assert crossings[0].route
-    predictor = Predictor.load(options.model, map=crossings[0].route.building.map, threads=1)
+    building = crossings[0].route.building
+    return Predictor.load(options.model, map=building.map, view=building.view, threads=1)
+
+
+def _scenes(
+    crossings: Sequence[Crossing], predictor: Predictor, options: argparse.Namespace
+) -> Iterable[tuple[int, Scene]]:
     scenes: Iterable[tuple[int, Scene]] = (
         enumerate(Scene.of(one, NOISE_M) for one in crossings)
         if options.empty_memory
         else experienced_scenes(crossings, NOISE_M, predictor)
     )
+    return tqdm(scenes, total=len(crossings), disable=None)
+
+
+def _driven(crossings: Sequence[Crossing], options: argparse.Namespace) -> Trial:
+    predictor = _predictor(crossings, options)
     # Times are matched to the filter's, and intervals are against `risk`.
     arms = {
         name: arm for name, arm in ARMS.items() if name in (KALMAN, RISK, *(options.arm or ARMS))
     }
-    shown = tqdm(scenes, total=len(crossings), disable=None)
-    return Trial.run(shown, arms, ROBOT, predictor, options.react)
+    return Trial.run(_scenes(crossings, predictor, options), arms, ROBOT, predictor, options.react)
 
 
 def _rows(trial: Trial, options: argparse.Namespace) -> Iterator[Row]:
@@ -117,4 +146,10 @@ if __name__ == "__main__":
     parser.add_argument("--own-route", action="store_true", help="where the recorded robot went")
     parser.add_argument("--view-fov", type=float, default=110.0, help="in degrees")
     parser.add_argument("--plot", type=Path, help="a PNG to write")
-    run("wards", parser, {"wards": wards}, {"scene-13": scene_13, "atc": atc}, comparable=("plot",))
+    run(
+        "wards",
+        parser,
+        {"wards": wards},
+        {"scene-13": scene_13, "atc": atc, "honest": honest},
+        comparable=("plot",),
+    )

@@ -16,7 +16,7 @@ from edge_pred.memory.traffic import (
     TILE_CELLS,
     WATCHED_S,
 )
-from edge_pred.unseen.sight import Sight, sees
+from edge_pred.unseen.sight import Sight, cells_within, sees
 from edge_pred.unseen.sightings import STANDING_M_S, Sightings
 from edge_pred.walls.grid import WallGrid
 from edge_pred.walls.rays import MISS, cast
@@ -66,15 +66,16 @@ def counted(
             _add(new, seen, start, STANDING, taken_s)
             continue
         moved = moved_m * into_tile
+        middle = start + moved * 0.5
         way = math.atan2(moved.imag, moved.real) * (DIRECTIONS / math.tau) + DIRECTIONS
-        _add(new, seen, start + moved * 0.5, int(way) % DIRECTIONS, taken_s * (1 - way % 1))
-        _add(new, seen, start + moved * 0.5, int(way + 1) % DIRECTIONS, taken_s * (way % 1))
+        _add(new, seen, middle, int(way) % DIRECTIONS, taken_s * (1 - way % 1))
+        _add(new, seen, middle, int(way + 1) % DIRECTIONS, taken_s * (way % 1))
         if one.steps == 1:
             before = one.earlier_point - moved_m * (BEFORE_APPEARING_S / taken_s)
             ends = (one.earlier_point - corner) * to_cells, (before - corner) * to_cells
             # The map may show a door as a wall.
             if sees(sight, before) or cast(grid, *ends, False).strip != MISS:
-                _add(new, seen, start, APPEARED, 1.0)
+                _add(new, seen, middle, APPEARED, 1.0)
     return new
 
 
@@ -104,14 +105,8 @@ def _add(tile: Floats32, seen: Mask2, at: complex, count: int, amount: float) ->
     """Cells that were not watched get none, so each count keeps in step with its time."""
     # The integral of (1 - r²/R²) over its disc.
     amount /= math.pi * BLUR_CELLS**2 / 2
-    for row in _near(at.imag):
-        for column in _near(at.real):
+    for row in cells_within(BLUR_CELLS, at.imag, TILE_CELLS):
+        for column in cells_within(BLUR_CELLS, at.real, TILE_CELLS):
             if seen[row, column]:
                 share = 1 - squared(complex(column, row) - at) / BLUR_CELLS**2
                 tile[count, row, column] += amount * max(share, 0.0)
-
-
-@leaf
-def _near(at: float) -> range:
-    low, high = max(at - BLUR_CELLS, 0.0), min(at + BLUR_CELLS, TILE_CELLS - 1.0)
-    return range(math.ceil(low), math.floor(high) + 1)

@@ -8,16 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_pred.core.errors import InputError
-from edge_pred.core.kernels import kernel, leaf, length
+from edge_pred.core.kernels import kernel, leaf
 from edge_pred.core.transforms import Pose
 from edge_pred.core.types import Floats1, Floats2, Floats32, Indices1, Points1, Points2, Singles3
 from edge_pred.memory.traffic import CELL_M, Tiles, window
 from edge_pred.tracking.people import People
-from edge_pred.unseen.flow import SIDE, STEP_S, hidden_per_m2
+from edge_pred.unseen.counting import COUNTED_WITHIN_M
+from edge_pred.unseen.departed import add_departed, departed_of
+from edge_pred.unseen.flow import SIDE, STEP_S, hidden_chances
 from edge_pred.unseen.sight import Sight, sight_from
-from edge_pred.unseen.sightings import Sightings, spread_m, walks_for_s
+from edge_pred.unseen.sightings import Sightings
 from edge_pred.unseen.view import View
-from edge_pred.walls.grid import WallGrid
 from edge_pred.walls.walls import PlacedWalls
 
 # A block answers for its middle. Its margin holds those who may walk into that.
@@ -28,8 +29,6 @@ MAX_BLOCKS, KEPT_BLOCKS = 1024, 16
 # Someone who steps into view is not tracked at once. A silence counts too, up to a limit.
 NOTICED_AFTER_S, LONGEST_LATE_S = 0.2, 4.0
 SIGHT_REACH_M = 30.0
-# A newer track within this distance of someone's course, and two deviations, is them again.
-SAME_PERSON_M = 0.5
 
 
 class UnseenGrid(NamedTuple):
@@ -47,6 +46,7 @@ class Surroundings(NamedTuple):
     robot: Pose | None
     seen_s: float  # the newest observation's stamp
     view: View
+    earlier: tuple[tuple[float, Sight], ...]  # sights, oldest first, with their stamps
     walls: PlacedWalls
     tiles: Tiles
     tiles_frame: tuple[complex, complex]  # a point of theirs is origin + turn * point
@@ -106,15 +106,22 @@ class Field:
         return chances
 
     @cached_property
-    def _sight(self) -> Sight:
+    def _sights(self) -> tuple[Points1, Floats2, Indices1]:
+        """As `hidden_chances` takes them."""
         known, positions = self._known, self._people.points_world[:, -1].copy()
-        return sight_from(known.robot, known.view, known.walls, positions, SIGHT_REACH_M)
+        newest = sight_from(known.robot, known.view, known.walls, positions, SIGHT_REACH_M)
+        stamps_s, sights = zip(*known.earlier, (known.seen_s, newest), strict=True)
+        ages_s = [min(self._now_s - one, LONGEST_LATE_S) if known.robot else 0 for one in stamps_s]
+        steps = [-round((NOTICED_AFTER_S + max(one, 0)) / STEP_S) for one in ages_s]
+        ranges_m = np.array([one.ranges_m for one in sights])
+        np.minimum(ranges_m[:-1], COUNTED_WITHIN_M, out=ranges_m[:-1])
+        return np.array([one.eye for one in sights]), ranges_m, np.array(steps)
 
     @cached_property
     def _departed(self) -> Sightings:
         sightings, people = self._known.sightings, self._people
         tracked, positions = np.sort(people.tracks), people.points_world[:, -1].copy()
-        return _departed(sightings, tracked, people.tracks, positions, self._known.seen_s)
+        return departed_of(sightings, tracked, people.tracks, positions, self._known.seen_s)
 
     def _first_centre(self, column: int, row: int) -> complex:
         cell = complex(*self._first_cell) + CORE * complex(column, row)
@@ -125,85 +132,13 @@ class Field:
             return risk
         known, (first_column, first_row) = self._known, self._first_cell
         counts = window(known.tiles, first_column + CORE * column, first_row + CORE * row, SIDE)
-        silent_s = self._now_s - known.seen_s if known.robot else 0.0
-        late_steps = round(min(NOTICED_AFTER_S + max(silent_s, 0.0), LONGEST_LATE_S) / STEP_S)
         placed = self._first_centre(column, row), self._turn, *known.walls
-        risk = hidden_per_m2(
-            counts, *placed, self._sight, late_steps, self._steps, contact_m
-        ).reshape(-1, SIDE, SIDE)
-        _to_chances(risk, *placed, self._departed, self._now_s, contact_m)
+        risk = hidden_chances(counts, *placed, *self._sights, self._steps, contact_m)
+        if len(self._departed):
+            add_departed(risk, *placed, self._departed, self._now_s, contact_m)
         if len(self._blocks) < KEPT_BLOCKS:
             self._blocks[column, row, contact_m] = risk
         return risk
-
-
-@kernel
-def _departed(
-    sightings: Sightings, rising: Indices1, tracks: Indices1, positions: Points1, seen_s: float
-) -> Sightings:
-    """Those who are in no forecast, under their own track or a newer one."""
-    departed, count, at = sightings.copy(), 0, 0
-    for one in sightings:
-        while at < len(rising) and rising[at] < one.track:
-            at += 1
-        if at < len(rising) and rising[at] == one.track:
-            continue
-        age_s, is_back = seen_s - one.seen_s, False
-        expected, within_m = one.point + one.velocity_m_s * age_s, 2 * spread_m(one, age_s)
-        for row in range(len(tracks) if len(rising) and rising[-1] > one.newest_track else 0):
-            is_near = length(positions[row] - expected) < SAME_PERSON_M + within_m
-            is_back |= is_near and tracks[row] > one.newest_track
-        departed[count] = one
-        count += not is_back
-    return departed[:count]
-
-
-@kernel
-def _to_chances(
-    risk: Singles3,
-    first_centre: complex,
-    turn: complex,
-    grid: WallGrid,
-    corner: complex,
-    to_cells: complex,
-    departed: Sightings,
-    now_s: float,
-    contact_m: float,
-) -> None:
-    """From people a m², in place. Those who have just left the view are added one by one."""
-    flat, area_m2 = risk.reshape(-1), np.float32(math.pi * contact_m**2)
-    for cell in range(len(flat)):
-        # People come in groups, so this is a little under the Poisson's 1 - exp(-expected).
-        expected = flat[cell] * area_m2
-        flat[cell] = expected / (np.float32(1) + expected)
-    for one in departed:
-        age_s = max(now_s - one.seen_s, 0.0)
-        walks_s = walks_for_s(one, age_s + len(risk) * STEP_S, grid, corner, to_cells)
-        for step in range(len(risk)):
-            since_s = age_s + step * STEP_S
-            centre = one.point + one.velocity_m_s * min(since_s, walks_s)
-            cell_at = (centre - first_centre) * turn.conjugate() * (1 / CELL_M)
-            _add_person(risk[step], cell_at, one.chance, spread_m(one, since_s), contact_m)
-
-
-@leaf
-def _add_person(
-    risk: Floats32, at: complex, chance: float, deviation_m: float, contact_m: float
-) -> None:
-    """A disc blurred by a Gaussian, taken as a plateau of the same height and volume."""
-    peak = 1 - math.exp(-(contact_m**2) / (2 * deviation_m**2))
-    middle = contact_m / math.sqrt(peak) / CELL_M
-    edge = min(max(1.5 * deviation_m / CELL_M, 0.5), middle)
-    for row in _near(at.imag, middle + edge):
-        for column in _near(at.real, middle + edge):
-            inside = (middle + edge - length(complex(column, row) - at)) / (2 * edge)
-            touch = chance * peak * min(max(inside, 0.0), 1.0)
-            risk[row, column] += touch * (1 - risk[row, column])
-
-
-@leaf
-def _near(at: float, reach: float) -> range:
-    return range(math.ceil(max(at - reach, 0.0)), math.floor(min(at + reach, SIDE - 1.0)) + 1)
 
 
 @kernel

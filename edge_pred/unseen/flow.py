@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from edge_pred.core.kernels import inner, kernel, leaf
-from edge_pred.core.types import Floats32, Singles3
+from edge_pred.core.types import Floats2, Floats32, Indices1, Points1, Singles3
 from edge_pred.memory.traffic import APPEARED, CELL_M, DIRECTIONS, STANDING, WATCHED_S
 from edge_pred.unseen.sight import Sight, sees
 from edge_pred.walls.grid import WallGrid, is_wall
@@ -37,68 +37,78 @@ ONE, THIRD = np.float32(1), np.float32(1 / 3)
 
 
 @kernel
-def hidden_per_m2(
+def hidden_chances(
     counts: Singles3,
     first_centre: complex,
     turn: complex,
     grid: WallGrid,
     corner: complex,
     to_cells: complex,
-    sight: Sight,
-    late_steps: int,
+    eyes: Points1,
+    ranges_m: Floats2,
+    sight_steps: Indices1,
     steps: int,
     contact_m: float,
 ) -> Floats32:
-    """(steps, cells): untracked people a m², within `contact_m` of each cell's centre.
+    """(steps, rows, columns): that someone untracked is within `contact_m` of a cell's centre.
 
-    Step 0 comes `late_steps` after the sight.
+    The robot's sights come oldest first, each at its step, which is before step 0.
     """
-    hidden, links = _survey(first_centre, turn, sight, grid, corner, to_cells)
+    links = _links(first_centre, turn, grid, corner, to_cells)
     per_m2, appearing = _steady(counts.reshape(-1, CELLS), links[2])
     gains = _gains(per_m2, links)
-    shares, found = (
-        np.empty((2, DIRECTIONS, CELLS), np.float32),
-        np.empty((steps, CELLS), np.float32),
-    )
-    for way in range(2 * DIRECTIONS):
-        for cell in range(CELLS):
-            shares[way % 2, way // 2, cell] = hidden[cell]
-    scratch = np.zeros(CELLS, np.float32)
-    for step in range(-late_steps, steps):
+    shares, hidden = np.ones((2, STANDING + 1, CELLS), np.float32), np.empty(CELLS, np.float32)
+    found, scratch, sight = np.empty((steps, CELLS), np.float32), np.zeros(CELLS, np.float32), 0
+    for step in range(sight_steps[0], steps):
         now, then = shares[step & 1], shares[~step & 1]
+        while sight < len(eyes) and sight_steps[sight] <= step:
+            _mark_hidden(first_centre, turn, Sight(eyes[sight], ranges_m[sight]), hidden)
+            _keep_hidden(now, hidden)
+            _keep_hidden(then, hidden)
+            sight += 1
         if step >= 0:
-            _sum(per_m2, now, hidden, found[step])
+            _sum(per_m2, now, found[step])
             for _ in range(max(round((contact_m / BLUR_M) ** 2), 1)):
                 _blur(found[step], scratch, links[0], 1)
                 _blur(scratch, found[step], links[1], SIDE)
+            _to_chances(found[step], math.pi * contact_m**2)
         for way in range(DIRECTIONS):
             _walk(now, gains[way], appearing, way, then[way])
-    return found
+    return found.reshape(steps, SIDE, SIDE)
+
+
+@leaf
+def _mark_hidden(first_centre: complex, turn: complex, sight: Sight, hidden: Floats32) -> None:
+    for row in range(SIDE):
+        for column in range(SIDE):
+            centre = first_centre + turn * complex(column * CELL_M, row * CELL_M)
+            hidden[row * SIDE + column] = not sees(sight, centre)
+
+
+@leaf
+def _keep_hidden(shares: Floats32, hidden: Floats32) -> None:
+    for way in range(len(shares)):
+        for cell in range(CELLS):
+            shares[way, cell] *= hidden[cell]
 
 
 @inner
-def _survey(
-    first_centre: complex,
-    turn: complex,
-    sight: Sight,
-    grid: WallGrid,
-    corner: complex,
-    to_cells: complex,
-) -> tuple[Floats32, Floats32]:
-    """As 1 or 0: whether each cell is hidden; and open to the next column, the next row, at all."""
-    hidden, links = np.empty(CELLS, np.float32), np.empty((3, CELLS), np.float32)
+def _links(
+    first_centre: complex, turn: complex, grid: WallGrid, corner: complex, to_cells: complex
+) -> Floats32:
+    """As 1 or 0: whether each cell is open to the next column, to the next row, and at all."""
+    links = np.empty((3, CELLS), np.float32)
     across = turn * to_cells * CELL_M
     for row in range(SIDE):
         for column in range(SIDE):
             cell, centre = row * SIDE + column, first_centre + turn * CELL_M * complex(column, row)
             on_map = (centre - corner) * to_cells
-            hidden[cell] = not sees(sight, centre)
             links[2, cell] = is_free = not is_wall(grid, on_map, False)
             for axis in range(2):
                 is_inside = is_free and (row if axis else column) < SIDE - 1
                 end = on_map + (across * 1j if axis else across)
                 links[axis, cell] = is_inside and cast(grid, on_map, end, False).strip == MISS
-    return hidden, links
+    return links
 
 
 @inner
@@ -178,10 +188,10 @@ def _walk(now: Floats32, gains: Floats32, appearing: Floats32, way: int, then: F
 
 
 @leaf
-def _sum(per_m2: Floats32, shares: Floats32, hidden: Floats32, total: Floats32) -> None:
+def _sum(per_m2: Floats32, shares: Floats32, total: Floats32) -> None:
     for cell in range(CELLS):
-        own = per_m2[STANDING, cell] * hidden[cell]
-        for way in range(DIRECTIONS):
+        own = np.float32(0)
+        for way in range(STANDING + 1):
             own += per_m2[way, cell] * shares[way, cell]
         total[cell] = own
 
@@ -195,3 +205,11 @@ def _blur(values: Floats32, blurred: Floats32, links: Floats32, offset: int) -> 
         out[at] = own[at] + THIRD * gained
     for at in range(offset):
         blurred[at], blurred[CELLS - 1 - at] = values[at], values[CELLS - 1 - at]
+
+
+@leaf
+def _to_chances(per_m2: Floats32, area_m2: float) -> None:
+    """People come in groups, so this is a little under the Poisson's 1 - exp(-expected)."""
+    for cell in range(CELLS):
+        expected = per_m2[cell] * np.float32(area_m2)
+        per_m2[cell] = expected / (ONE + expected)

@@ -52,6 +52,12 @@ def sees(sight: Sight, point: complex) -> bool:
 
 
 @leaf
+def cells_within(reach: float, at: float, cells: int) -> range:
+    """Along an axis of so many cells, each centred on a whole number."""
+    return range(math.ceil(max(at - reach, 0.0)), math.floor(min(at + reach, cells - 1.0)) + 1)
+
+
+@leaf
 def ray_of(way: complex) -> int:
     """Rays go evenly round the square |x| + |y| = 1, which spares each cell an arc tangent."""
     share = way.real / (abs(way.real) + abs(way.imag))

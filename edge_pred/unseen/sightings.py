@@ -6,12 +6,9 @@ from typing import Annotated
 import numpy as np
 
 from edge_pred.core.kernels import kernel, leaf, length
-from edge_pred.core.settings import PERSON_RADIUS_M
 from edge_pred.core.types import UNSEEN, Layout, Record, record_type
 from edge_pred.tracking.table import Table, last_seen_s
 from edge_pred.unseen.sight import Sight, sees
-from edge_pred.walls.grid import WallGrid
-from edge_pred.walls.rays import MISS, cast
 
 SIGHTING = record_type(
     track=np.int64,  # rising
@@ -96,16 +93,3 @@ def _fade(one: Record, sight: Sight, now_s: float, elapsed_s: float, keep_s: flo
 @leaf
 def spread_m(one: Record, age_s: float) -> float:
     return FIRST_SPREAD_M + (SPREAD_M_S + SPREAD_SHARE * length(one.velocity_m_s)) * age_s
-
-
-@leaf
-def walks_for_s(
-    one: Record, most_s: float, grid: WallGrid, corner: complex, to_cells: complex
-) -> float:
-    """For how long after they were seen their course is clear of walls."""
-    start = (one.point - corner) * to_cells
-    hit = cast(grid, start, start + one.velocity_m_s * to_cells * most_s, False)
-    if hit.strip == MISS or one.velocity_m_s == 0:
-        return most_s
-    clear_m = length(hit.point - start) / grid.cells_per_m - PERSON_RADIUS_M
-    return max(clear_m, 0.0) / length(one.velocity_m_s)

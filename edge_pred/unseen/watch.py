@@ -19,18 +19,21 @@ from edge_pred.unseen.view import View
 from edge_pred.walls.walls import PlacedWalls
 
 EMPTY_TILE = np.zeros(TILE_SHAPE, np.float32)
+# Whoever is where the robot looked a moment ago has been seen, unless they have only just come.
+KEPT_SIGHTS = 4
 TILE_M = TILE_CELLS * CELL_M
 
 
 class Watch:
     def __init__(self, view: View) -> None:
         self.view, self._sightings, self._looked_s = view, NO_SIGHTINGS, -math.inf
+        self._sights: tuple[tuple[float, Sight], ...] = ()
         # With no pose: for how long the tracker has run, and when each tile was last counted.
         self._run_s, self._counted_s = 0.0, dict[tuple[int, int], float]()
 
     def is_due(self, tracker: Tracker, events: Events) -> bool:
         if events.was_reset:
-            self._sightings, self._looked_s = NO_SIGHTINGS, -math.inf
+            self._sightings, self._sights, self._looked_s = NO_SIGHTINGS, (), -math.inf
         return tracker.newest_stamp_s >= self._looked_s + KEYFRAME_S - STAMP_TOLERANCE_S
 
     def look(self, tracker: Tracker, walls: PlacedWalls, learner: Memory | None) -> None:
@@ -43,6 +46,8 @@ class Watch:
         elapsed_s, self._looked_s = now_s - self._looked_s, now_s
         bodies = tracker.newest_points if robot else NOBODY
         sight = sight_from(robot, self.view, walls, bodies, COUNTED_WITHIN_M)
+        if robot:
+            self._sights = (*self._sights, (now_s, sight))[-KEPT_SIGHTS:]
         self._sightings = looked(tracker.table, earlier, sight, now_s, elapsed_s, tracker.keep_s)
         # The grid is laid with the first person, and a silence shows nothing.
         if learner is not None and learner.grid_in_site and elapsed_s <= LONGEST_STEP_S:
@@ -55,7 +60,9 @@ class Watch:
         if memory is not None:
             traffic = memory.traffic.tiles, memory.traffic_frame
         robot, seen_s = tracker.continuity.robot_pose, tracker.newest_stamp_s
-        return Surroundings(robot, seen_s, self.view, walls, *traffic, self._sightings)
+        return Surroundings(
+            robot, seen_s, self.view, self._sights, walls, *traffic, self._sightings
+        )
 
     def _count(
         self, memory: Memory, robot: Pose | None, sight: Sight, walls: PlacedWalls, elapsed_s: float

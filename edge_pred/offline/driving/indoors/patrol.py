@@ -11,6 +11,7 @@ from edge_pred.localisation.keyframes import MAX_PAUSE_S
 from edge_pred.offline.driving.crossings import Crossing
 from edge_pred.offline.driving.indoors.free_space import at_m
 from edge_pred.offline.driving.indoors.lookout import Lookout
+from edge_pred.offline.driving.indoors.route import Route
 from edge_pred.offline.driving.scene import WARM_UP_TICKS, Scene
 from edge_pred.tracking.observation import Measurements
 
@@ -30,14 +31,21 @@ def passes(crossings: Sequence[Crossing], noise_m: float | None) -> Iterator[lis
         from_s += crossing.route.length_s
 
 
+def poses_along(route: Route) -> list[Pose]:
+    """At each tick."""
+    times_s = np.arange(0, route.length_s, TICK_S)
+    places_m = at_m(route.points_m, times_s * route.robot.speed_m_s)
+    yaws_rad = np.angle(np.gradient(places_m)).tolist()
+    return [
+        Pose(at.real, at.imag, yaw) for at, yaw in zip(places_m.tolist(), yaws_rad, strict=True)
+    ]
+
+
 def _seen_on(scene: Scene) -> Iterator[Measurements]:
     route, start_s = scene.crossing.route, scene.crossing.start_s
     assert route
-    lookout, times_s = Lookout(route.building, scene), np.arange(0, route.length_s, TICK_S)
-    places_m = at_m(route.points_m, times_s * route.robot.speed_m_s)
-    yaws_rad = np.angle(np.gradient(places_m)).tolist()
-    for tick, (at, yaw_rad) in enumerate(zip(places_m.tolist(), yaws_rad, strict=True)):
-        everyone = scene.messages[WARM_UP_TICKS + tick]
-        sent, pose = lookout.step(tick, everyone, Pose(at.real, at.imag, yaw_rad))
+    lookout = Lookout(route.building, scene)
+    for tick, now in enumerate(poses_along(route)):
+        sent, pose = lookout.step(tick, scene.messages[WARM_UP_TICKS + tick], now)
         for stamp_s, ids, points in sent:
             yield Measurements(start_s + stamp_s, ids.tolist(), points, pose)

@@ -14,16 +14,9 @@ from edge_pred.tracking.health import Counts
 from tests.docs.pages import FENCED, PAGES, text
 
 # For the node, the commands and the simulations, which are inside the package.
-INTERNAL = {"assign_memory_file", "cadence", "cause", "correct", "has_lost_backend", "switch"}
-INTERNAL |= {
-    "memory_file",
-    "memory_files",
-    "memory_changes",
-    "remembered",
-    "reset_to",
-    "restart_clock",
-}
-INTERNAL |= {"touch_chance", "update"}
+INTERNAL = {"assign_memory_file", "cadence", "cause", "correct", "has_lost_backend"}
+INTERNAL |= {"memory_changes", "memory_file", "memory_files", "remembered", "reset_to"}
+INTERNAL |= {"restart_clock", "switch", "touch_chance", "update"}
 
 
 def names_in(*pages):

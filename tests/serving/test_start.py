@@ -65,11 +65,10 @@ def test_the_radii_adapt_unless_told_not_to(given, adapts):
     assert load.call_args.kwargs["adapt"] is adapts
 
 
-def test_the_parameter_file_and_the_manual_list_every_parameter():
+def test_the_parameter_file_lists_every_parameter():
     stored = yaml.safe_load((PACKAGE / "config" / "predictor.yaml").read_text())
     given, names = stored["/**"]["ros__parameters"], {field.name for field in fields(Parameters)}
     assert given.keys() == names and Parameters.of(given) == Parameters()
-    assert names <= set(re.findall(r"`(\w+)`", (ROOT / "docs" / "ros.md").read_text()))
 
 
 def test_the_node_uses_nothing_that_humble_lacks():

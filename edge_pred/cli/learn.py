@@ -31,6 +31,7 @@ from edge_pred.memory.survey import Survey
 from edge_pred.offline.data.recording import Recording
 from edge_pred.site.fleet import Source, frame_of, merged
 from edge_pred.site.floors import sketch_to_store
+from edge_pred.unseen.view import View
 from edge_pred.venues.venues import DEFAULT_FRAME
 from edge_pred.walls.map_file import read_map
 from edge_pred.walls.occupancy import OccupancyMap
@@ -44,6 +45,7 @@ _progress = partial(tqdm, disable=None, leave=False)
 
 def learn(
     reading: options.Reading,
+    viewing: options.Viewing,
     tracks: Annotated[
         list[Path] | None,
         typer.Argument(help="Recordings and memory files of one floor, or folders of them."),
@@ -70,7 +72,7 @@ def learn(
         _draw(memory_path(draw), picture, map_file)
     elif tracks and out and not draw:
         start = memory_path(memory_file) if memory_file is not None else None
-        _learn(tracks, reading, memory_path(out), start, picture, map_file, overwrite)
+        _learn(tracks, reading, viewing.view, memory_path(out), start, picture, map_file, overwrite)
     else:
         raise InputError("give TRACKS and --out FILE to learn, or only --draw FILE to draw one")
 
@@ -91,6 +93,7 @@ def _draw(file: Path, picture: Path | None, map_file: Path | None) -> None:
 def _learn(
     tracks: list[Path],
     reading: options.Reading,
+    view: View,
     out: Path,
     start_file: Path | None,
     picture: Path | None,
@@ -117,9 +120,9 @@ def _learn(
         sources = [Source.of(str(start_file), start)] if start else []
         sources += [Source.of_file(file) for some in files.values() for file in some]
         others = [path for path, some in files.items() if not some]
-        stored, news = _merged(sources, others, reading, occupancy)
+        stored, news = _merged(sources, others, reading, view, occupancy)
     else:
-        stored, news = _added(start, tracks, reading, occupancy)
+        stored, news = _added(start, tracks, reading, view, occupancy)
     survey = Survey.of(stored)
     drawn = memory_picture(survey, out.name, occupancy)
     write_memory(out, stored, only_over)
@@ -149,6 +152,7 @@ def _added(
     start: StoredMemory | None,
     tracks: list[Path],
     reading: options.Reading,
+    view: View,
     occupancy: OccupancyMap | None,
 ) -> tuple[StoredMemory, str]:
     """As a robot would learn, from one recording after another."""
@@ -160,7 +164,8 @@ def _added(
     SiteFiles(reading, None, start, occupancy).warn_if_far(recordings)
     # Where several sources must agree on the frame, a jump of the pose cannot have moved it.
     is_anchored = bool(start or occupancy or recordings[1:]) or not is_odometry(frame)
-    stored, added = _learned(_progress(recordings, "Learning"), frame, start, is_anchored)
+    shown = _progress(recordings, "Learning")
+    stored, added = _learned(shown, frame, start, view, occupancy, is_anchored)
     if not added:
         raise InputError(NOTHING)
     if not (reading.frame or recordings[0].frame):
@@ -174,6 +179,7 @@ def _merged(
     files: list[Source],
     tracks: list[Path],
     reading: options.Reading,
+    view: View,
     occupancy: OccupancyMap | None,
 ) -> tuple[StoredMemory, str]:
     """Each recording makes a memory of its own, so that no order matters."""
@@ -191,7 +197,7 @@ def _merged(
         recordings, _ = _recordings(tracks, replace(reading, frame=frame), bool(reading.frame))
         SiteFiles(reading, None, None, occupancy).warn_if_far(recordings)
         for recording in _progress(recordings, "Learning"):
-            stored, added = _learned([recording], frame, None, is_anchored=True)
+            stored, added = _learned([recording], frame, None, view, occupancy, is_anchored=True)
             if not added:
                 options.say(f"warning: {recording.name}: {NOTHING}")
             sources.append(Source.of(recording.name, stored))
@@ -219,13 +225,18 @@ def _recordings(
 
 
 def _learned(
-    recordings: Iterable[Recording], frame: str, start: StoredMemory | None, is_anchored: bool
+    recordings: Iterable[Recording],
+    frame: str,
+    start: StoredMemory | None,
+    view: View,
+    occupancy: OccupancyMap | None,
+    is_anchored: bool,
 ) -> tuple[StoredMemory, int]:
     """With the count of its new pieces."""
     from edge_pred.offline.data.site_learning import learn_from
 
     memory = Memory.of(start.pieces, start.grid_in_site, start.traffic) if start else Memory()
-    learn_from(recordings, memory, is_anchored)
+    learn_from(recordings, memory, is_anchored, view, occupancy)
     pieces, traffic = memory.pieces(), memory.traffic_in_site
     stored = StoredMemory(frame, memory.grid_in_site, pieces, traffic=traffic).as_child_of(start)
     return stored, int((pieces.age_keyframes <= memory.keyframe).sum())

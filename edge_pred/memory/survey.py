@@ -9,6 +9,7 @@ from edge_pred.core.types import Mask, Points
 from edge_pred.memory.cells import CELL_M
 from edge_pred.memory.file import StoredMemory
 from edge_pred.memory.pieces import BEFORE
+from edge_pred.memory.traffic import Tiles
 
 # Up to 2 s after a piece's anchor, which is short enough to have one direction.
 AHEAD, STANDS_M_KEYFRAME = 5, 0.12
@@ -22,6 +23,7 @@ class Survey(NamedTuple):
     ahead_m: np.ndarray  # (pieces, AHEAD + 1) from the point; the last seen is repeated
     stands: Mask
     cells: int  # that hold any
+    traffic: Tiles
 
     @classmethod
     def of(cls, stored: StoredMemory) -> "Survey":
@@ -35,7 +37,7 @@ class Survey(NamedTuple):
         stands = np.abs(ahead_m[:, -1]) < STANDS_M_KEYFRAME * keyframes
         cells = np.unique(np.floor(as_xy(pieces.points) / CELL_M).view(complex))
         points = world_from_robot(pieces.points, grid)
-        return cls(stored.frame, points, ahead_m, stands, len(cells))
+        return cls(stored.frame, points, ahead_m, stands, len(cells), stored.traffic)
 
     @property
     def summary(self) -> str:

@@ -14,7 +14,8 @@ from edge_pred.site.floors import Floors, Match
 from edge_pred.tracking.events import Events
 from edge_pred.tracking.tracker import Tracker
 from edge_pred.venues.venues import Venues
-from edge_pred.walls.walls import PlacedWalls, Prepared, Walls
+from edge_pred.walls.occupancy import OccupancyMap
+from edge_pred.walls.walls import PlacedWalls, Prepared, Walls, prepare
 
 # What was learned in the world's frame over a longer drive is smeared by odometry's drift.
 UNSMEARED_M, MILESTONE_M = 20.0, 0.5
@@ -89,6 +90,13 @@ class Site:
 
     def set_map(self, match: Match, prepared: Prepared | None) -> None:
         self._enter(match, prepared, self.floors.current)
+
+    def take_map(self, occupancy: OccupancyMap | None) -> None:
+        """In one go, where no tick is waiting. It is taken to be of this floor."""
+        if occupancy:
+            floor = self.floors.current
+            prepared = prepare(occupancy, floor.walls.crossings, floor.loaded)
+            self.set_map(self.floors.recognised(None), prepared)
 
     def set_floor(self, match: Match, prepared: Prepared | None, in_place_of: Floor | None) -> None:
         """Go on with a new floor, which has the memory that the caller has given."""

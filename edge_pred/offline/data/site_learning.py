@@ -10,7 +10,9 @@ from edge_pred.localisation.keyframes import MAX_PAUSE_S, keyframes_in
 from edge_pred.memory.grid import Memory
 from edge_pred.offline.data.recording import Recording
 from edge_pred.pipeline import Pipeline
+from edge_pred.unseen.view import View
 from edge_pred.venues.venues import DEFAULT_FRAME
+from edge_pred.walls.occupancy import OccupancyMap
 
 # Odometry begins at the origin, wherever the robot is.
 AT_ORIGIN_M, AT_ORIGIN_RAD = 0.1, 0.05
@@ -41,12 +43,19 @@ def refuse_restarted_odometry(recordings: Sequence[Recording]) -> None:
         )
 
 
-def learn_from(recordings: Iterable[Recording], memory: Memory, is_anchored: bool) -> None:
+def learn_from(
+    recordings: Iterable[Recording],
+    memory: Memory,
+    is_anchored: bool,
+    view: View,
+    occupancy: OccupancyMap | None,
+) -> None:
     """Their clocks do not matter: each follows the one before, after a pause."""
     for recording in recordings:
-        pipeline = Pipeline(Sampling(), Tracking())
+        pipeline = Pipeline(Sampling(), Tracking(), view=view)
         if is_anchored:
             pipeline.site.place(NOWHERE)
+        pipeline.site.take_map(occupancy)
         pipeline.reset(memory)
         for measurements in recording.measurements():
             pipeline.observe(measurements)

@@ -15,7 +15,6 @@ from edge_pred.pipeline import Pipeline
 from edge_pred.predictor import Predictor
 from edge_pred.tracking.observation import Measurements
 from edge_pred.walls.occupancy import OccupancyMap
-from edge_pred.walls.walls import prepare
 
 TICKS_AT_ONCE = 100
 
@@ -55,10 +54,7 @@ def _with_memories(
 ) -> Iterator[tuple[int, Scene]]:
     sampling, view = predictor.manifest.sampling, predictor.view
     pipeline = Pipeline(sampling, predictor.tracking, predictor.adapt, loaded, view=view)
-    if occupancy:
-        pipeline.site.set_map(
-            pipeline.site.floors.recognised(None), prepare(occupancy, set(), loaded)
-        )
+    pipeline.site.take_map(occupancy)
 
     def in_turn() -> Iterator[Measurements]:
         for number, run in enumerate(runs):

@@ -1,4 +1,4 @@
-"""A site's memory from above: its routes by direction, and where people stand."""
+"""A site's memory from above: its routes by direction, where people stand, and its traffic."""
 
 from typing import Any
 
@@ -16,6 +16,7 @@ from edge_pred.memory.cells import SECTORS
 from edge_pred.memory.survey import Survey
 from edge_pred.offline.plots.files import picture
 from edge_pred.offline.plots.occupancy import draw_map
+from edge_pred.offline.plots.traffic import draw_traffic
 from edge_pred.walls.occupancy import OccupancyMap
 
 MAX_LINES, MARGIN_M, LEAST_SIDE_M = 30_000, 1.0, 6.0
@@ -44,12 +45,14 @@ def memory_picture(survey: Survey, title: str, occupancy: OccupancyMap | None = 
     sides_m = np.maximum(high_m - low_m, max(LEAST_SIDE_M, (high_m - low_m).max() / 4))
     x_m, y_m = ((low_m + high_m)[:, None] + sides_m[:, None] * [-1, 1]) / 2
     height = float(np.clip(8.2 * sides_m[1] / sides_m[0], 2, 8)) + 1.3
-    figure = Figure(figsize=(10, height), dpi=120, layout="compressed")
-    axes = figure.subplots()
+    panels = 1 + bool(survey.traffic)
+    figure = Figure(figsize=(10, height * panels), dpi=120, layout="compressed")
+    axes, *below = figure.subplots(panels, squeeze=False)[:, 0]
     axes.set_title(f"{title}\n{survey.summary}", parse_math=False, size=11)
-    axes.set(xlim=x_m, ylim=y_m, aspect="equal", ylabel="y, m")
-    axes.set_xlabel(f"x in {survey.frame}, m", parse_math=False)
-    axes.ticklabel_format(useOffset=False, style="plain")
+    for one in (axes, *below):
+        one.set(xlim=x_m, ylim=y_m, aspect="equal", ylabel="y, m")
+        one.set_xlabel(f"x in {survey.frame}, m", parse_math=False)
+        one.ticklabel_format(useOffset=False, style="plain")
     square_m = max(sides_m.max() / SQUARES_ACROSS, LEAST_SQUARE_M)
 
     keys: list[Artist] = [
@@ -64,6 +67,10 @@ def memory_picture(survey: Survey, title: str, occupancy: OccupancyMap | None = 
         _draw_standing(axes, survey.points[survey.stands], square_m)
     if occupancy:
         keys.append(draw_map(axes, occupancy))
+    for one in below:
+        keys.append(draw_traffic(one, survey.traffic))
+        if occupancy:
+            draw_map(one, occupancy)
     _draw_compass(axes.inset_axes((1.02, 0, 0.14, 1)))
     figure.legend(handles=keys, loc="outside lower center", ncol=len(keys), frameon=False)
     return picture(figure, cropped=True, verb="learn")

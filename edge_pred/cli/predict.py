@@ -13,6 +13,7 @@ from edge_pred.cli.parsing import refuse_idle
 from edge_pred.cli.site import MemoryFile, SiteFiles
 from edge_pred.core.errors import InputError
 from edge_pred.core.files import check_writable
+from edge_pred.offline.data.bag_files import is_bag
 from edge_pred.site_files import usable_venues
 
 
@@ -54,6 +55,8 @@ def predict(
     if is_mcap := out.suffix.lower() == ".mcap":
         from edge_pred.cli.replay import node_parameters, write_replay
 
+        if is_bag(tracks) and out.resolve().parent == tracks.resolve():
+            raise InputError(f"{out} would become part of the bag. Choose another folder.")
         options.warn_idle(["modes"], "on an MCAP file, which has every path")
         parameters = node_parameters(reading, viewing.view, memory_file, radius_probability)
         radius_probability = parameters.radius_probability

@@ -113,6 +113,8 @@ UNNAMED = {
 }
 # These write only what they are told to, or into a cache under hashes, or never over a file.
 OTHERS = "report, predict, bench, build, doctor, data list, data download, data summary, data plot"
+# tests/test_deployment.py has its own guard.
+OTHERS += ", ros-packages"
 
 
 def test_every_command_is_accounted_for():

@@ -86,6 +86,7 @@ def test_a_bag_gives_the_nodes_topics_with_tf_and_the_map(cli, tmp_path, monkeyp
 def test_a_stretch_keeps_what_was_latched_and_odometry_becomes_tf(cli, tmp_path):
     site_map = (START_S - 0.2, "/map", messages.grid(np.zeros((3, 4))))
     bag = messages.write_bag(tmp_path / "bag", [site_map, *walk(poses="/odom")])
+    assert "part of the bag" in cli("predict", bag, "--out", bag / "replay.mcap")[1]
     whole, part = tmp_path / "whole.mcap", tmp_path / "part.MCAP"
     assert cli("predict", bag, "--out", whole, *QUICK)[0] == 0
     assert cli("predict", bag, "--out", part, *QUICK, "--start", 1, "--seconds", 0.5)[0] == 0

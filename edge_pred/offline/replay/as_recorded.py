@@ -25,6 +25,8 @@ from edge_pred.ros.serving.service import MAX_AHEAD_S, Service
 # In a longer pause of the whole bag the ticks stop, so that a pause of days costs nothing.
 LONGEST_SILENCE_NS = 10 * 10**9
 DIAGNOSE_NS = 10**9
+# A replay's would say nothing of the robot.
+LIVE_KEYS = ("latency_p50_ms", "latency_max_ms", "memory_saved")
 _POSE = attrgetter(*(f"position.{one}" for one in "xyz"), *(f"orientation.{one}" for one in "xyzw"))
 
 
@@ -114,9 +116,8 @@ class BagPlayer:
         if result.status != self._status or now_ns - self._diagnosed_ns >= DIAGNOSE_NS:
             self._diagnosed_ns, self._status = now_ns, result.status
             found = diagnostics(service, result, TickTimes(), None)
-            # How long a replay takes says nothing of the robot.
             values = {"topic": self._topics.tracker, "tf_topic": self._topics.tf} | {
-                key: value for key, value in found.values.items() if "latency" not in key
+                key: value for key, value in found.values.items() if key not in LIVE_KEYS
             }
             content = diagnostics_message(found._replace(values=values), NODE_NAME, now_ns)
             yield Message(now_ns, DIAGNOSTICS, encoded(DIAGNOSTICS, content))

@@ -9,7 +9,7 @@ import yaml
 from mcap.reader import make_reader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from edge_pred import OccupancyMap
+from edge_pred import OccupancyMap, Predictor
 from edge_pred.core.transforms import Pose
 from edge_pred.offline.data.generated import generated_crowd
 from edge_pred.ros.intake.adapters import seconds
@@ -147,3 +147,17 @@ def test_a_bad_option_is_refused_and_nothing_is_lost(cli, tmp_path, monkeypatch,
     status, printed = cli("predict", "tracks.csv", *options.split(), *QUICK)
     assert status == 1 and cause in printed and (tmp_path / "old.mcap").read_text() == "old"
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_memory_file_is_used_and_left_alone(cli, tmp_path):
+    learner, folder = Predictor.load(), tmp_path / "site"
+    for one in generated_crowd(4, 8.0).observations():
+        learner.observe(*one)
+    learner.save_memory(memory := folder / "site.memory")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    bag, out = messages.write_bag(tmp_path / "bag", localised(walk())), tmp_path / "out.mcap"
+    assert cli("predict", bag, "--memory", memory, "--out", out)[0] == 0
+    said = read(out, "/diagnostics")["/diagnostics"][1].status[0]
+    values = {one.key: one.value for one in said.values}
+    assert values["memory_frame"] == "map" and int(values["memory_pieces"]) > 10
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before

@@ -82,7 +82,7 @@ def test_the_brake_is_launched_with_the_node_and_on_the_topics_given(robot):
 
 @pytest.mark.parametrize("file", [DEMO, PREDICTOR])
 def test_every_parameter_is_an_argument_of_its_own_type(file):
-    files = {"venues": "on", "memory": "1.5", "map": "null"}
+    files = {"venues": "on", "memory": "1.5", "map": "null", "fields": "id=track_id"}
     wanted = Parameters(tracker_topic="7", backend="tensorrt", build_engines=False, **files)
     given = {k: ",".join(v) if k == "labels" else str(v) for k, v in asdict(wanted).items()}
     (node,) = (one for one in nodes_of(file, **given) if one.executable == "predictor")

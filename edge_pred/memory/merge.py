@@ -1,32 +1,26 @@
 """Many memories' pieces as one memory's: each piece once, and in a full cell each route's share.
 
-They are taken one after another, so that a fleet needs no more room than two of its memories.
+They are taken one after another, so that a fleet needs no more room than a few of its memories.
 """
 
 import cmath
 import math
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 
 from edge_pred.core.kernels import kernel, leaf, length
 from edge_pred.core.transforms import Pose, composed, inverse, world_from_robot
-from edge_pred.core.types import Floats, Indices, Indices1, Layout, Mask, Points1
-from edge_pred.memory.cells import MAX_CELLS, ROUTES, SLOTS, STARTS, STAYS, centre_of, code_of
+from edge_pred.core.types import Indices, Indices1, Points1
 from edge_pred.memory.format import HOUR_KEYFRAMES
-from edge_pred.memory.insertion import STAYING_SLOTS, route_of
-from edge_pred.memory.ordering import ranks_within
 from edge_pred.memory.pieces import BEFORE, SAMPLES, TRAVERSAL_KEYFRAMES, Pieces, unset_pieces
+from edge_pred.memory.thinning import Offsets, representative, shortlisted
 
 # Two pieces are one if they are this close all along. Each change of grid rounds to a millimetre.
 SAME_M, BUCKET_M = 0.005, 0.05
 NO_TWIN = -1
-# However rare or old a route is, it keeps this many pieces, which is about one walk across it.
-SURE_PIECES = 3
 # Wider than any unbroken run of traversal numbers.
 RUN_SPACING = 2**25
-
-Offsets = Annotated[np.ndarray, Layout(np.complex64, 2)]
 
 
 class Merge:
@@ -38,9 +32,10 @@ class Merge:
 
     @property
     def pieces(self) -> Pieces:
-        numbers, rows = np.unique(self._kept.traversals, return_inverse=True)
+        kept = self._kept.rows(representative(self._kept))
+        numbers, rows = np.unique(kept.traversals, return_inverse=True)
         steps = np.diff(numbers, prepend=numbers[:1] - 1).clip(max=TRAVERSAL_KEYFRAMES)
-        return self._kept._replace(traversals=steps.cumsum().astype(np.uint32)[rows])
+        return kept._replace(traversals=steps.cumsum().astype(np.uint32)[rows])
 
     def add(self, pieces: Pieces, grid_in_site: Pose) -> int:
         """Returns how many of them it had already."""
@@ -58,7 +53,7 @@ class Merge:
         new = new._replace(age_keyframes=ages, traversals=traversals).rows(twins == NO_TWIN)
         columns: list[Any] = [np.concatenate(both) for both in zip(kept, new, strict=True)]
         pooled = Pieces(*columns)
-        self._kept = pooled.rows(_keeps_its_slot(pooled))
+        self._kept = pooled.rows(shortlisted(pooled))
         return len(rows)
 
     def _in_grid(self, pieces: Pieces, grid_in_site: Pose) -> Pieces:
@@ -86,48 +81,8 @@ class Merge:
         return np.asarray((numbers + shifts[runs])[at])
 
 
-def _keeps_its_slot(pieces: Pieces) -> Mask:
-    """By the rule of a running memory: what goes is old, and has many younger ones on its route.
-
-    So a route's share settles at the root of its traffic, whichever robots have seen it.
-    """
-    _, cells, counts = np.unique(code_of(pieces.points), return_inverse=True, return_counts=True)
-    is_kept = (ranks_within(0 * counts, -counts) < MAX_CELLS)[cells]
-    rows = np.flatnonzero((counts > SLOTS)[cells])
-    routes = _routes(pieces.points, pieces.velocities_m_s, pieces.offsets_m)[rows]
-    cells, hours = cells[rows], pieces.age_keyframes[rows] / HOUR_KEYFRAMES - _lots(pieces, rows)
-    younger = ranks_within(cells * ROUTES + routes, hours)
-    burdens, tiers = hours * (younger + 1), younger.clip(max=SURE_PIECES)
-    stays = np.flatnonzero(routes // STARTS == STAYS)
-    is_over_share = ranks_within(cells[stays], tiers[stays], burdens[stays]) >= STAYING_SLOTS
-    tiers[stays[is_over_share]] = SURE_PIECES + 1
-    is_kept[rows] &= ranks_within(cells, tiers, burdens) < SLOTS
-    return is_kept
-
-
-def _lots(pieces: Pieces, rows: Indices) -> Floats:
-    """From 0 to 1, in place of the minutes that a file does not tell.
-
-    They are drawn by place, so that a piece that many files hold has no more chances than others.
-    """
-    points_mm = np.floor(pieces.points[rows].view(float) * 1000).astype(np.int64).view(np.uint64)
-    mixed = (points_mm[::2] << np.uint64(32)) + points_mm[1::2]
-    for _ in range(2):
-        mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0x9E3779B97F4A7C15)
-    return np.asarray(mixed / 2.0**64)
-
-
 def _unseen(offsets_m: Offsets) -> Indices:
     return np.asarray(np.isnan(offsets_m.real).sum(axis=1))
-
-
-@kernel
-def _routes(points: Points1, velocities_m_s: Points1, offsets_m: Offsets) -> Indices1:
-    routes = np.empty(len(points), np.int64)
-    for row in range(len(points)):
-        inside_m = points[row] - centre_of(points[row])
-        routes[row] = route_of(inside_m, velocities_m_s[row], offsets_m[row])
-    return routes
 
 
 @kernel

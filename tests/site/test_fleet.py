@@ -8,7 +8,7 @@ import pytest
 from edge_pred import InputError
 from edge_pred.core.settings import KEYFRAME_S
 from edge_pred.core.transforms import NOWHERE, Pose, composed
-from edge_pred.memory import merge as merging
+from edge_pred.memory import thinning
 from edge_pred.memory.cells import SLOTS
 from edge_pred.memory.file import StoredMemory, read_memory, write_memory
 from edge_pred.memory.format import HOUR_KEYFRAMES
@@ -108,9 +108,17 @@ def test_a_rare_route_survives_a_busy_fleet_and_is_recalled(merge, hours):
         assert set(np.sign(found.offsets_m[0, :, -1].imag)) == {-1, 1}
 
 
-def test_a_routes_share_is_the_root_of_its_traffic_whichever_robots_saw_it(merge):
-    fleet = merge(at_a_fork(100, -1j, 99), *(at_a_fork(100, 1j, seed) for seed in range(9)))
-    assert going(fleet, -1j) / SLOTS == pytest.approx(1 / 4, abs=0.06)
+@pytest.mark.parametrize(
+    ("busy", "least", "most"), [(1, 0.45, 0.55), (2, 0.3, 0.4), (9, 0.09, 0.3)]
+)
+def test_a_route_gets_at_least_its_share_whichever_robots_saw_it(merge, busy, least, most):
+    fleet = merge(at_a_fork(100, -1j, 99), *(at_a_fork(100, 1j, seed) for seed in range(busy)))
+    assert least < going(fleet, -1j) / SLOTS < most
+
+
+def test_on_one_route_the_younger_pieces_stay(merge):
+    fleet = merge(at_a_fork(SLOTS, 1j, hours=50), at_a_fork(SLOTS, 1j, seed=1))
+    assert (fleet.pieces.age_keyframes == HOUR_KEYFRAMES).mean() > 0.9
 
 
 def test_standing_takes_a_quarter_of_a_crowded_cell(merge):
@@ -119,7 +127,7 @@ def test_standing_takes_a_quarter_of_a_crowded_cell(merge):
 
 
 def test_of_too_many_cells_the_emptiest_give_way(merge, monkeypatch):
-    monkeypatch.setattr(merging, "MAX_CELLS", 4)
+    monkeypatch.setattr(thinning, "MAX_CELLS", 4)
     assert count(merge(random_memory(4, 9), in_grid(random_memory(2, 3), Pose(50, 0, 0)))) == 36
 
 

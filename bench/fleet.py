@@ -1,7 +1,6 @@
 """What a fleet's merged memory is worth, how soon a robot has that gain, and what a merge takes."""
 
 import argparse
-import filecmp
 import os
 import subprocess
 import sys
@@ -39,8 +38,12 @@ def robots(data: Path) -> list[StoredMemory]:
     return [learned(None, first[first.tracks % ROBOTS == robot]) for robot in range(ROBOTS)]
 
 
+@cache
 def fleet_memory(data: Path) -> StoredMemory:
-    return merged(Source.of(f"robot {at}", one) for at, one in enumerate(robots(data)))
+    sources = [Source.of(f"robot {at}", one) for at, one in enumerate(robots(data))]
+    fleet = merged(sources)
+    np.testing.assert_equal(merged(sources[::-1]), fleet, "the order has changed the merge")
+    return fleet
 
 
 def merging(options: argparse.Namespace) -> Iterator[Row]:
@@ -85,12 +88,7 @@ def full_files(_: argparse.Namespace) -> Iterator[Row]:
             )
             grid = Pose(*(np.add(full.grid_in_site, rng.uniform(-1, 1, 3) * [2, 2, 0.02])).tolist())
             write_memory(file, StoredMemory("map", grid, pieces))
-        outs = Path(folder, "forwards"), Path(folder, "backwards")
-        # The second finds its kernels compiled.
-        *_, took = (_learn(some, out) for some, out in zip((files, files[::-1]), outs, strict=True))
-        if not filecmp.cmp(*outs, shallow=False):
-            sys.exit("error: the order of the files has changed the merge")
-    yield "Thirty full files", took
+        yield "Thirty full files", _learn(files, Path(folder, "fleet.memory"))
 
 
 def _learn(files: list[Path], out: Path) -> dict[Measure, float]:

@@ -11,8 +11,6 @@ from edge_pred.core.validation import between, validated
 MAX_RANGE_M = 1000.0
 # It may be typed with a few decimals, and rounded up.
 FULL_TURN_RAD = 6.3
-# It may be typed with a few decimals, and rounded up.
-FULL_TURN_RAD = 6.3
 
 
 def _unknown_as(default: float) -> BeforeValidator:

@@ -7,6 +7,7 @@ from typing import Any
 from edge_pred.core.errors import InputError
 from edge_pred.core.settings import Sampling
 from edge_pred.legacy.anchor_network import AnchorNetwork
+from edge_pred.legacy.unforked import UnforkedSiteMemory
 from edge_pred.offline.models.led import architecture as led
 from edge_pred.offline.models.led.network import Led
 from edge_pred.offline.models.network import Network
@@ -25,8 +26,14 @@ PRESETS: dict[str, dict[str, Any]] = {
     **venue_graph.PRESETS,
     **site_memory.ANCESTOR_PRESETS,
 }
+
+
+def _site_memory(architecture: site_memory.Architecture, sampling: Sampling) -> Network:
+    return (SiteMemory if architecture.forks else UnforkedSiteMemory)(architecture, sampling)
+
+
 FAMILIES: dict[type, Callable[[Any, Sampling], Network]] = {
-    site_memory.Architecture: SiteMemory,
+    site_memory.Architecture: _site_memory,
     site_memory.AncestorArchitecture: AnchorNetwork,
     spu_bert.Architecture: spu_bert_network,
     led.Architecture: Led,

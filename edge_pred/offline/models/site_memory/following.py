@@ -28,9 +28,9 @@ TAKING_LOGIT = 1.5
 
 
 class Following(nn.Module):
-    """Bends all the paths alike, so that path 0's steps become a mix of its own and the pieces'."""
+    """Scores the pieces, and turns shares of their steps into a bend of a path."""
 
-    def __init__(self, sampling: Sampling, width: int, queries: int = 1):
+    def __init__(self, sampling: Sampling, width: int, queries: int):
         super().__init__()
         self.query, self.own_logit = nn.Linear(width, queries * width), nn.Linear(width, 1)
         path_s = np.append(0, sampling.future_offsets_s)
@@ -44,13 +44,6 @@ class Following(nn.Module):
         self.to_factors = for_x_and_y(np.hstack([0 * to_steps, -to_steps]))
         self.factors = constant(torch.tensor([1, 0]).repeat_interleave(2 * len(to_path)))
         self.to_path = for_x_and_y(np.vstack([to_path, to_path]))
-
-    def forward(self, paths: Tensor, summary: Tensor, recalled: Recalled) -> Tensor:
-        """`paths` are (batch, paths, steps, 2)."""
-        shares = self._shares(summary, self._scores(summary, recalled) + recalled.bias)
-        mixed = (shares.reshape(-1, 1, shares.shape[1]) @ recalled.steps).flatten(1)
-        bend = (mixed * self._factors(paths)) @ self.to_path
-        return paths + bend.reshape(-1, 1, *paths.shape[2:])
 
     def _scores(self, summary: Tensor, recalled: Recalled) -> Tensor:
         """(batch, queries * pieces)."""

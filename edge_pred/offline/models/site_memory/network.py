@@ -1,5 +1,7 @@
 """The person's token reads the others, then each of 20 anchors becomes a goal and a path."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -48,18 +50,16 @@ class SiteMemory(Network):
         width, paths = architecture.encoder.width, architecture.paths
         self.scene, self.goals = Scene(architecture, sampling), AnchoredGoals(width, paths)
         self.path_encoder = PathDecoder(width, architecture.path_hidden, paths, sampling)
-        forks = architecture.forks
-        self.following = Forking(sampling, width, paths) if forks else Following(sampling, width)
+        self.following: Any = self._new_following(width, paths)
+
+    def _new_following(self, width: int, paths: int) -> Following:
+        return Forking(self.sampling, width, paths)
 
     def forward(self, tracks: Tensor, robot: Tensor, pieces: Tensor) -> tuple[Tensor, Tensor]:
         summary, recalled = self.scene(tracks, robot, pieces)
-        if isinstance(self.following, Forking):
-            forks = self.following.forks(summary, recalled)
-            goals, probabilities = self.goals(summary, forks)
-            paths = self.following.bent(self.path_encoder(summary, goals), forks.shares, recalled)
-        else:
-            goals, probabilities = self.goals(summary)
-            paths = self.following(self.path_encoder(summary, goals), summary, recalled)
+        forks = self.following.forks(summary, recalled)
+        goals, probabilities = self.goals(summary, forks)
+        paths = self.following.bent(self.path_encoder(summary, goals), forks.shares, recalled)
         return hold_unknown_people(paths, tracks), probabilities
 
     def loss(

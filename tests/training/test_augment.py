@@ -119,7 +119,7 @@ def test_batches_hold_every_input_and_repeat_with_their_seed():
     )
     held_out, extra = (recording_of(corridor, people=6, seed=seed) for seed in (1, 2))
     first, second = (
-        Dataset.prepare([CORRIDOR], [extra], [held_out], settings, settings.sampling).batch(
+        Dataset.prepare([CORRIDOR], [extra], [held_out], settings.sampling, draws=1, seed=0).batch(
             256, 0.5, np.random.default_rng(0)
         )
         for _ in range(2)
@@ -150,6 +150,11 @@ def test_much_data_is_thinned_to_the_limit_and_not_copied_again(monkeypatch):
     )
     monkeypatch.setattr(dataset, "EXAMPLES_PER_SOURCE", most := len(CORRIDOR) // 5)
     found = Dataset.prepare(
-        [CORRIDOR], [], [replace(held_out, xy=held_out.xy + 1)], settings, settings.sampling
+        [CORRIDOR],
+        [],
+        [replace(held_out, xy=held_out.xy + 1)],
+        settings.sampling,
+        draws=10**6,
+        seed=0,
     )
     assert most < len(found.main.known) < 2.5 * most

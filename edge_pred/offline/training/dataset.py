@@ -14,7 +14,6 @@ from edge_pred.offline.data.examples import Examples, examples, learnable
 from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.discovery.venues import venues_to_learn
 from edge_pred.offline.training.augment import augmented, corrupted_examples, some_stamps
-from edge_pred.offline.training.settings import Settings
 from edge_pred.uncertainty.radii import MIN_ERRORS
 from edge_pred.venues.venues import Venues
 
@@ -43,9 +42,11 @@ class Dataset:
         main: Sequence[Recording],
         extra: Sequence[Recording],
         validation: Sequence[Recording],
-        settings: Settings,
         sampling: Sampling,
+        draws: int,
+        seed: int,
     ) -> "Dataset":
+        """For a network of that `sampling`, whose run will draw so many examples."""
         _check_disjoint([*main, *extra], validation)
         shares = _stamp_shares(main, sampling, EXAMPLES_PER_SOURCE)
         as_recorded = _as_recorded(main, shares, sampling)
@@ -60,11 +61,8 @@ class Dataset:
                     f"{MIN_ERRORS} times. Gaps over {sampling.max_gap_s:g} s end a track, so "
                     "check the frame rate too."
                 )
-        wanted = min(settings.steps * settings.batch_size, EXAMPLES_PER_SOURCE)
-        rng, extra_rng = (
-            np.random.default_rng(settings.seed),
-            np.random.default_rng([settings.seed, 1]),
-        )
+        wanted = min(draws, EXAMPLES_PER_SOURCE)
+        rng, extra_rng = np.random.default_rng(seed), np.random.default_rng([seed, 1])
         # Data that had to be thinned is varied enough after one pass.
         copies = _corrupted(main, NOISY_SHARE, sampling, wanted if shares.min() == 1 else 1, rng)
         others = _corrupted(extra, EXTRA_NOISY_SHARE, sampling, wanted, extra_rng)

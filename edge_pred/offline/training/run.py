@@ -112,8 +112,10 @@ def train(
 
     progress = processes.broadcast(Progress(run) if fresh else Progress.open(work, run))
     start = start if trained else network_as_begun(start, progress)
-    sampling = start.network.sampling
-    data = Dataset.prepare(sources.train, sources.extra, sources.val, settings, sampling)
+    sampling, draws = start.network.sampling, settings.steps * settings.batch_size
+    data = Dataset.prepare(
+        sources.train, sources.extra, sources.val, sampling, draws, settings.seed
+    )
     if processes.is_main:
         work.mkdir(parents=True, exist_ok=True)
         if progress.step:

@@ -26,10 +26,7 @@ def decode(
     now_s: float,
     period_s: float,
 ) -> tuple[Floats4, Floats2, Floats1, Floats1]:
-    """A forecast's paths, probabilities and ages, and those ages in steps.
-
-    Path 0 stays first, and the others follow by falling probability.
-    """
+    """A forecast's paths, probabilities and ages, and those ages in steps."""
     people, modes, steps, _ = paths_own.shape
     paths = np.empty(paths_own.shape)
     probabilities, order = np.empty((people, modes)), np.empty(modes, np.int64)
@@ -42,7 +39,7 @@ def decode(
             (now_s - seen_s[person]) / period_s,
         )
         age_s[person], age_steps[person] = max(now_s - seen_s[person], 0.0), age
-        total = _rank(weights[person], order)
+        total = rank_modes(weights[person], order)
         for rank, mode in enumerate(order):
             own = own_points[person, mode, :, 0]
             probabilities[person, rank] = weights[person, mode] / total
@@ -53,8 +50,8 @@ def decode(
 
 
 @leaf
-def _rank(weights: Floats32, order: Indices1) -> float:
-    """Fills `order`, and returns the weights' sum."""
+def rank_modes(weights: Floats32 | Floats1, order: Indices1) -> float:
+    """Fills `order` with 0, and then the others by falling weight. Returns the weights' sum."""
     total = 0.0
     for mode in range(len(weights)):
         rank = mode

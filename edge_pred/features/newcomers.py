@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_pred.core.kernels import kernel, leaf, length
+from edge_pred.core.kernels import inner, kernel, leaf, length
 from edge_pred.core.settings import KEYFRAME_S
 from edge_pred.core.types import (
     Floats,
@@ -22,6 +22,7 @@ from edge_pred.core.types import (
     Points1,
     Points2,
 )
+from edge_pred.features.decoding import rank_modes
 from edge_pred.features.series import at_step
 from edge_pred.memory.arrivals import ARRIVAL, NEAREST, nearest_arrivals, usual_way
 from edge_pred.memory.cells import NEVER, Cells, Index
@@ -120,7 +121,9 @@ def _guess_ways(
             keyframes = (now_s - own.seen_s + (step + 1) * step_s) / KEYFRAME_S
             guess[step] = own.point + at_step(way_m[1:], keyframes) * turn
             former[count, step] = _point(paths[person, 0], step)
-        if _has_put_first(guess, paths[person], probabilities[person]):
+        alike = _most_alike(guess, paths[person])
+        if alike != 0:
+            _put_first(guess, alike, paths[person], probabilities[person])
             new = more[len(courses) + count]
             new.owner, new.seen_s, new.point = person, own.seen_s, own.point
             new.velocity_m_s, new.error_m_s = usual_m_s, error_m_s
@@ -140,8 +143,7 @@ def _has_past(seen: np.ndarray) -> bool:
 
 
 @leaf
-def _has_put_first(guess: Points1, paths: Floats, probabilities: Floats1) -> bool:
-    """In place of the path that is most like it, unless that is path 0."""
+def _most_alike(guess: Points1, paths: Floats) -> int:
     alike, least_m = 0, math.inf
     for mode in range(len(paths)):
         apart_m = 0.0
@@ -149,29 +151,21 @@ def _has_put_first(guess: Points1, paths: Floats, probabilities: Floats1) -> boo
             apart_m += length(_point(paths[mode], step) - guess[step]) / (step + 1)
         if apart_m < least_m:
             alike, least_m = mode, apart_m
-    if alike == 0:
-        return False
-    # The others stay in order of falling probability.
-    kept, mode = KEPT_SHARE * probabilities[alike], alike
-    raised = probabilities[0] + probabilities[alike] - kept
-    while mode > 1 and probabilities[mode - 1] < raised:
-        mode = _moved(paths, probabilities, mode - 1, mode)
-    while mode + 1 < len(paths) and probabilities[mode + 1] > raised:
-        mode = _moved(paths, probabilities, mode + 1, mode)
-    _moved(paths, probabilities, 0, mode)
-    probabilities[0], probabilities[mode] = kept, raised
-    for step in range(len(guess)):
-        paths[0, step, 0], paths[0, step, 1] = guess[step].real, guess[step].imag
-    return True
+    return alike
 
 
-@leaf
-def _moved(paths: Floats, probabilities: Floats1, source: int, target: int) -> int:
-    probabilities[target] = probabilities[source]
-    for step in range(paths.shape[1]):
-        for axis in range(2):
-            paths[target, step, axis] = paths[source, step, axis]
-    return source
+@inner
+def _put_first(guess: Points1, alike: int, paths: Floats, probabilities: Floats1) -> None:
+    """The old path 0 takes the place of `alike`, and is ranked among the others."""
+    old_paths, weights, order = paths.copy(), probabilities.copy(), np.empty(len(paths), np.int64)
+    weights[0] = KEPT_SHARE * probabilities[alike]
+    weights[alike] = probabilities[0] + probabilities[alike] - weights[0]
+    rank_modes(weights, order)
+    for rank, mode in enumerate(order):
+        probabilities[rank] = weights[mode]
+        for step in range(len(guess)):
+            point = _point(old_paths[0 if mode == alike else mode], step) if mode else guess[step]
+            paths[rank, step, 0], paths[rank, step, 1] = point.real, point.imag
 
 
 @leaf

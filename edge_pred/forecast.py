@@ -14,8 +14,8 @@ from edge_pred.core.settings import PERSON_RADIUS_M, ROBOT_RADIUS_M
 from edge_pred.core.transforms import as_points
 from edge_pred.core.types import Floats, Indices, Mask, PersonId
 from edge_pred.planning.bodies import Bodies, are_people, bodies_of
-from edge_pred.planning.body_risk import add_bodies
 from edge_pred.planning.floor import SPREAD, VX, courses_at, hold_courses
+from edge_pred.planning.outlines import ALL_DISCS, shapes_of
 from edge_pred.planning.plans import checked_plans, checked_radius, checked_times
 from edge_pred.planning.risk import path_spreads_m, paths_at, touch_chance
 from edge_pred.tracking.people import People
@@ -185,18 +185,11 @@ class Forecast:
         """`risk` without its checks, for the grid: see `planning.risk.touch_chance`."""
         steps_s, starts, paths = self._paths_from_now()
         probabilities: Floats = kernel_array(self.probabilities, np.float64)
-        everyone = starts, paths, probabilities, self._spreads_m
-        asked, courses, contact_m = (places, times_s, steps_s), self._courses, robot_m + person_m
-        if self._people.sizes_m is None or not len(self.bodies.owners):
-            return touch_chance(*asked, *everyone, courses, contact_m, standing_s)
-        is_disc, owners = np.ones(len(paths), bool), self.course_owners
-        is_disc[self.bodies.owners] = False
-        starts, paths, probabilities, spreads_m = (one[is_disc] for one in everyone)
-        discs = starts, paths, probabilities, spreads_m, courses[is_disc[owners]]
-        chances = touch_chance(*asked, *discs, contact_m, standing_s)
-        arrays = (*asked, *everyone, courses, owners)
-        add_bodies(chances, *arrays, self.bodies, contact_m, person_m, standing_s)
-        return chances
+        everyone, shapes = (starts, paths, probabilities, self._spreads_m, self._courses), ALL_DISCS
+        if self._people.sizes_m is not None and len(self.bodies.owners):
+            shapes = shapes_of(self.bodies, len(paths), self.course_owners, person_m)
+        contact_m = robot_m + person_m
+        return touch_chance(places, times_s, steps_s, *everyone, contact_m, standing_s, shapes)
 
     def _checked_plans(self, plans: ArrayLike, times_s: ArrayLike) -> tuple[Floats, Floats]:
         times_s = checked_times(times_s, self.times_s[-1])

@@ -3,15 +3,13 @@
 edge_pred_nav2's floor header has the same formula.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from edge_pred.core.kernels import inner, kernel, leaf, length, squared
-from edge_pred.core.types import Floats, Floats1, Floats2, Floats4, Floats32
-from edge_pred.planning.bins import NO_BOX, Bins, Box, is_empty, overlap, rows_over, run_over
-from edge_pred.planning.legs import Leg, Robots
+from edge_pred.core.kernels import kernel, leaf, length, squared
+from edge_pred.core.types import Floats, Floats1, Floats2, Floats4
+from edge_pred.planning.bins import NO_BOX, Box
 from edge_pred.tracking.courses import Courses, is_kept_course
 from edge_pred.uncertainty.radii import COVERAGE_LEVEL
 
@@ -26,10 +24,6 @@ STILL_SIGMAS = 2.5
 MOST_WEIGHT, LEAST_WEIGHT, FADE_FROM_S, FADE_PER_S = 0.6, 0.06, 0.8, 0.225
 # A wider spread thins the weight, until it is not worth scoring.
 WIDE_M, FAINT_WEIGHT = 0.7, 0.02
-# The time between two steps is scored in slices no longer than this, each with its own weight.
-SLICE_S = 0.26
-# Instants this many contact radii apart miss only the slightest graze, so need no sweep.
-UNSWEPT_RADII = 0.75
 # The radii hold the courses from this level on, and begin to at the level that sizes the risk.
 HELD_FROM_LEVEL = 0.95
 
@@ -95,63 +89,10 @@ def course_box(course: Floats, from_s: float, to_s: float, margin_m: float) -> B
     return Box(left - margin_m, right + margin_m, bottom - margin_m, top + margin_m)
 
 
-@inner
-def meet_courses(
-    bins: Bins, robots: Robots, leg: Leg, courses: Floats2, contact_m: float, clear: Floats32
-) -> None:
-    """Lower the chance that each robot, by rank, is clear, to what the courses leave of it."""
-    slices, slice_s, moves = slices_of(bins, robots, leg)
-    for back in range(slices):
-        end_s = leg.to_s - back * slice_s
-        margin_m = contact_m + robots.longest_m * (back + 1) / slices
-        for course in courses:
-            box = overlap(course_box(course, end_s - slice_s, end_s, margin_m), bins.box)
-            sweep = sweep_of(course, end_s, slice_s, back, contact_m)
-            if is_empty(box) or sweep.weight < FAINT_WEIGHT:
-                continue
-            for row in rows_over(bins, box):
-                run = run_over(bins, box, row)
-                _meet(sweep, bins.x[run], bins.y[run], moves[0][run], moves[1][run], clear[run])
-
-
-@inner
-def slices_of(bins: Bins, robots: Robots, leg: Leg) -> tuple[int, float, Floats32]:
-    """How many the leg has, how long each is, and the robots' (x and y, rank) moves in one."""
-    slices = max(math.ceil((leg.to_s - leg.from_s) / SLICE_S), 1)
-    part, moves = np.float32(1 / slices), np.zeros((2, len(robots.points)), np.float32)
-    for rank in range(int(bins.starts[-1]) * (robots.longest_m > 0)):
-        whole = robots.moves[bins.order[rank]]
-        moves[0, rank], moves[1, rank] = whole.real * part, whole.imag * part
-    return slices, (leg.to_s - leg.from_s) / slices, moves
-
-
 @leaf
 def sweep_of(course: Floats, end_s: float, slice_s: float, back: int, contact_m: float) -> Sweep:
     move, reach_m = complex(course[VX], course[VY]) * slice_s, contact_m + _spread_m(course, end_s)
     return Sweep(_place(course, end_s), move, back, _weight(course, end_s), contact_m, reach_m)
-
-
-@leaf
-def _meet(
-    sweep: Sweep, xs: Floats, ys: Floats, moves_x: Floats32, moves_y: Floats32, clear: Floats32
-) -> None:
-    """By the closest approach within the slice. The whole weight counts wherever they touch."""
-    zero, one = np.float32(0), np.float32(1)
-    reach_m2, scale = (
-        np.float32(sweep.reach_m**2),
-        np.float32(1 / (sweep.reach_m**2 - sweep.contact_m**2)),
-    )
-    unswept_m2, back = np.float32((UNSWEPT_RADII * sweep.contact_m) ** 2), np.float32(sweep.back)
-    for point in range(len(xs)):
-        x = np.float32(xs[point] - sweep.place.real) - back * moves_x[point]
-        y = np.float32(ys[point] - sweep.place.imag) - back * moves_y[point]
-        move_x = moves_x[point] - np.float32(sweep.move.real)
-        move_y = moves_y[point] - np.float32(sweep.move.imag)
-        move_m2 = max(move_x * move_x + move_y * move_y, unswept_m2)
-        earlier = min(max(x * move_x + y * move_y, zero), move_m2 - unswept_m2) / move_m2
-        x, y = x - earlier * move_x, y - earlier * move_y
-        share = min(max((reach_m2 - x * x - y * y) * scale, zero), one)
-        clear[point] = min(clear[point], one - np.float32(sweep.weight) * share * share)
 
 
 @leaf

@@ -53,6 +53,16 @@ def leg_to(times_s: Floats, time: int, standing_s: float) -> Leg:
     return Leg(to_s - span_s, to_s, after, -span_s / next_s if next_s else 0.0)
 
 
+@leaf
+def step_at(time_s: float, path_times_s: Floats) -> tuple[int, float]:
+    """The paths' step that this time lies in, and the share of that step that is left."""
+    step, before_s = 0, 0.0
+    while step < len(path_times_s) - 1 and path_times_s[step] < time_s:
+        step, before_s = step + 1, path_times_s[step]
+    left = (path_times_s[step] - time_s) / (path_times_s[step] - before_s)
+    return step, min(max(left, 0.0), 1.0)
+
+
 @inner
 def are_driven(plans: Floats3, times_s: Floats) -> Mask:
     """A row that is often too fast for any robot is loose points, each of which stands."""

@@ -7,14 +7,31 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_pred.core.kernels import leaf
-from edge_pred.core.types import Floats
-from edge_pred.planning.bodies import LONGEST_PERSON_M, MIDDLE, SWING
+from edge_pred.core.types import Floats2, Floats4, Indices1
+from edge_pred.planning.bodies import LONGEST_PERSON_M, MIDDLE, SWING, Bodies
 
 # A box this short may be a person's, and has their round corners. Longer ones grow square.
 ROUND_UP_TO_M = 0.7
 # The outline blends into the disc that holds the box, fast enough to hold its swing to within 5%.
 DISC_AT_RAD = 0.5
-ZERO = np.float32(0)
+ZERO, ONE = np.float32(0), np.float32(1)
+DISC = -1
+
+
+class Shapes(NamedTuple):
+    """A forecast's bodies, as `touch_chance` takes them."""
+
+    # The body of each person and of each course, or DISC. Both are empty if there is no body.
+    of_people: Indices1
+    of_courses: Indices1
+    sizes_m: Floats2
+    headings: Floats4
+    person_m: float
+
+
+ALL_DISCS = Shapes(
+    np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, 2)), np.empty((0, 0, 0, 2)), 0.0
+)
 
 
 class Outline(NamedTuple):
@@ -29,11 +46,25 @@ class Outline(NamedTuple):
     extent_m: float  # and of the least one round it
 
 
+def shapes_of(bodies: Bodies, people: int, course_owners: Indices1, person_m: float) -> Shapes:
+    rows = np.full(people, DISC, np.int64)
+    rows[bodies.owners] = range(len(bodies.owners))
+    return Shapes(rows, rows[course_owners], bodies.sizes_m, bodies.headings, person_m)
+
+
+@leaf
+def body_of(bodies: Indices1, row: int) -> int:
+    return int(bodies[row]) if len(bodies) else DISC
+
+
 @leaf
 def outline_at(
-    size_m: Floats, headings: Floats, step: int, left: float, contact_m: float, person_m: float
+    shapes: Shapes, body: int, mode: int, step: int, left: float, contact_m: float
 ) -> Outline:
     """With `left` of that step to go. It holds the disc of `contact_m`, `person_m` and all."""
+    if body == DISC:
+        return Outline(ONE, ZERO, ZERO, ZERO, ZERO, contact_m, contact_m)
+    size_m, headings, person_m = shapes.sizes_m[body], shapes.headings[body, mode], shapes.person_m
     heading_rad = headings[step + 1, MIDDLE] * (1 - left) + headings[step, MIDDLE] * left
     swing_rad = headings[step + 1, SWING] * (1 - left) + headings[step, SWING] * left
     roundness = (LONGEST_PERSON_M - max(size_m[0], size_m[1])) / (LONGEST_PERSON_M - ROUND_UP_TO_M)
@@ -53,6 +84,18 @@ def outline_at(
         beyond_m + blend * diagonal_m + inset_m,
         beyond_m + diagonal_m,
     )
+
+
+@leaf
+def soft_disc_m2(contact_m: float, spread_m: float) -> tuple[float, float]:
+    """At the distance d from a path, its share is `clip((reach - d²) / edge, 0, 1)²`.
+
+    The edge keeps the disc's volume at its area, so blurring moves risk and never adds any.
+    """
+    reach_m2, contact_m2 = (contact_m + spread_m) ** 2, contact_m**2
+    if reach_m2 <= 3 * contact_m2:
+        return reach_m2, 1.5 * (reach_m2 - contact_m2)
+    return reach_m2, reach_m2 * math.sqrt(reach_m2 / (3 * contact_m2))
 
 
 @leaf

@@ -5,7 +5,16 @@ import math
 import numpy as np
 
 from edge_pred.core.kernels import inner, kernel, leaf
-from edge_pred.core.types import Floats, Floats1, Floats2, Floats3, Floats4, Floats32, Points
+from edge_pred.core.types import (
+    Floats,
+    Floats1,
+    Floats2,
+    Floats3,
+    Floats4,
+    Floats32,
+    Indices1,
+    Points,
+)
 from edge_pred.planning.bins import (
     NO_BOX,
     Bins,
@@ -18,8 +27,11 @@ from edge_pred.planning.bins import (
     run_over,
     union,
 )
-from edge_pred.planning.floor import course_box, meet_courses
-from edge_pred.planning.legs import Leg, Robots, are_driven, leg_to, robots_at
+from edge_pred.planning.body_risk import meet_body
+from edge_pred.planning.floor import course_box
+from edge_pred.planning.legs import Leg, Robots, are_driven, leg_to, robots_at, step_at
+from edge_pred.planning.outlines import DISC, ONE, ZERO, Shapes, body_of, outline_at, soft_disc_m2
+from edge_pred.planning.sweeps import meet_courses
 
 # People are seldom exactly on one of their paths, so each path's disc is blurred, by a share of
 # radius(0.9). More paths leave less between them. Fitted by likelihood on training recordings.
@@ -28,24 +40,11 @@ SPREAD_SHARE, SPREAD_POWER_OF_PATHS, LEAST_SPREAD_M = 0.76, -0.31, 0.02
 PLANS_AT_ONCE = 4096
 # The innermost loop runs over whole multiples of this, so that all of it is vector instructions.
 LANES = 64
-ZERO, ONE = np.float32(0), np.float32(1)
 
 
 def path_spreads_m(radii_m: Floats, paths: int) -> Floats:
     """How far beyond contact each path's risk reaches."""
     return LEAST_SPREAD_M + SPREAD_SHARE * paths**SPREAD_POWER_OF_PATHS * radii_m
-
-
-@leaf
-def soft_disc_m2(contact_m: float, spread_m: float) -> tuple[float, float]:
-    """At the distance d from a path, its share is `clip((reach - d²) / edge, 0, 1)²`.
-
-    The edge keeps the disc's volume at its area, so blurring moves risk and never adds any.
-    """
-    reach_m2, contact_m2 = (contact_m + spread_m) ** 2, contact_m**2
-    if reach_m2 <= 3 * contact_m2:
-        return reach_m2, 1.5 * (reach_m2 - contact_m2)
-    return reach_m2, reach_m2 * math.sqrt(reach_m2 / (3 * contact_m2))
 
 
 @kernel
@@ -56,7 +55,7 @@ def paths_at(times_s: Floats1, path_times_s: Floats1, positions: Floats2, paths:
     for person in range(paths.shape[0]):
         for mode in range(paths.shape[1]):
             for time, (step, left) in enumerate(steps):
-                place = path_place(positions, paths, person, mode, step, left)
+                place = _path_place(positions, paths, person, mode, step, left)
                 found[person, mode, time, 0], found[person, mode, time, 1] = place.real, place.imag
     return found
 
@@ -73,6 +72,7 @@ def touch_chance(
     courses: Floats2,
     contact_m: float,
     standing_s: float,
+    shapes: Shapes,
 ) -> Floats:
     """(plans, times) chances for (plans, times, 2) places, against a forecast's arrays.
 
@@ -88,26 +88,26 @@ def touch_chance(
             before_m, after_m = spreads_m[person, max(step - 1, 0)], spreads_m[person, step]
             spreads_now_m[person] = after_m + (before_m - after_m) * left
             for mode in range(modes):
-                places[person, mode] = path_place(positions, paths, person, mode, step, left)
+                places[person, mode] = _path_place(positions, paths, person, mode, step, left)
         for first in range(0, len(plans), PLANS_AT_ONCE):
             robots = robots_at(plans[first : first + PLANS_AT_ONCE], is_driven[first:], time, leg)
-            own = chances[first:, time]
-            _touches(robots, leg, places, probabilities, spreads_now_m, courses, contact_m, own)
+            _touches(
+                robots,
+                leg,
+                path_times_s,
+                places,
+                probabilities,
+                spreads_now_m,
+                courses,
+                shapes,
+                contact_m,
+                chances[first:, time],
+            )
     return chances
 
 
 @leaf
-def step_at(time_s: float, path_times_s: Floats) -> tuple[int, float]:
-    """The paths' step that this time lies in, and the share of that step that is left."""
-    step, before_s = 0, 0.0
-    while step < len(path_times_s) - 1 and path_times_s[step] < time_s:
-        step, before_s = step + 1, path_times_s[step]
-    left = (path_times_s[step] - time_s) / (path_times_s[step] - before_s)
-    return step, min(max(left, 0.0), 1.0)
-
-
-@leaf
-def path_place(
+def _path_place(
     positions: Floats, paths: Floats, person: int, mode: int, step: int, left: float
 ) -> complex:
     x, y = paths[person, mode, step, 0], paths[person, mode, step, 1]
@@ -122,10 +122,12 @@ def path_place(
 def _touches(
     robots: Robots,
     leg: Leg,
+    path_times_s: Floats,
     places: Points,
     probabilities: Floats,
     spreads_m: Floats,
     courses: Floats2,
+    shapes: Shapes,
     contact_m: float,
     chances: Floats,
 ) -> None:
@@ -133,30 +135,51 @@ def _touches(
 
     People are taken to be independent. Each meets only the points in the box that they can reach.
     """
-    points, reached = robots.points, NO_BOX
-    boxes = [box_round(places[row], contact_m + spreads_m[row]) for row in range(len(places))]
+    points, reached, at = robots.points, NO_BOX, step_at(leg.to_s, path_times_s)
+    boxes = [
+        box_round(places[row], _extent_m(shapes, shapes.of_people, row, contact_m) + spreads_m[row])
+        for row in range(len(places))
+    ]
     for box in boxes:
         reached = union(reached, box)
-    margin_m = contact_m + robots.longest_m
-    for course in courses:
+    for row, course in enumerate(courses):
+        margin_m = _extent_m(shapes, shapes.of_courses, row, contact_m) + robots.longest_m
         reached = union(reached, course_box(course, leg.from_s, leg.to_s, margin_m))
     shared = overlap(robots.box, reached)
     if is_empty(shared):
         return
     bins, clear = binned(points, shared), np.ones(len(points), np.float32)
-    scratch = np.zeros((3, len(points) + LANES), np.float32)
-    for person in range(len(places)):
-        box = overlap(boxes[person], shared)
-        if not is_empty(box):
-            disc_m2 = soft_disc_m2(contact_m, spreads_m[person])
-            _meet(bins, box, places[person], probabilities[person], disc_m2, scratch, clear)
-    meet_courses(bins, robots, leg, courses, contact_m, clear)
+    has_bodies = len(shapes.sizes_m) > 0
+    scratch = np.zeros((3 + has_bodies, len(points) + LANES), np.float32)
+    # The discs come first, with their floor, so that a body adds to all of that.
+    for turn in range(1 + has_bodies):
+        of_bodies = turn > 0
+        for person in range(len(places)):
+            box, body = overlap(boxes[person], shared), body_of(shapes.of_people, person)
+            if is_empty(box) or (body != DISC) != of_bodies:
+                continue
+            own, weights, spread_m = places[person], probabilities[person], spreads_m[person]
+            if of_bodies:
+                meet_body(
+                    bins, shapes, body, at, own, weights, contact_m, spread_m, scratch[3], clear
+                )
+            else:
+                _meet_person(
+                    bins, box, own, weights, soft_disc_m2(contact_m, spread_m), scratch, clear
+                )
+        meet_courses(bins, robots, leg, path_times_s, courses, shapes, of_bodies, contact_m, clear)
     for rank in range(bins.starts[-1]):
         chances[bins.order[rank]] = min(max(ONE - clear[rank], ZERO), ONE)
 
 
 @leaf
-def _meet(
+def _extent_m(shapes: Shapes, bodies: Indices1, row: int, contact_m: float) -> float:
+    """It is the same whichever way a body lies."""
+    return outline_at(shapes, body_of(bodies, row), 0, 0, 0.0, contact_m).extent_m
+
+
+@leaf
+def _meet_person(
     bins: Bins,
     box: Box,
     places: Points,

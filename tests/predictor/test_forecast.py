@@ -5,8 +5,8 @@ import pytest
 
 from edge_pred import InputError, Predictor
 from edge_pred.core.transforms import as_points, as_xy
-from edge_pred.planning import floor
-from edge_pred.planning.risk import soft_disc_m2
+from edge_pred.planning import floor, sweeps
+from edge_pred.planning.outlines import soft_disc_m2
 from tests.scenes import START_M, VELOCITY_M_S, crossing, crowd, forecast_for, walk, walker
 
 
@@ -45,12 +45,12 @@ def plain_floor(forecast, plans, times_s, contact_m):
     moves[too_fast.sum(axis=(1, 2)) > 0.5 * (len(times_s) - 1)] = 0
     for step, span_s in enumerate(spans_s):
         slices, place, move = (
-            max(np.ceil(span_s / floor.SLICE_S), 1),
+            max(np.ceil(span_s / sweeps.SLICE_S), 1),
             plans[:, [step]],
             moves[:, [step]],
         )
         closing = (move - (vx + 1j * vy) * span_s) / slices + 1e-12
-        most = np.maximum(1 - np.abs(floor.UNSWEPT_RADII * contact_m / closing) ** 2, 0)
+        most = np.maximum(1 - np.abs(sweeps.UNSWEPT_RADII * contact_m / closing) ** 2, 0)
         for left in np.arange(slices) / slices:
             time_s = times_s[step] - left * span_s
             off = place - left * move - (x + vx * time_s) - 1j * (y + vy * time_s)

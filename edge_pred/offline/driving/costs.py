@@ -14,6 +14,7 @@ from edge_pred.offline.driving.robot import Robot
 from edge_pred.offline.evaluation.kalman import Tuning
 from edge_pred.planning.cost_grid import CostGrid, GridSettings, cost_grid
 from edge_pred.planning.floor import NO_COURSES
+from edge_pred.planning.outlines import ALL_DISCS
 from edge_pred.planning.risk import touch_chance
 
 FILTER = Tuning(noise_m=0.1, acceleration_m2_s3=0.2, slowing_s=16.0)
@@ -107,6 +108,7 @@ class Kalman:
             NO_COURSES,
             question.robot.contact_m + self.margin_m,
             0.0,
+            ALL_DISCS,
         )
         return _summed(chance.reshape(question.points.shape) ** self.power, self.half_life_s)
 

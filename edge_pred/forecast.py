@@ -52,6 +52,7 @@ class Forecast:
     _surroundings: Surroundings = field(repr=False)
     # Where the paths start, if a wall may have kept that from `positions`.
     _starts: Floats | None = field(repr=False)
+    _known_courses: Floats | None = field(repr=False)  # if the tick has needed them
     # Worked out only when asked for, since many callers never ask.
     _radius_m: Callable[[float], Floats] = field(repr=False)
     # (people, steps): how far a guess has moved a newcomer's path 0. It widens no path's risk.
@@ -201,7 +202,8 @@ class Forecast:
 
     @cached_property
     def _courses(self) -> Floats:
-        return courses_at(self._people.courses, self.stamp_s)
+        known = self._known_courses
+        return courses_at(self._people.courses, self.stamp_s) if known is None else known
 
     @cached_property
     def _spreads_m(self) -> Floats:

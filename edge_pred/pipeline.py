@@ -99,14 +99,15 @@ class Pipeline:
             now_s,
             period_s,
         )
-        starts = shifts_m = guessed_m = None
+        courses = starts = shifts_m = guessed_m = None
         memory = site.usable_memory
-        guesses = guess_ways(moving, memory, paths, probabilities, now_s, period_s)
+        if guesses := guess_ways(moving, memory, paths, probabilities, now_s, period_s):
+            people = people._replace(courses=guesses.courses)
         if site.pose and site.walls.has_map:
-            positions = courses_at(people.courses, now_s)[: len(paths), :VX].copy()
+            courses = courses_at(people.courses, now_s)
+            positions = courses[: len(paths), :VX].copy()
             starts, shifts_m = site.walls.keep_out(people, positions, paths, site.pose)
         if guesses:
-            people = people._replace(courses=guesses.courses)
             guessed_m = guesses.widening_m(paths, shifts_m)
 
         scorer, reason = self.scorer, self.tracker.health.reason(now_s)
@@ -143,6 +144,7 @@ class Pipeline:
             _people=people,
             _surroundings=self._watch.surroundings(self.tracker, site.placed_walls, memory),
             _starts=starts,
+            _known_courses=courses,
             _guessed_m=guessed_m,
         )
 

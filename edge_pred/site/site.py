@@ -14,8 +14,9 @@ from edge_pred.site.floors import Floors, Match
 from edge_pred.tracking.events import Events
 from edge_pred.tracking.tracker import Tracker
 from edge_pred.venues.venues import Venues
+from edge_pred.walls.grid import PlacedWalls
 from edge_pred.walls.occupancy import OccupancyMap
-from edge_pred.walls.walls import PlacedWalls, Prepared, Walls, prepare
+from edge_pred.walls.walls import Prepared, Walls, prepare
 
 # What was learned in the world's frame over a longer drive is smeared by odometry's drift.
 UNSMEARED_M, MILESTONE_M = 20.0, 0.5

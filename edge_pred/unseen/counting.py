@@ -18,7 +18,7 @@ from edge_pred.memory.traffic import (
 )
 from edge_pred.unseen.sight import Sight, cells_within, sees
 from edge_pred.unseen.sightings import STANDING_M_S, Sightings
-from edge_pred.walls.grid import WallGrid
+from edge_pred.walls.grid import PlacedWalls, in_cells
 from edge_pred.walls.rays import MISS, cast
 
 # Further off, trackers miss people, and the floor would seem emptier than it is. It is under half
@@ -40,9 +40,7 @@ def counted(
     sight: Sight,
     watched_s: float,
     sightings: Sightings,
-    grid: WallGrid,
-    corner: complex,
-    to_cells: complex,
+    walls: PlacedWalls,
 ) -> Floats32:
     """A new tile. Its columns count from `first_centre` in the direction `turn`."""
     new, seen = tile.copy(), np.zeros((TILE_CELLS, TILE_CELLS), np.bool_)
@@ -72,9 +70,9 @@ def counted(
         _add(new, seen, middle, int(way + 1) % DIRECTIONS, taken_s * (way % 1))
         if one.steps == 1:
             before = one.earlier_point - moved_m * (BEFORE_APPEARING_S / taken_s)
-            ends = (one.earlier_point - corner) * to_cells, (before - corner) * to_cells
+            ends = in_cells(walls, one.earlier_point), in_cells(walls, before)
             # The map may show a door as a wall.
-            if sees(sight, before) or cast(grid, *ends, False).strip != MISS:
+            if sees(sight, before) or cast(walls.grid, *ends, False).strip != MISS:
                 _add(new, seen, middle, APPEARED, 1.0)
     return new
 

@@ -11,7 +11,7 @@ from edge_pred.memory.traffic import CELL_M
 from edge_pred.unseen.flow import SIDE, STEP_S
 from edge_pred.unseen.sight import cells_within
 from edge_pred.unseen.sightings import Sightings, spread_m
-from edge_pred.walls.grid import WallGrid
+from edge_pred.walls.grid import PlacedWalls, in_cells
 from edge_pred.walls.rays import MISS, cast
 
 # A newer track within this distance of someone's course, and two deviations, is them again.
@@ -46,20 +46,18 @@ def add_departed(
     risk: Singles3,
     first_centre: complex,
     turn: complex,
-    grid: WallGrid,
-    corner: complex,
-    to_cells: complex,
+    walls: PlacedWalls,
     departed: Sightings,
     now_s: float,
     contact_m: float,
 ) -> None:
     """To a block's chances, in place. Each carries on as they were, up to a wall."""
     sides = np.empty((SIDE, SIDE), np.uint8)
-    first_on_map, across = (first_centre - corner) * to_cells, turn * to_cells * CELL_M
+    first_on_map, across = in_cells(walls, first_centre), turn * walls.to_cells * CELL_M
     for one in departed:
-        age_s, start = max(now_s - one.seen_s, 0.0), (one.point - corner) * to_cells
-        walks_s = _clear_for_s(one, age_s + len(risk) * STEP_S, grid, start, to_cells)
-        now_on_map = start + one.velocity_m_s * to_cells * min(age_s, walks_s)
+        age_s, start = max(now_s - one.seen_s, 0.0), in_cells(walls, one.point)
+        walks_s = _clear_for_s(one, age_s + len(risk) * STEP_S, walls, start)
+        now_on_map = start + one.velocity_m_s * walls.to_cells * min(age_s, walks_s)
         sides.fill(NOT_ASKED)
         for step in range(len(risk)):
             since_s = age_s + step * STEP_S
@@ -71,7 +69,10 @@ def add_departed(
                     share = min((reach - length(complex(column, row) - at)) * slope, 1.0)
                     if share > 0 and sides[row, column] == NOT_ASKED:
                         hit = cast(
-                            grid, now_on_map, first_on_map + across * complex(column, row), False
+                            walls.grid,
+                            now_on_map,
+                            first_on_map + across * complex(column, row),
+                            False,
                         )
                         sides[row, column] = OPEN if hit.strip == MISS else WALLED_OFF
                     if share > 0 and sides[row, column] == OPEN:
@@ -92,12 +93,10 @@ def _plateau(deviation_m: float, contact_m: float) -> tuple[float, float, float]
 
 
 @leaf
-def _clear_for_s(
-    one: Record, most_s: float, grid: WallGrid, start: complex, to_cells: complex
-) -> float:
+def _clear_for_s(one: Record, most_s: float, walls: PlacedWalls, start: complex) -> float:
     """For how long after they were seen their course is clear of walls."""
-    hit = cast(grid, start, start + one.velocity_m_s * to_cells * most_s, False)
+    hit = cast(walls.grid, start, start + one.velocity_m_s * walls.to_cells * most_s, False)
     if hit.strip == MISS or one.velocity_m_s == 0:
         return most_s
-    clear_m = length(hit.point - start) / grid.cells_per_m - PERSON_RADIUS_M
+    clear_m = length(hit.point - start) / walls.grid.cells_per_m - PERSON_RADIUS_M
     return max(clear_m, 0.0) / length(one.velocity_m_s)

@@ -19,7 +19,7 @@ from edge_pred.unseen.flow import SIDE, STEP_S, hidden_chances
 from edge_pred.unseen.sight import Sight, sight_from
 from edge_pred.unseen.sightings import Sightings
 from edge_pred.unseen.view import View
-from edge_pred.walls.walls import PlacedWalls
+from edge_pred.walls.grid import PlacedWalls
 
 # A block answers for its middle. Its margin holds those who may walk into that.
 CORE = 24
@@ -132,7 +132,7 @@ class Field:
             return risk
         known, (first_column, first_row) = self._known, self._first_cell
         counts = window(known.tiles, first_column + CORE * column, first_row + CORE * row, SIDE)
-        placed = self._first_centre(column, row), self._turn, *known.walls
+        placed = self._first_centre(column, row), self._turn, known.walls
         risk = hidden_chances(counts, *placed, *self._sights, self._steps, contact_m)
         if len(self._departed):
             add_departed(risk, *placed, self._departed, self._now_s, contact_m)

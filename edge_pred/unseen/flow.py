@@ -13,7 +13,7 @@ from edge_pred.core.kernels import inner, kernel, leaf
 from edge_pred.core.types import Floats2, Floats32, Indices1, Points1, Singles3
 from edge_pred.memory.traffic import APPEARED, CELL_M, DIRECTIONS, STANDING, WATCHED_S
 from edge_pred.unseen.sight import Sight, sees
-from edge_pred.walls.grid import WallGrid, is_wall
+from edge_pred.walls.grid import PlacedWalls, in_cells, is_wall
 from edge_pred.walls.rays import MISS, cast
 
 SIDE, STEP_S = 40, 0.2
@@ -41,9 +41,7 @@ def hidden_chances(
     counts: Singles3,
     first_centre: complex,
     turn: complex,
-    grid: WallGrid,
-    corner: complex,
-    to_cells: complex,
+    walls: PlacedWalls,
     eyes: Points1,
     ranges_m: Floats2,
     sight_steps: Indices1,
@@ -54,7 +52,7 @@ def hidden_chances(
 
     The robot's sights come oldest first, each at its step, which is before step 0.
     """
-    links = _links(first_centre, turn, grid, corner, to_cells)
+    links = _links(first_centre, turn, walls)
     per_m2, appearing = _steady(counts.reshape(-1, CELLS), links[2])
     gains = _gains(per_m2, links)
     shares, hidden = np.ones((2, STANDING + 1, CELLS), np.float32), np.empty(CELLS, np.float32)
@@ -93,16 +91,14 @@ def _keep_hidden(shares: Floats32, hidden: Floats32) -> None:
 
 
 @inner
-def _links(
-    first_centre: complex, turn: complex, grid: WallGrid, corner: complex, to_cells: complex
-) -> Floats32:
+def _links(first_centre: complex, turn: complex, walls: PlacedWalls) -> Floats32:
     """As 1 or 0: whether each cell is open to the next column, to the next row, and at all."""
     links = np.empty((3, CELLS), np.float32)
-    across = turn * to_cells * CELL_M
+    grid, across = walls.grid, turn * walls.to_cells * CELL_M
     for row in range(SIDE):
         for column in range(SIDE):
             cell, centre = row * SIDE + column, first_centre + turn * CELL_M * complex(column, row)
-            on_map = (centre - corner) * to_cells
+            on_map = in_cells(walls, centre)
             links[2, cell] = is_free = not is_wall(grid, on_map, False)
             for axis in range(2):
                 is_inside = is_free and (row if axis else column) < SIDE - 1

@@ -9,9 +9,8 @@ from edge_pred.core.kernels import kernel, leaf, length, squared
 from edge_pred.core.transforms import Pose
 from edge_pred.core.types import Floats1, Points1
 from edge_pred.unseen.view import ALL_ROUND, View
-from edge_pred.walls.grid import WallGrid, clearance
+from edge_pred.walls.grid import PlacedWalls, WallGrid, clearance, in_cells
 from edge_pred.walls.rays import MISS, cast_on
-from edge_pred.walls.walls import PlacedWalls
 
 RAYS = 192
 # Half the width of what a body hides.
@@ -39,7 +38,7 @@ def sight_from(
         return SEES_EVERYTHING
     eye, ahead_rad = complex(robot.x_m, robot.y_m), robot.yaw_rad + view.yaw_rad
     bodies = NOBODY if view == ALL_ROUND else people
-    ranges_m = _ranges_m(*walls, eye, ahead_rad, view.range_m, view.fov_rad, reach_m, bodies)
+    ranges_m = _ranges_m(walls, eye, ahead_rad, view.range_m, view.fov_rad, reach_m, bodies)
     return Sight(eye, ranges_m)
 
 
@@ -75,9 +74,7 @@ def _way_of(ray: int) -> complex:
 
 @kernel
 def _ranges_m(
-    grid: WallGrid,
-    corner: complex,
-    to_cells: complex,
+    walls: PlacedWalls,
     eye: complex,
     ahead_rad: float,
     range_m: float,
@@ -85,13 +82,13 @@ def _ranges_m(
     reach_m: float,
     bodies: Points1,
 ) -> Floats1:
-    ranges_m, reach_m = np.zeros(RAYS), min(reach_m, range_m)
+    grid, ranges_m, reach_m = walls.grid, np.zeros(RAYS), min(reach_m, range_m)
     behind = complex(math.cos(ahead_rad), -math.sin(ahead_rad))
     least_cosine = math.cos(min(fov_rad / 2, math.pi))
     for ray in range(RAYS):
         way = _way_of(ray)
         if (way * behind).real >= least_cosine - 1e-9:
-            start, step = (eye - corner) * to_cells, way * to_cells * (1 / grid.cells_per_m)
+            start, step = in_cells(walls, eye), way * walls.to_cells * (1 / grid.cells_per_m)
             free = _free_cells(grid, start, step, reach_m * grid.cells_per_m)
             ranges_m[ray] = min(free / grid.cells_per_m, range_m)
     for body in bodies:

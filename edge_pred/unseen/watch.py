@@ -16,7 +16,7 @@ from edge_pred.unseen.field import Surroundings
 from edge_pred.unseen.sight import NOBODY, Sight, sight_from
 from edge_pred.unseen.sightings import NO_SIGHTINGS, looked
 from edge_pred.unseen.view import View
-from edge_pred.walls.walls import PlacedWalls
+from edge_pred.walls.grid import PlacedWalls
 
 EMPTY_TILE = np.zeros(TILE_SHAPE, np.float32)
 # Whoever is where the robot looked a moment ago has been seen, unless they have only just come.
@@ -81,7 +81,7 @@ class Watch:
                 sight,
                 watched_s,
                 self._sightings,
-                *walls,
+                walls,
             )
             for key, watched_s in spans_s.items()
         }

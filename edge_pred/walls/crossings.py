@@ -10,7 +10,7 @@ import numpy as np
 from edge_pred.core.kernels import kernel, leaf, length
 from edge_pred.core.settings import EPSILON
 from edge_pred.core.types import Points, Points2
-from edge_pred.walls.grid import WallGrid, dot, face, unit
+from edge_pred.walls.grid import PlacedWalls, WallGrid, dot, face, in_cells, unit
 from edge_pred.walls.rays import MISS, Door, cast, cast_on
 from edge_pred.walls.trails import SPACING_M
 
@@ -32,14 +32,12 @@ STEADY_STEPS, STEADY_SHARE = 6, 0.5
 
 
 @kernel
-def crossed_cells(
-    grid: WallGrid, corner: complex, to_cells: complex, trails: Points2
-) -> list[complex]:
-    """The mapped walls' cells that trails have surely gone through. The frames are `keep_out`'s."""
-    trail, crossed = np.empty(trails.shape[1], np.complex128), []
+def crossed_cells(walls: PlacedWalls, trails: Points2) -> list[complex]:
+    """The mapped walls' cells that trails have surely gone through. They are in the world."""
+    grid, trail, crossed = walls.grid, np.empty(trails.shape[1], np.complex128), []
     for row in range(len(trails)):
         for sample in range(len(trail)):
-            trail[sample] = (trails[row, sample] - corner) * to_cells
+            trail[sample] = in_cells(walls, trails[row, sample])
         for step in range(len(trail) - 1):
             hit = cast(grid, trail[step], trail[step + 1], True)
             if hit.strip != MISS and _walks_through(grid, trail, step, hit.cell):

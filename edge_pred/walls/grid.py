@@ -33,10 +33,30 @@ class WallGrid(NamedTuple):
     cells_per_m: float
 
 
+class PlacedWalls(NamedTuple):
+    """A grid, and where it lies in the world: see `in_cells`."""
+
+    grid: WallGrid
+    corner: complex
+    to_cells: complex
+
+
+NO_WALLS = PlacedWalls(
+    WallGrid(np.zeros((1, 1), np.uint8), np.full((1, 1), MAX_CLEARANCE_BLOCKS, np.int8), 1, 1.0),
+    0j,
+    1 + 0j,
+)
+
+
 def wall_grid(occupancy: OccupancyMap) -> WallGrid:
     occupied, cells_per_m = np.array(occupancy.occupied, order="C"), 1 / occupancy.resolution_m
     block = max(round(BLOCK_M * cells_per_m), 1)
     return WallGrid(occupied.view(np.uint8), _clearances(occupied, block), block, cells_per_m)
+
+
+@leaf
+def in_cells(walls: PlacedWalls, point_world: complex) -> complex:
+    return (point_world - walls.corner) * walls.to_cells
 
 
 @leaf

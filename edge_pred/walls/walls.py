@@ -19,7 +19,7 @@ from edge_pred.tracking.people import People
 from edge_pred.venues.venues import FAR_M
 from edge_pred.walls.crossings import crossed_cells
 from edge_pred.walls.fit import WallFit
-from edge_pred.walls.grid import MAX_CLEARANCE_BLOCKS, WallGrid, open_round, wall_grid
+from edge_pred.walls.grid import NO_WALLS, PlacedWalls, WallGrid, open_round, wall_grid
 from edge_pred.walls.keep_out import keep_out
 from edge_pred.walls.occupancy import OccupancyMap
 from edge_pred.walls.trails import Trails
@@ -32,30 +32,16 @@ LATTICE_M = 0.1
 PIECES_AT_ONCE = 2048
 
 
-class PlacedWalls(NamedTuple):
-    """A point of the world is at `(point - corner) * to_cells` in the grid."""
-
-    grid: WallGrid
-    corner: complex
-    to_cells: complex
-
-
-NO_WALLS = PlacedWalls(
-    WallGrid(np.zeros((1, 1), np.uint8), np.full((1, 1), MAX_CLEARANCE_BLOCKS, np.int8), 1, 1.0),
-    0j,
-    1 + 0j,
-)
-
-
 class Prepared(NamedTuple):
     map: OccupancyMap
     grid: WallGrid
     crossings: set[complex]  # that were open in it when it was made
 
-    def frame(self, site_in_world: Pose) -> tuple[complex, complex]:
-        """The grid's corner, and the factor that turns an offset from it into cells."""
+    def placed(self, site_in_world: Pose) -> PlacedWalls:
         x_m, y_m, yaw_rad = composed(site_in_world, self.map.origin)
-        return complex(x_m, y_m), cmath.rect(self.grid.cells_per_m, -yaw_rad)
+        return PlacedWalls(
+            self.grid, complex(x_m, y_m), cmath.rect(self.grid.cells_per_m, -yaw_rad)
+        )
 
     def on_lattice(self, cells: Collection[complex]) -> list[complex]:
         points = self.map.frame_from_cells(np.array([*cells], np.complex128))
@@ -94,15 +80,13 @@ def _remembered(prepared: Prepared, memory: StoredMemory) -> list[complex]:
     for first in range(0, len(memory.pieces.points), PIECES_AT_ONCE):
         pieces = memory.pieces.rows(slice(first, first + PIECES_AT_ONCE))
         trails = samples_in_site(pieces, memory.grid_in_site)
-        cells.update(_remembered_cells(prepared.grid, *prepared.frame(NOWHERE), trails))
+        cells.update(_remembered_cells(prepared.placed(NOWHERE), trails))
     return prepared.on_lattice(cells)
 
 
 @slow_kernel
-def _remembered_cells(
-    grid: WallGrid, corner: complex, to_cells: complex, trails: Points2
-) -> list[complex]:
-    return crossed_cells(grid, corner, to_cells, trails)
+def _remembered_cells(walls: PlacedWalls, trails: Points2) -> list[complex]:
+    return crossed_cells(walls, trails)
 
 
 class Walls:
@@ -111,6 +95,8 @@ class Walls:
     def __init__(self, period_s: float) -> None:
         self._period_s = period_s
         self._prepared: Prepared | None = None
+        self._placed_at: Pose | None = None
+        self._placed = NO_WALLS
         self._misfit, self.fit = Misfit(), WallFit()
         self._crossings: dict[complex, int] = {}  # the keyframe of each, oldest first
         self.reset()
@@ -132,9 +118,12 @@ class Walls:
         return set(self._crossings)
 
     def placed(self, site_in_world: Pose | None) -> PlacedWalls:
+        """Kept, since a tick asks several times, and the site seldom moves."""
         if not (self._prepared and site_in_world):
             return NO_WALLS
-        return PlacedWalls(self._prepared.grid, *self._prepared.frame(site_in_world))
+        if site_in_world != self._placed_at:
+            self._placed_at, self._placed = site_in_world, self._prepared.placed(site_in_world)
+        return self._placed
 
     def reset(self) -> None:
         self._close(self.crossings)
@@ -143,6 +132,7 @@ class Walls:
 
     def replace(self, prepared: Prepared | None) -> None:
         old, self._prepared = self._prepared, prepared
+        self._placed_at, self._placed = None, NO_WALLS
         self.fit.restart()
         if not prepared:
             return
@@ -158,7 +148,7 @@ class Walls:
         if self._prepared is None:
             return
         prepared, trails = self._prepared, self._trails.grown(keyframe)
-        cells = crossed_cells(prepared.grid, *prepared.frame(site_in_world), trails)
+        cells = crossed_cells(self.placed(site_in_world), trails)
         crossed = prepared.on_lattice(cells) if cells else []
         if new := [point for point in crossed if point not in self._crossings]:
             new = new[: self._make_room(keyframe.number)]
@@ -172,10 +162,8 @@ class Walls:
         if self._misfit.is_judging:
             self._misfit.judge(prepared.map, robot_from_world(histories[:, -1], site))
         self.fit.judge(prepared.map, people, site)
-        seen, frame = people.seen, prepared.frame(site)
-        return Kept(
-            *keep_out(prepared.grid, *frame, self._period_s, histories, seen, positions, paths)
-        )
+        walls = self.placed(site)
+        return Kept(*keep_out(walls, self._period_s, histories, people.seen, positions, paths))
 
     def follow(self, verdict: Verdict) -> None:
         """Misplaced tracks have crossed walls that nobody has."""

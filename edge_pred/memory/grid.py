@@ -74,17 +74,14 @@ class Memory:
     @property
     def traffic_frame(self) -> tuple[complex, complex]:
         """As `origin_and_turn`, for the traffic's cells."""
-        return _origin_and_turn(self.site_in_world, self._traffic_pose)
+        return _traffic_frame(self.site_in_world, self.grid_in_site, self.traffic.site_in_grid)
 
     @property
     def traffic_in_site(self) -> Tiles:
         """As it is saved. Any thread may ask."""
-        return regridded(self.traffic.tiles, self._traffic_pose)
-
-    @property
-    def _traffic_pose(self) -> Pose:
-        grid, site = self.grid_in_site, self.traffic.site_in_grid
-        return _composed(grid, site) if grid and site else NOWHERE
+        return regridded(
+            self.traffic.tiles, _traffic_pose(self.grid_in_site, self.traffic.site_in_grid)
+        )
 
     def count(self, changed: Tiles) -> None:
         """Take in tiles of traffic. The grid must be laid."""
@@ -230,7 +227,13 @@ class Memory:
         return np.asarray(self.cells["state"][: len(self._entries())] == HELD)
 
 
-_composed = lru_cache(8)(composed)
+def _traffic_pose(grid_in_site: Pose | None, site_in_grid: Pose | None) -> Pose:
+    return composed(grid_in_site, site_in_grid) if grid_in_site and site_in_grid else NOWHERE
+
+
+@lru_cache(8)
+def _traffic_frame(site_in_world: Pose, *poses: Pose | None) -> tuple[complex, complex]:
+    return _origin_and_turn(site_in_world, _traffic_pose(*poses))
 
 
 @lru_cache(8)

@@ -60,11 +60,14 @@ def counted(
             (one.earlier_point - first_centre) * into_tile,
             one.point - one.earlier_point,
         )
+        moved = moved_m * into_tile
+        middle = start + moved * 0.5
+        # In a large crowd nearly everyone is in other tiles.
+        if squared(middle - TILE_CELLS / 2 * (1 + 1j)) > TILE_CELLS**2:
+            continue
         if length(moved_m) < STANDING_M_S * taken_s:
             _add(new, seen, start, STANDING, taken_s)
             continue
-        moved = moved_m * into_tile
-        middle = start + moved * 0.5
         way = math.atan2(moved.imag, moved.real) * (DIRECTIONS / math.tau) + DIRECTIONS
         _add(new, seen, middle, int(way) % DIRECTIONS, taken_s * (1 - way % 1))
         _add(new, seen, middle, int(way + 1) % DIRECTIONS, taken_s * (way % 1))

@@ -34,7 +34,7 @@ class Watch:
     def is_due(self, tracker: Tracker, events: Events) -> bool:
         if events.was_reset:
             self._sightings, self._sights, self._looked_s = NO_SIGHTINGS, (), -math.inf
-        return tracker.newest_stamp_s >= self._looked_s + KEYFRAME_S - STAMP_TOLERANCE_S
+        return tracker.continuity.newest_stamp_s >= self._looked_s + KEYFRAME_S - STAMP_TOLERANCE_S
 
     def look(self, tracker: Tracker, walls: PlacedWalls, learner: Memory | None) -> None:
         """`learner` is the memory whose traffic is counted, if any."""
@@ -59,7 +59,7 @@ class Watch:
         traffic = (NO_TILES, (0j, 1 + 0j))
         if memory is not None:
             traffic = memory.traffic.tiles, memory.traffic_frame
-        robot, seen_s = tracker.continuity.robot_pose, tracker.newest_stamp_s
+        robot, seen_s = tracker.continuity.robot_pose, tracker.continuity.newest_stamp_s
         return Surroundings(
             robot, seen_s, self.view, self._sights, walls, *traffic, self._sightings
         )
@@ -92,8 +92,8 @@ class Watch:
     ) -> dict[tuple[int, int], float]:
         """The tracker is taken to have watched a tile ever since it first saw someone there."""
         self._run_s += elapsed_s
-        found = np.unique(tiles_with_people(self._sightings, origin, turn))[:MAX_TILES].tolist()
-        keys = [(int(one.real), int(one.imag)) for one in found]
+        found = set(tiles_with_people(self._sightings, origin, turn).tolist())
+        keys = sorted([(int(one.real), int(one.imag)) for one in found])[:MAX_TILES]
         spans_s = {
             key: self._run_s - self._counted_s.pop(key, self._run_s - elapsed_s) for key in keys
         }

@@ -56,6 +56,11 @@ class Continuity:
         self.robot_pose: Pose | None = None
         self._posed_s = -math.inf
 
+    @property
+    def is_pose_stale(self) -> bool:
+        """Whether observations had a pose, and have since gone on without one."""
+        return self.robot_pose is not None and self.is_too_late(self._posed_s)
+
     def is_too_late(self, stamp_s: float) -> bool:
         return self.newest_stamp_s - stamp_s > MAX_LATE_S + STAMP_TOLERANCE_S
 

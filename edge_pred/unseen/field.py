@@ -110,7 +110,8 @@ class Field:
         """As `hidden_chances` takes them."""
         known, positions = self._known, self._people.points_world[:, -1].copy()
         newest = sight_from(known.robot, known.view, known.walls, positions, SIGHT_REACH_M)
-        stamps_s, sights = zip(*known.earlier, (known.seen_s, newest), strict=True)
+        recent = [one for one in known.earlier if known.seen_s - one[0] <= LONGEST_LATE_S]
+        stamps_s, sights = zip(*recent, (known.seen_s, newest), strict=True)
         ages_s = [min(self._now_s - one, LONGEST_LATE_S) if known.robot else 0 for one in stamps_s]
         steps = [-round((NOTICED_AFTER_S + max(one, 0)) / STEP_S) for one in ages_s]
         ranges_m = np.array([one.ranges_m for one in sights])
@@ -119,9 +120,9 @@ class Field:
 
     @cached_property
     def _departed(self) -> Sightings:
-        sightings, people = self._known.sightings, self._people
-        tracked, positions = np.sort(people.tracks), people.points_world[:, -1].copy()
-        return departed_of(sightings, tracked, people.tracks, positions, self._known.seen_s)
+        known, tracks = self._known, self._people.tracks
+        tracked = np.sort(tracks), tracks, self._people.points_world[:, -1].copy()
+        return departed_of(known.sightings, *tracked, known.seen_s, self._now_s)
 
     def _first_centre(self, column: int, row: int) -> complex:
         cell = complex(*self._first_cell) + CORE * complex(column, row)

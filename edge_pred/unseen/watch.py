@@ -26,14 +26,19 @@ TILE_M = TILE_CELLS * CELL_M
 
 class Watch:
     def __init__(self, view: View) -> None:
-        self.view, self._sightings, self._looked_s = view, NO_SIGHTINGS, -math.inf
-        self._sights: tuple[tuple[float, Sight], ...] = ()
+        self.view = view
+        self._forget()
         # With no pose: for how long the tracker has run, and when each tile was last counted.
         self._run_s, self._counted_s = 0.0, dict[tuple[int, int], float]()
 
+    def _forget(self) -> None:
+        """Whenever the tracker has forgotten everyone."""
+        self._sightings, self._looked_s = NO_SIGHTINGS, -math.inf
+        self._sights: tuple[tuple[float, Sight], ...] = ()
+
     def is_due(self, tracker: Tracker, events: Events) -> bool:
         if events.was_reset:
-            self._sightings, self._sights, self._looked_s = NO_SIGHTINGS, (), -math.inf
+            self._forget()
         return tracker.continuity.newest_stamp_s >= self._looked_s + KEYFRAME_S - STAMP_TOLERANCE_S
 
     def look(self, tracker: Tracker, walls: PlacedWalls, learner: Memory | None) -> None:
@@ -49,8 +54,10 @@ class Watch:
         if robot:
             self._sights = (*self._sights, (now_s, sight))[-KEPT_SIGHTS:]
         self._sightings = looked(tracker.table, earlier, sight, now_s, elapsed_s, tracker.keep_s)
-        # The grid is laid with the first person, and a silence shows nothing.
-        if learner is not None and learner.grid_in_site and elapsed_s <= LONGEST_STEP_S:
+        # A silence shows nothing, and neither does a look from where the robot was long ago.
+        has_watched = elapsed_s <= LONGEST_STEP_S and not tracker.continuity.is_pose_stale
+        # The grid is laid with the first person.
+        if has_watched and learner is not None and learner.grid_in_site:
             self._count(learner, robot, sight, walls, elapsed_s)
 
     def surroundings(
@@ -60,6 +67,9 @@ class Watch:
         if memory is not None:
             traffic = memory.traffic.tiles, memory.traffic_frame
         robot, seen_s = tracker.continuity.robot_pose, tracker.continuity.newest_stamp_s
+        # The tracker has restarted, and no observation has said so yet.
+        if seen_s < self._looked_s:
+            self._forget()
         return Surroundings(
             robot, seen_s, self.view, self._sights, walls, *traffic, self._sightings
         )

@@ -5,6 +5,7 @@ import pytest
 
 from edge_pred import InputError, OccupancyMap, Predictor, View
 from edge_pred.core.transforms import Pose, as_xy, composed, robot_from_world
+from edge_pred.memory.traffic import WATCHED_S
 
 TIMES_S = np.arange(1, 21) * 0.2
 CAMERA = View(10.0, math.radians(110))
@@ -156,6 +157,61 @@ def test_the_grid_holds_the_same_chances(taught):
         x_m, y_m, _ = composed(origin, Pose(column * cell_m, row * cell_m, 0))
         found = at(forecast, complex(x_m, y_m), step * step_s, robot_radius_m=0.4)
         assert found == pytest.approx(risk[step, row, column], abs=1e-6)
+
+
+@pytest.fixture
+def left_alone():
+    """Someone stands at 2 m and another walks, and then neither is seen."""
+    predictor = Predictor.load("constant-velocity", view=View(1.0))
+    play(predictor, 0, 2, lambda stamp_s: {1: 2 + 0j, 2: 3 + stamp_s * 1j})
+    assert at(play(predictor, 2, 4), 2 + 0j) > 0.5
+    return predictor
+
+
+def test_a_restarted_clock_leaves_nobody_behind(left_alone):
+    left_alone.restart_clock()
+    assert at(left_alone.predict(), 2 + 0j) == 0
+    assert at(play(left_alone, 0, 1), 2 + 0j) < 0.05
+
+
+def test_a_forecast_on_another_clock_holds_only_the_traffic(left_alone):
+    assert at(left_alone.predict(5.0), 2 + 0j) > 0.5
+    assert 0.01 < at(left_alone.predict(1.8e9), 2 + 0j) < 0.05
+
+
+def test_what_was_seen_before_a_long_silence_is_hidden_again():
+    fresh, resumed = (Predictor.load("constant-velocity", view=CAMERA) for _ in range(2))
+    play(resumed, 0, 2)
+    away = Pose(0.0, 0.0, 3.0)
+    first, second = (at(play(one, 60, 60.1, robot=away), 3 + 0j, 0.0) for one in (fresh, resumed))
+    assert second == first > 0.01
+
+
+def test_someone_last_seen_on_a_mapped_wall_is_still_there():
+    predictor = Predictor.load("constant-velocity", map=corridor(False), view=View(1.0))
+    play(predictor, 0, 2, lambda _: {1: 2 + 1.55j})
+    assert at(play(predictor, 2, 4), 2 + 1.2j) > 0.5
+
+
+def test_nothing_counts_as_watched_from_a_pose_that_has_stopped_coming():
+    predictor = load(view=CAMERA)
+    play(predictor, 0, 6, out_of_the_busy_door)
+    watched_s = []
+    for from_s, robot in [(6, None), (8, None), (10, ROBOT)]:
+        play(predictor, from_s, from_s + 2, robot=robot)
+        watched_s.append(
+            sum(one[WATCHED_S].sum() for one in predictor.remembered().traffic.values())
+        )
+    assert 0 < watched_s[0] == watched_s[1] < watched_s[2]
+
+
+def test_in_a_crowd_only_those_who_are_not_back_are_counted():
+    predictor = Predictor.load("constant-velocity", repair_ids=False)
+    places = (6.0 * (np.arange(10) + 1j * np.arange(10)[:, None])).ravel()
+    is_back = np.random.default_rng(3).random(100) < 0.5
+    play(predictor, 0, 1, lambda _: dict(enumerate(places)), None)
+    forecast = play(predictor, 1, 2.3, lambda _: dict(enumerate(places[is_back], 100)), None)
+    assert np.array_equal(forecast.unseen_risk(as_xy(places)[:, None], [0.0])[:, 0] < 0.3, is_back)
 
 
 def test_bad_input_is_refused_by_its_cause(taught):

@@ -111,7 +111,7 @@ lint: $(call needs,dev)
 	$(RUN) -m mypy
 	$(BIN)lint-imports
 	$(BIN)clang-format --dry-run --Werror $(CRITIC)/src/* $(CRITIC)/include/*/*
-	$(BIN)clang-tidy --quiet $(CRITIC)/include/edge_pred_nav2/scoring.hpp -- -std=c++17 -I$(CRITIC)/include
+	$(BIN)clang-tidy --quiet $(addprefix $(CRITIC)/include/edge_pred_nav2/,unseen.hpp walls.hpp) -- -std=c++17 -I$(CRITIC)/include
 
 # The tests start many programs, which would each compile the package again.
 test-%: export PYTHONDONTWRITEBYTECODE :=

@@ -1,20 +1,20 @@
-"""Paired drives of the real controller_server through replayed people. `make bench-nav2` runs it.
+"""Paired drives of the real Nav2 through replayed people. `make bench-nav2` runs it.
 
-The arms drive the same crossings side by side, in real time, each in a ROS domain of its own.
+`wards` drives the whole of Nav2 among walls, and `drives` its controller alone on an open floor.
 """
 
 import argparse
-import multiprocessing
-import os
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from scipy.stats import binomtest
 
 from bench.figures import Measure, Row, run
+from bench.robot.nav2_arms import COLLISIONS, EMPTY_S, TIME, replayed, side_by_side, times_s
 from bench.robot.nav2_cycle import cycle
+from bench.robot.nav2_wards import REPORTED, wards
 from edge_pred.offline.data.generated import generated_crowd
 from edge_pred.offline.data.read import read_recordings
 from edge_pred.offline.driving import robot as task
@@ -24,10 +24,7 @@ from tests.nav2.robot import Drive, Robot
 from tests.nav2.stack import CONTROLLERS, Parameters
 from tests.nav2.world import Cast
 
-COLLISIONS, TIME = Measure("collisions", ".2f", margin=0.3), Measure("time", ".2f", margin=0.05)
-# The predictor forgets the last crowd before it watches the next.
-EMPTY_S = 1.1
-TIMES_S = np.arange(-WARM_UP_S, task.TIMEOUT_S + 1, 0.1)
+TIMES_S = times_s(task.TIMEOUT_S)
 LENGTH_M, MARGIN_M = task.LENGTH_S * task.Robot().speed_m_s, 6.0
 STANDING_M_S = 0.1
 MISSED = "Control loop missed"
@@ -45,22 +42,10 @@ def crowds(paths: list[Path], drives: int, seed: int) -> list[np.ndarray]:
     return found
 
 
-def replayed(places: np.ndarray) -> Cast:
-    def people(time_s: float) -> np.ndarray:
-        tick, part = divmod((time_s - TIMES_S[0]) / (TIMES_S[1] - TIMES_S[0]), 1)
-        tick = int(np.clip(tick, 0, len(TIMES_S) - 2))
-        return places[:, tick] * (1 - part) + places[:, tick + 1] * part
-
-    return Cast(people)
-
-
-def drive_all(
-    domain: int, parameters: Parameters, all_places: list[np.ndarray], monitor: bool
-) -> tuple[list[Drive], int]:
+def drive_all(all_places: list[np.ndarray], parameters: Parameters) -> tuple[list[Drive], int]:
     """The drives, and how many control cycles were late."""
-    os.environ["ROS_DOMAIN_ID"] = str(domain)
-    has_predictor, drives = "speed_limit_topic" in parameters.of("controller_server"), []
-    with Robot(parameters, has_predictor, monitor) as robot:
+    drives = []
+    with Robot(parameters, parameters.has_predictor) as robot:
         for seed, places in enumerate(all_places):
             robot.world.stage(Cast())
             robot.wait(EMPTY_S)
@@ -72,15 +57,9 @@ def drive_all(
         return drives, robot.stack.log.count(MISSED)
 
 
-def compare(arms: dict[str, Parameters], places: list[np.ndarray], monitor: bool) -> Iterator[Row]:
+def compare(arms: dict[str, Parameters], places: list[np.ndarray]) -> Iterator[Row]:
     """The last arm is held against the first."""
-    first = int(os.environ["ROS_DOMAIN_ID"]) + 1
-    with ProcessPoolExecutor(len(arms), multiprocessing.get_context("spawn")) as pool:
-        jobs = {
-            name: pool.submit(drive_all, first + number, parameters, places, monitor)
-            for number, (name, parameters) in enumerate(arms.items())
-        }
-    results = {name: job.result() for name, job in jobs.items()}
+    results = side_by_side(partial(drive_all, places), arms)
     stock = next(iter(results.values()))[0]
     base, base_s = (
         np.array([one.gap_m < 0 for one in stock]),
@@ -118,7 +97,7 @@ def drives(options: argparse.Namespace) -> Iterator[Row]:
             "The grid": Parameters().stock().with_grid(),
             "The critic": Parameters(),
         }
-    return compare(arms, places, options.monitor)
+    return compare(arms, places)
 
 
 if __name__ == "__main__":
@@ -126,7 +105,9 @@ if __name__ == "__main__":
     parser.add_argument("--tracks", type=Path, nargs="+", default=[], help="one for each site")
     parser.add_argument("--drives", type=int, default=60)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--monitor", action="store_true", help="with Jazzy's collision monitor")
+    parser.add_argument("--wards", type=int, nargs="+", default=REPORTED, help="tune on 100 and up")
+    parser.add_argument("--goals", type=int, default=48, help="in all wards together")
     parser.add_argument("--controller", choices=CONTROLLERS, help="another, with the grid and not")
     # The figures that are held are ratios to stock Nav2 on the same drives.
-    run("nav2", parser, {"cycle": cycle, "drives": drives}, comparable=("tracks", "drives", "seed"))
+    parts = {"cycle": cycle, "wards": wards, "drives": drives}
+    run("nav2", parser, parts, comparable=("tracks", "drives", "goals", "seed"))

@@ -1,9 +1,10 @@
 """Stands in for the node, so that a test can send the critic whatever it likes."""
 
+import array
 import time
 
 import numpy as np
-from edge_pred_msgs.msg import Forecast, State
+from edge_pred_msgs.msg import Forecast, State, Unseen
 
 from tests.nav2.world import stamp
 
@@ -18,6 +19,7 @@ class Forecasts:
     def __init__(self, robot):
         self._forecast = robot.node.create_publisher(Forecast, "edge_pred/forecast", 5)
         self._state = robot.node.create_publisher(State, "edge_pred/state", 5)
+        self._unseen = robot.node.create_publisher(Unseen, "edge_pred/unseen", 5)
         robot.wait(0.5)
 
     def send(self, place, velocity=0j, age_s=0.0, frame="odom", **changes):
@@ -42,3 +44,14 @@ class Forecasts:
             message = publisher.msg_type(**{key: fields[key] for key in own if key in fields})
             message.header.stamp, message.header.frame_id = sent, frame
             publisher.publish(message)
+
+    def send_unseen(self, place, chance, age_s=0.0, **changes):
+        """That chance within 1 m of `place`, at all times, on a turned grid."""
+        cells = 0.4 * (np.arange(-20, 20) + 1j * np.arange(-15, 15)[:, None])
+        origin = place + cells[0, 0] * np.exp(1j)
+        fields = {"step_s": 2.0, "cell_m": 0.4, "columns": 40, "rows": 30, "origin_yaw_rad": 1.0}
+        fields |= {"origin_x_m": float(origin.real), "origin_y_m": float(origin.imag)}
+        fields["risk"] = array.array("f", np.tile(chance * (np.abs(cells) < 1).ravel(), 3))
+        message = Unseen(**fields | changes)
+        message.header.stamp, message.header.frame_id = stamp(time.time() - age_s), "odom"
+        self._unseen.publish(message)

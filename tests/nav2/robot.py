@@ -18,7 +18,7 @@ from rclpy.parameter import Parameter
 from tests.nav2.stack import Stack
 from tests.nav2.world import PERSON_RADIUS_M, ROBOT_RADIUS_M, World, pose
 
-PATIENCE_S, GOAL_WITHIN_M, PATH_STEP_M = 60.0, 0.25, 0.05
+PATIENCE_S, GOAL_WITHIN_M, PATH_STEP_M = 120.0, 0.25, 0.05
 
 
 @dataclass
@@ -35,13 +35,13 @@ class Drive:
 
 
 class Robot:
-    def __init__(self, parameters, predictor=True, monitor=False, command_topic="cmd_vel"):
+    def __init__(self, parameters, predictor=True, command_topic="cmd_vel", world=World):
         if not rclpy.ok():
             rclpy.init()
         self.node, self.stack = rclpy.create_node("world"), Stack()
-        self.world, self._clients, self._goal = World(self.node, command_topic), {}, None
+        self.world, self._clients, self._goal = world(self.node, command_topic), {}, None
         self._follow_path = ActionClient(self.node, FollowPath, "follow_path")
-        self._parameters, self._has_predictor, self._has_monitor = parameters, predictor, monitor
+        self._parameters, self._has_predictor = parameters, predictor
         # The node's smallest message that tells its status. 0 is no limit, which means OK.
         self.speed_limit = None
         self.node.create_subscription(SpeedLimit, "edge_pred/speed_limit", self._limited, 1)
@@ -60,16 +60,12 @@ class Robot:
         self.node.destroy_node()
 
     def _start(self):
-        remap = ("-r", "cmd_vel:=cmd_vel_smoothed") * self._has_monitor
-        self.stack.start_server("nav2_controller", "controller_server", self._parameters, *remap)
-        if self._has_monitor:
-            self.stack.start_server("nav2_collision_monitor", "collision_monitor", self._parameters)
-        servers = list(self.stack.processes)
+        path = self.stack.write("nav2", self._parameters)
+        self.stack.start("nav2_controller", "controller_server", "--params-file", path)
         if self._has_predictor:
             self.stack.start_predictor()
-        for server in servers:
-            for change in ("configure", "activate"):
-                assert self.change_state(change, server), self.stack.log
+        for change in ("configure", "activate"):
+            assert self.change_state(change), self.stack.log
         self.until(self._follow_path.server_is_ready)
         self.until(lambda: not self._has_predictor or self.speed_limit == 0)
 
@@ -79,8 +75,11 @@ class Robot:
     def until(self, condition):
         deadline_s = time.monotonic() + PATIENCE_S
         while not condition():
-            assert time.monotonic() < deadline_s, self.stack.log
+            assert time.monotonic() < deadline_s and not self.stack.has_failed, self.stack.log
             self.world.step()
+
+    def until_logged(self, text, times=1):
+        self.until(lambda: self.stack.log.count(text) >= times)
 
     def wait(self, for_s):
         end_s = time.monotonic() + for_s
@@ -96,9 +95,11 @@ class Robot:
         self.until(answer.done)
         return answer.result()
 
-    def change_state(self, change, server="controller_server"):
+    def change_state(self, change):
         transition = Transition(id=getattr(Transition, f"TRANSITION_{change.upper()}"))
-        return self.call(ChangeState, f"{server}/change_state", transition=transition).success
+        return self.call(
+            ChangeState, "controller_server/change_state", transition=transition
+        ).success
 
     def set(self, name, value):
         parameters = [Parameter(name, value=value).to_parameter_msg()]

@@ -1,7 +1,9 @@
 """Nav2's real servers and the installed node, each in a process of its own."""
 
+import os
 import signal
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -9,6 +11,9 @@ import yaml
 from ament_index_python.packages import get_package_prefix, get_package_share_directory
 
 CONFIG = Path(get_package_share_directory("edge_pred_ros"), "config")
+NAME = "nav2_mppi_humble.yaml" if os.environ.get("ROS_DISTRO") == "humble" else "nav2_mppi.yaml"
+# Every ROS has PoseArray, so no tracker's package is needed.
+PREDICTOR = {"tracker_topic": "people", "backend": "onnxruntime", "threads": 1}
 FOLLOW_PATH = "controller_server.FollowPath"
 LOCAL = "local_costmap"
 # At the shipped robot's speed, and with the weights of Nav2's examples.
@@ -49,7 +54,11 @@ class Parameters(dict):
     """The shipped file, with some of it changed."""
 
     def __init__(self):
-        super().__init__(yaml.safe_load((CONFIG / "nav2_mppi.yaml").read_text()))
+        super().__init__(yaml.safe_load((CONFIG / NAME).read_text()))
+
+    @property
+    def has_predictor(self):
+        return "speed_limit_topic" in self.of("controller_server")
 
     def of(self, path):
         """The section at `path`, such as "controller_server.FollowPath"."""
@@ -82,29 +91,42 @@ class Parameters(dict):
 class Stack:
     def __init__(self):
         self._folder = tempfile.TemporaryDirectory()
-        self._log, self.processes = Path(self._folder.name, "log"), {}
+        self.folder = Path(self._folder.name)
+        self._log, self.processes = self.folder / "log", {}
         self._log.touch()
 
     @property
     def log(self):
         return self._log.read_text()
 
-    def start_server(self, package, name, parameters, *arguments):
-        path = Path(self._folder.name, f"{name}.yaml")
+    @property
+    def has_failed(self):
+        """A process that a test has killed does not count."""
+        return any((process.poll() or 0) > 0 for process in self.processes.values())
+
+    def write(self, name, parameters):
+        path = self.folder / f"{name}.yaml"
         path.write_text(yaml.safe_dump(dict(parameters)))
-        self.start(package, name, "--params-file", path, *arguments)
+        return path
 
     def start_predictor(self):
-        # Every ROS has PoseArray, so no tracker's package is needed.
-        settings = ("tracker_topic:=people", "backend:=onnxruntime", "threads:=1")
-        self.start(
-            "edge_pred_ros", "predictor", *(word for one in settings for word in ("-p", one))
-        )
+        words = (word for name, value in PREDICTOR.items() for word in ("-p", f"{name}:={value}"))
+        self.start("edge_pred_ros", "predictor", *words)
+
+    def launch_predictor(self, **arguments):
+        self.launch("edge_pred_ros", "predictor.launch.py", **PREDICTOR, **arguments)
 
     def start(self, package, name, *arguments):
         program = Path(get_package_prefix(package), "lib", package, name)
+        self._run(name, [program, "--ros-args", *arguments])
+
+    def launch(self, package, file, **arguments):
+        path = Path(get_package_share_directory(package), "launch", file)
+        words = [f"{name}:={value}" for name, value in arguments.items()]
+        self._run(file, [sys.executable, Path(__file__).with_name("launch_file.py"), path, *words])
+
+    def _run(self, name, command):
         with self._log.open("a") as log:
-            command = [program, "--ros-args", *arguments]
             self.processes[name] = subprocess.Popen(command, cwd="/", stdout=log, stderr=log)
 
     def close(self):

@@ -1,4 +1,4 @@
-"""The critic's scoring header, compiled by itself and held to `Forecast.risk`."""
+"""The critic's scoring headers, compiled by themselves and held to `risk` and `unseen_risk`."""
 
 import shutil
 import subprocess
@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edge_pred import Predictor
+from edge_pred import Predictor, View
 from edge_pred.core.transforms import as_points, as_xy
 from tests import beds
 from tests.approaches import ROBOT_M, drawn_approach
@@ -50,14 +50,18 @@ def answers(
 ):
     """The (plans, steps) risks and costs of complex plans, and who may be hidden; or ValueError."""
     rows = [*arrays.values(), pose, (contact_m, HALF_LIFE_S, age_s, step_s, person_m)]
-    rows += [part for step in plans.T for part in (step.real, step.imag)]
+    *risks, costs, hidden = output(program, "crowd", rows, plans)
+    return np.transpose(risks), costs, hidden
+
+
+def output(program, part, rows, plans):
+    rows = rows + [axis for step in plans.T for axis in (step.real, step.imag)]
     text = "".join(" ".join(map(str, np.ravel(row))) + "\n" for row in rows)
-    ran = subprocess.run([program], input=text, capture_output=True, text=True)
+    ran = subprocess.run([program, part], input=text, capture_output=True, text=True)
     if ran.returncode == 1:
         raise ValueError(ran.stderr)
     assert ran.returncode == 0
-    *risks, costs, hidden = (np.array(line.split(), float) for line in ran.stdout.splitlines())
-    return np.transpose(risks), costs, hidden
+    return [np.array(line.split(), float) for line in ran.stdout.splitlines()]
 
 
 def scored(*arguments, **named):
@@ -210,3 +214,71 @@ def test_a_malformed_array_is_refused_by_name(program, pair, name):
 def test_impossible_counts_times_and_probabilities_are_refused(program, pair, change, cause):
     with pytest.raises(ValueError, match=cause):
         scored(program, arrays_of(pair) | change, np.ones((1, 3), complex))
+
+
+GRID = {"step_s": 1, "cell_m": 0.5, "x_m": 0, "y_m": 0, "yaw_rad": 0, "columns": 3, "rows": 2}
+
+
+def unseen_scored(program, about, risk, plans, age_s=0.0, pose=(0, 0, 0), robot=0j):
+    settings = HALF_LIFE_S, age_s, STEP_S, robot.real, robot.imag
+    *risks, costs = output(program, "unseen", [[*about], risk, pose, settings], plans)
+    return np.transpose(risks), costs
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_its_unseen_risk_is_the_forecasts_whatever_the_age_and_frame(program, seed):
+    rng, robot = np.random.default_rng(seed), 40 - 25j
+    predictor = Predictor.load("constant-velocity", view=View(10, 1.9))
+    # A walker leaves the view, and is dropped.
+    for time_s in np.arange(-30, 1) / 10:
+        seen = [[1.5, 3.5 + 1.2 * time_s]] if time_s < -1.3 else np.empty((0, 2))
+        predictor.observe(100 + time_s, range(len(seen)), seen, (robot.real, robot.imag, seed))
+    forecast, age_s, pose = predictor.predict(100.0), rng.uniform(0, 0.5), rng.uniform(-3, 3, 3)
+    grid, times_s = forecast.unseen_grid(), STEP_S * np.arange(1, 15)
+    velocities = rng.uniform(0, 1.5, (300, 1)) * np.exp(1j * rng.uniform(-4, 4, (300, 1)))
+    plans = robot + velocities * times_s
+    start, placed = (complex(*pose[:2]) + one * np.exp(1j * pose[2]) for one in (robot, plans))
+    about = grid.step_s, grid.cell_m, *grid.origin, *grid.risk.shape[:0:-1]
+
+    risks, costs = unseen_scored(program, about, grid.risk, placed, age_s, pose, start)
+
+    expected = forecast.unseen_risk(as_xy(plans), age_s + times_s)
+    assert np.ptp(expected) > 0.02 and risks == pytest.approx(expected, abs=1e-4)
+    weights_s = STEP_S * 0.5 ** (times_s / HALF_LIFE_S)
+    assert costs == pytest.approx(expected * np.abs(velocities) ** 2 @ weights_s, abs=1e-4)
+
+
+def test_beyond_its_edges_and_last_step_the_unseen_grid_carries_on(program):
+    risk = np.arange(12) / 20
+    plans = np.array([[-9 - 9j], [9 - 9j], [0.25 + 9j], [1e9 + 1e9j]])
+    risks, _ = unseen_scored(program, GRID.values(), risk, plans, age_s=5)
+    assert risks[:, 0] == pytest.approx([0.3, 0.4, 0.475, 0.55])
+
+
+@pytest.mark.parametrize(
+    ("change", "risk", "cause"),
+    [
+        ({"columns": 1}, [0] * 2, "columns and rows"),
+        ({"rows": 2**32 - 1}, [0] * 6, "columns and rows"),
+        ({"step_s": 0}, [0] * 6, "step_s"),
+        ({"cell_m": np.nan}, [0] * 6, "cell_m"),
+        ({"yaw_rad": np.inf}, [0] * 6, "origin"),
+        ({}, [], "risk has 0 values"),
+        ({}, [0] * 13, "risk has 13 values"),
+        *(({}, [0] * 5 + [value], "risk has a value") for value in (np.nan, -0.1, 1.1)),
+    ],
+)
+def test_a_malformed_unseen_grid_is_refused(program, change, risk, cause):
+    with pytest.raises(ValueError, match=cause):
+        unseen_scored(program, (GRID | change).values(), risk, np.ones((1, 3), complex))
+
+
+def test_brushing_a_wall_is_no_way_round_a_walker_and_costs_nothing_with_nobody_there(program):
+    # The gaps to the wall are 0 to 39 cm. Then comes an unknown cell, and the costmap's end.
+    cells = [*range(200, 160, -1), 255]
+    plans = np.array([[30, 30], [30, 17], [6, 30], [1, 1], [40, 900]]) / 100 + 0.005 + 0.005j
+    with_walker, with_nobody = (
+        output(program, "walls", [0.16, cells, costs], plans)[0]
+        for costs in ([2, 1, 0, 0, 0], [0] * 5)
+    )
+    assert with_walker == pytest.approx([2, 1, 2, 3, 0]) and not with_nobody.any()

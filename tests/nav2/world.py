@@ -71,6 +71,7 @@ class World:
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
         self.has_laser, self._steps, self._now_s = True, 0, time.time()
+        self.range_m = RANGE_M
         self.stage(Cast())
 
     def stage(self, cast, time_s=0.0, seed=0):
@@ -105,27 +106,34 @@ class World:
         self.yaw_rad += self.turn_rad_s * for_s
         self.place += cmath.rect(self.speed_m_s * for_s, self.yaw_rad)
 
+    def _in_odom(self):
+        return self.place, self.yaw_rad
+
     def _publish_pose(self):
-        self.tf.publish(transform(self._now_s, "odom", "base_link", self.place, self.yaw_rad))
+        self.tf.publish(transform(self._now_s, "odom", "base_link", *self._in_odom()))
         message = Odometry(child_frame_id="base_link")
         message.header.stamp, message.header.frame_id = stamp(self._now_s), "odom"
-        message.pose.pose = pose(self.place, self.yaw_rad)
+        message.pose.pose = pose(*self._in_odom())
         message.twist.twist.linear.x, message.twist.twist.angular.z = (
             self.speed_m_s,
             self.turn_rad_s,
         )
         self._odometry.publish(message)
 
-    def _publish_scan(self):
+    def _ranges_m(self):
         people = self.cast.places(self.time_s) if self.cast.is_scanned else []
         discs = [*((place, PERSON_RADIUS_M) for place in people), *self.cast.posts]
         places, radii_m = np.array(discs, complex).reshape(-1, 2).T[..., None]
         seen = (places - self.place) * np.exp(-1j * (ANGLES_RAD + self.yaw_rad))
         depth_m2 = radii_m.real**2 - seen.imag**2
         hits_m = seen.real - np.sqrt(depth_m2.clip(0))
-        is_hit = (depth_m2 > 0) & (hits_m > 0) & (hits_m < RANGE_M)
-        ranges_m = np.where(is_hit, hits_m, np.inf).min(axis=0, initial=np.inf)
-        message = LaserScan(angle_min=-math.pi, angle_max=float(ANGLES_RAD[-1]), range_max=RANGE_M)
+        return np.where((depth_m2 > 0) & (hits_m > 0), hits_m, np.inf).min(axis=0, initial=np.inf)
+
+    def _publish_scan(self):
+        ranges_m = self._ranges_m()
+        ranges_m[ranges_m > self.range_m] = np.inf
+        message = LaserScan(angle_min=-math.pi, angle_max=float(ANGLES_RAD[-1]))
+        message.range_max = self.range_m
         message.header.stamp, message.header.frame_id = stamp(self._now_s), "base_link"
         message.angle_increment = 2 * math.pi / BEAMS
         message.ranges = array.array("f", ranges_m + self._rng.normal(0, 0.01, BEAMS))

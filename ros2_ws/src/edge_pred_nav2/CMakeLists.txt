@@ -3,7 +3,7 @@ project(edge_pred_nav2 CXX)
 
 find_package(ament_cmake REQUIRED)
 find_package(nav2_mppi_controller QUIET)
-# From 1.4, which is Kilted, MPPI has Eigen's arrays in place of xtensor's.
+# From 1.4, which is Kilted, MPPI has Eigen's arrays in place of xtensor's. The node still builds.
 if(NOT nav2_mppi_controller_FOUND OR nav2_mppi_controller_VERSION VERSION_GREATER_EQUAL 1.4)
   message(STATUS "Leaving out the critic, which needs the nav2_mppi_controller of Humble or Jazzy")
   ament_package()

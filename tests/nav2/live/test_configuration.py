@@ -5,10 +5,10 @@ from nav_msgs.msg import OccupancyGrid
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from tests.nav2.beside import scene_with
-from tests.nav2.marks import watched
+from tests.nav2.marks import Marks, watched
 from tests.nav2.robot import Robot
 from tests.nav2.stack import FOLLOW_PATH, LOCAL, Parameters
-from tests.nav2.world import pose
+from tests.nav2.world import Cast, pose
 
 
 def test_without_the_critic_nobody_is_hidden():
@@ -21,6 +21,17 @@ def test_a_voxel_layer_serves_too():
     parameters.of(LOCAL)["obstacle_layer"]["plugin"] = "nav2_costmap_2d::VoxelLayer"
     with scene_with(parameters) as scene:
         assert scene.hides() and scene.shows(lambda: None)
+
+
+def test_a_short_range_laser_draws_no_ring():
+    with Robot(watched(), predictor=False) as robot:
+        marks, placed, world = Marks(robot), robot.frame(), robot.world
+        world.range_m = 3.5
+        world.stage(Cast(posts=[(complex(placed(2j)), 0.1)]))
+        robot.wait(1)
+        assert marks.near(world.place, 6) == marks.near(placed(2j)) > 0
+        world.stage(Cast())
+        robot.until(lambda: not marks.near(world.place, 6))
 
 
 def test_the_static_map_stays_under_a_walker():

@@ -98,6 +98,35 @@ def test_malformed_messages_neither_crash_nor_stall_it(robot):
     assert is_as_stock(drive_at(robot, lambda *one: robot.forecasts.send(*one, **next(changes))))
 
 
+def speed_at_a_door(robot, **changes):
+    """The least within 0.5 m of where someone untracked may be."""
+    placed, world, steps, speeds_m_s = robot.frame(), robot.world, itertools.count(), []
+    world.stage(Cast())
+
+    def meanwhile():
+        if next(steps) % 4 == 0:
+            robot.forecasts.send(placed(-50))
+            robot.forecasts.send_unseen(placed(3), 0.15, **changes)
+        if abs(world.place - placed(3)) < 0.5:
+            speeds_m_s.append(world.speed_m_s)
+
+    assert robot.drive(placed(6), meanwhile=meanwhile).arrived
+    return min(speeds_m_s, default=0)
+
+
+def test_it_slows_down_or_keeps_away_where_someone_untracked_may_be(robot):
+    assert speed_at_a_door(robot) < 0.7
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"), [({"age_s": 0.7}, "the newest"), ({"columns": 41}, "the grid is malf")]
+)
+def test_with_an_unseen_grid_of_no_use_it_keeps_its_speed_and_says_why(robot, changes, cause):
+    logged = len(robot.stack.log)
+    assert speed_at_a_door(robot, **changes) > 0.7
+    assert f"Driving without unseen risk: {cause}" in robot.stack.log[logged:]
+
+
 def test_it_scores_again_after_nav2_is_reset(robot):
     for change in ("deactivate", "cleanup", "configure", "activate"):
         robot.forecasts.send(0j)

@@ -5,12 +5,16 @@
 #include <numeric>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "edge_pred_nav2/inbox.hpp"
 #include "edge_pred_nav2/scoring.hpp"
+#include "edge_pred_nav2/unseen.hpp"
 #include "edge_pred_nav2/walker_layer.hpp"
+#include "edge_pred_nav2/walls.hpp"
+#include "nav2_costmap_2d/inflation_layer.hpp"
 #include "nav2_mppi_controller/critic_function.hpp"
 #include "nav2_mppi_controller/tools/utils.hpp"
 #include "pluginlib/class_list_macros.hpp"
@@ -58,6 +62,11 @@ std::vector<size_t> side_by_side(const CriticData& data) {
   return order;
 }
 
+// From Kilted on they are Eigen's, column by column, and `gather` would read the wrong rollouts.
+using Steps = decltype(models::Trajectories::x);
+static_assert(std::is_same_v<Steps, xt::xtensor<float, 2, xt::layout_type::row_major>>,
+              "ForecastCritic needs the MPPI of Humble or Jazzy");
+
 // Humble and Jazzy both keep them as (rollout, step), with step 0 one model_dt from now.
 void gather(const CriticData& data, const std::vector<size_t>& order, ep::Rollouts& rollouts) {
   const auto& x = data.trajectories.x;
@@ -79,6 +88,21 @@ void gather(const CriticData& data, const std::vector<size_t>& order, ep::Rollou
   }
 }
 
+template <typename Layer>
+std::shared_ptr<Layer> first_layer(nav2_costmap_2d::Costmap2DROS& costmap) {
+  for (const auto& layer : *costmap.getLayeredCostmap()->getPlugins()) {
+    if (auto found = std::dynamic_pointer_cast<Layer>(layer)) {
+      return found;
+    }
+  }
+  return nullptr;
+}
+
+ep::Point place_of(const CriticData& data) {
+  const auto& robot = data.state.pose.pose.position;
+  return {static_cast<float>(robot.x), static_cast<float>(robot.y)};
+}
+
 }  // namespace
 
 class ForecastCritic : public CriticFunction {
@@ -91,9 +115,11 @@ class ForecastCritic : public CriticFunction {
     get(predictor, "predictor", std::string("edge_pred"), ParameterType::Static);
     get(weight_, "cost_weight", 200.0);
     get(standing_weight_, "standing_weight", 15.0);
+    get(unseen_weight_, "unseen_weight", 100.0);
     get(half_life_s_, "half_life_s", 1.0);
     get(person_radius_m_, "person_radius_m", 0.3);
     get(margin_m_, "margin_m", 0.3);
+    get(wall_margin_m_, "wall_margin_m", 0.15);
     get(blocking_risk_, "blocking_risk", 0.1);
     speed_m_s_ = node->get_parameter(parent_name_ + ".vx_max").as_double();
 
@@ -102,9 +128,8 @@ class ForecastCritic : public CriticFunction {
       throw std::invalid_argument("List ForecastCritic first in " + parent_name_ + ".critics");
     }
     check_parameters();
-    for (const auto& layer : *costmap_ros_->getLayeredCostmap()->getPlugins()) {
-      layer_ = layer_ ? layer_ : std::dynamic_pointer_cast<ep::WalkerLayer>(layer);
-    }
+    layer_ = first_layer<ep::WalkerLayer>(*costmap_ros_);
+    inflation_ = first_layer<nav2_costmap_2d::InflationLayer>(*costmap_ros_);
     if (!layer_) {
       RCLCPP_WARN(logger_,
                   "The local costmap has no edge_pred_nav2::WalkerLayer, so walkers stay "
@@ -120,72 +145,119 @@ class ForecastCritic : public CriticFunction {
     if (!enabled_) {
       return;
     }
+    order_.clear();
     try {
       check_parameters();
-      score(data, *inbox_->newest());
+      score_crowd(data, *inbox_->crowd());
     } catch (const Unusable& error) {
       RCLCPP_WARN_THROTTLE(logger_, steady_, kWarnEveryMs, "Driving without forecasts: %s",
+                           error.what());
+      return;
+    }
+    try {
+      if (unseen_weight_ > 0) {
+        score_unseen(data, *inbox_->unseen());
+      }
+    } catch (const Unusable& error) {
+      RCLCPP_WARN_THROTTLE(logger_, steady_, kWarnEveryMs, "Driving without unseen risk: %s",
                            error.what());
     }
   }
 
  private:
-  void score(CriticData& data, const ep::Received& received) {
-    if (!received.fault.empty()) {
-      throw Unusable(received.fault);
-    }
-    const double now_s = clock_->now().seconds();
-    const double age_s = now_s - received.stamp_s;
-    if (age_s > kScoreUntilAgeS || age_s < -kEarlyS) {
-      throw Unusable("the newest is stamped " + std::to_string(std::abs(age_s)) +
-                     (age_s > 0 ? " s ago" : " s in the future"));
-    }
-    const auto& robot = data.state.pose.pose.position;
-    const ep::Point place{static_cast<float>(robot.x), static_cast<float>(robot.y)};
-    ep::Crowd walkers = ep::round_robot(received.crowd, placement(received.frame, now_s), place);
+  void score_crowd(CriticData& data, const ep::ReceivedCrowd& received) {
+    const float age_s = usable_age_s(received);
+    ep::Crowd walkers = ep::round_robot(received.crowd, placement(received.frame), place_of(data));
     const ep::Crowd standing = ep::take_standing(walkers);
     if (walkers.people.empty() && standing.people.empty()) {
       return;
     }
-    const std::vector<size_t> order = side_by_side(data);
-    gather(data, order, rollouts_);
-    const auto add = [&](float weight, const ep::Floats& costs) {
-      for (size_t index = 0; index < costs.size(); ++index) {
-        data.costs(order[index]) += weight * costs[index];
-      }
-    };
     const float contact_m =
         costmap_ros_->getLayeredCostmap()->getCircumscribedRadius() + person_radius_m_;
-    ep::Scoring scoring{contact_m, half_life_s_, static_cast<float>(age_s), person_radius_m_};
+    ep::Scoring scoring{contact_m, half_life_s_, age_s, person_radius_m_};
 
     // Those who stand stay in the costmap. At a walker's cost they would close gaps that Nav2
     // passes.
-    add(standing_weight_, ep::costs(standing, rollouts_, scoring));
+    add(data, standing_weight_, ep::costs(standing, rollouts(data), scoring));
     if (walkers.people.empty() || rollouts_.steps.empty()) {
       return;
     }
     scoring.contact_m += margin_m_;
-    add(weight_, ep::costs(walkers, rollouts_, scoring));
+    ep::Floats costs = ep::costs(walkers, rollouts_, scoring);
+    keep_off_walls(costs);
+    add(data, weight_, costs);
     block_path(data, walkers, scoring);
     if (layer_ && received.is_ok) {
       hide(walkers, age_s);
     }
   }
 
+  void score_unseen(CriticData& data, const ep::ReceivedUnseen& received) {
+    const ep::Scoring scoring{0, half_life_s_, usable_age_s(received)};
+    add(data, unseen_weight_,
+        ep::unseen_costs(received.grid, placement(received.frame), rollouts(data), place_of(data),
+                         scoring));
+  }
+
+  // Gathered once a cycle, and only if there is something to score.
+  const ep::Rollouts& rollouts(const CriticData& data) {
+    if (order_.empty()) {
+      order_ = side_by_side(data);
+      gather(data, order_, rollouts_);
+    }
+    return rollouts_;
+  }
+
+  void add(CriticData& data, float weight, const ep::Floats& costs) const {
+    for (size_t index = 0; index < costs.size(); ++index) {
+      data.costs(order_[index]) += weight * costs[index];
+    }
+  }
+
+  float usable_age_s(const ep::Received& received) const {
+    if (!received.fault.empty()) {
+      throw Unusable(received.fault);
+    }
+    const double age_s = clock_->now().seconds() - received.stamp_s;
+    if (age_s > kScoreUntilAgeS || age_s < -kEarlyS) {
+      throw Unusable("the newest is stamped " + std::to_string(std::abs(age_s)) +
+                     (age_s > 0 ? " s ago" : " s in the future"));
+    }
+    return static_cast<float>(age_s);
+  }
+
+  void keep_off_walls(ep::Floats& costs) const {
+    if (!inflation_) {
+      return;
+    }
+    const double radius_m = costmap_ros_->getLayeredCostmap()->getInscribedRadius();
+    const auto cell_m = static_cast<float>(costmap_->getResolution());
+    const auto cost_at = [&](float gap_m) {
+      return inflation_->computeCost((radius_m + gap_m) / cell_m);
+    };
+    const ep::Point corner{static_cast<float>(costmap_->getOriginX()),
+                           static_cast<float>(costmap_->getOriginY())};
+    const ep::Costmap map{costmap_->getCharMap(), costmap_->getSizeInCellsX(),
+                          costmap_->getSizeInCellsY(), corner, cell_m};
+    ep::add_wall_costs(map, ep::depths_m(wall_margin_m_, cost_at), rollouts_, costs);
+  }
+
   // They can be set while it runs, so this is checked in each cycle too.
   void check_parameters() const {
     const auto positive = [](float value) { return ep::is_bounded(value) && value > 0; };
+    const auto from_zero = [](float value) { return ep::is_bounded(value) && value >= 0; };
     if (!positive(weight_) || !positive(standing_weight_) || !positive(half_life_s_) ||
-        !positive(person_radius_m_) || !positive(blocking_risk_) || !ep::is_bounded(margin_m_) ||
-        margin_m_ < 0) {
+        !positive(person_radius_m_) || !positive(blocking_risk_) || !from_zero(unseen_weight_) ||
+        !from_zero(margin_m_) || !from_zero(wall_margin_m_)) {
       throw Unusable(name_ +
                      "'s cost_weight, standing_weight, half_life_s, person_radius_m and "
-                     "blocking_risk must be above 0, and its margin_m at least 0");
+                     "blocking_risk must be above 0, and its unseen_weight, margin_m and "
+                     "wall_margin_m at least 0");
     }
   }
 
   // By the newest transform. This lookup has no timeout, so it never waits.
-  ep::Placement placement(const std::string& frame, double now_s) const {
+  ep::Placement placement(const std::string& frame) const {
     const std::string own = costmap_ros_->getGlobalFrameID();
     if (frame == own) {
       return {};
@@ -198,7 +270,7 @@ class ForecastCritic : public CriticFunction {
     }
     // A static transform has the stamp 0.
     const double stamp_s = found.header.stamp.sec + 1e-9 * found.header.stamp.nanosec;
-    if (stamp_s != 0 && now_s - stamp_s > kTransformAgeS) {
+    if (stamp_s != 0 && clock_->now().seconds() - stamp_s > kTransformAgeS) {
       throw Unusable("the transform from '" + frame + "' to '" + own + "' is stale");
     }
     const auto& [shift, turn] = found.transform;
@@ -238,13 +310,15 @@ class ForecastCritic : public CriticFunction {
     layer_->hide(std::move(walkers), std::min(kHideForS, kHideUntilAgeS - age_s));
   }
 
-  float weight_{}, standing_weight_{}, half_life_s_{}, person_radius_m_{}, margin_m_{},
-      blocking_risk_{}, speed_m_s_{};
-  // Kept between cycles only for its memory.
+  float weight_{}, standing_weight_{}, unseen_weight_{}, half_life_s_{}, person_radius_m_{},
+      margin_m_{}, wall_margin_m_{}, blocking_risk_{}, speed_m_s_{};
+  // MPPI's index of each of `rollouts_`. Those are kept between cycles only for their memory.
+  std::vector<size_t> order_;
   ep::Rollouts rollouts_;
   rclcpp::Clock::SharedPtr clock_;
   rclcpp::Clock steady_{RCL_STEADY_TIME};
   std::shared_ptr<ep::WalkerLayer> layer_;
+  std::shared_ptr<nav2_costmap_2d::InflationLayer> inflation_;
   std::unique_ptr<ep::Inbox> inbox_;
 };
 

@@ -4,9 +4,28 @@
 #include <utility>
 
 namespace edge_pred_nav2 {
+namespace {
+
+template <typename Kind>
+std::shared_ptr<Kind> stamped(const std_msgs::msg::Header& header) {
+  auto received = std::make_shared<Kind>();
+  received->frame = header.frame_id;
+  // rclcpp::Time would throw on a negative stamp.
+  received->stamp_s = header.stamp.sec + 1e-9 * header.stamp.nanosec;
+  return received;
+}
+
+template <typename Kind>
+std::shared_ptr<Kind> nothing_on(const std::string& topics) {
+  auto received = std::make_shared<Kind>();
+  received->fault = "nothing has come on " + topics;
+  return received;
+}
+
+}  // namespace
 
 Inbox::Inbox(rclcpp_lifecycle::LifecycleNode& node, const std::string& predictor) {
-  // Both are in the node's default callback group, so they never run at once.
+  // All are in the node's default callback group, so they never run at once.
   forecasts_ = node.create_subscription<Forecast>(predictor + "/forecast", 1,
                                                   [this](Forecast::ConstSharedPtr message) {
                                                     forecast_ = std::move(message);
@@ -17,15 +36,22 @@ Inbox::Inbox(rclcpp_lifecycle::LifecycleNode& node, const std::string& predictor
                                               state_ = std::move(message);
                                               pair();
                                             });
-  Received nothing;
-  nothing.fault = std::string("nothing has come on both ") + forecasts_->get_topic_name() +
-                  " and " + states_->get_topic_name();
-  newest_ = std::make_shared<Received>(std::move(nothing));
+  grids_ = node.create_subscription<edge_pred_msgs::msg::Unseen>(
+      predictor + "/unseen", 1,
+      [this](edge_pred_msgs::msg::Unseen::ConstSharedPtr message) { keep(*message); });
+  crowd_ = nothing_on<ReceivedCrowd>(std::string("both ") + forecasts_->get_topic_name() + " and " +
+                                     states_->get_topic_name());
+  unseen_ = nothing_on<ReceivedUnseen>(grids_->get_topic_name());
 }
 
-std::shared_ptr<const Received> Inbox::newest() const {
+std::shared_ptr<const ReceivedCrowd> Inbox::crowd() const {
   const std::lock_guard lock(mutex_);
-  return newest_;
+  return crowd_;
+}
+
+std::shared_ptr<const ReceivedUnseen> Inbox::unseen() const {
+  const std::lock_guard lock(mutex_);
+  return unseen_;
 }
 
 void Inbox::pair() {
@@ -34,10 +60,7 @@ void Inbox::pair() {
   }
   const auto forecast = std::move(forecast_);
   const auto state = std::move(state_);
-  auto received = std::make_shared<Received>();
-  received->frame = forecast->header.frame_id;
-  // rclcpp::Time would throw on a negative stamp.
-  received->stamp_s = forecast->header.stamp.sec + 1e-9 * forecast->header.stamp.nanosec;
+  auto received = stamped<ReceivedCrowd>(forecast->header);
   received->is_ok = forecast->status == Forecast::OK && state->status == Forecast::OK;
   if (forecast->status > Forecast::DEGRADED) {
     received->fault = "the predictor has no input";
@@ -55,7 +78,22 @@ void Inbox::pair() {
     }
   }
   const std::lock_guard lock(mutex_);
-  newest_ = std::move(received);
+  crowd_ = std::move(received);
+}
+
+void Inbox::keep(const edge_pred_msgs::msg::Unseen& message) {
+  auto received = stamped<ReceivedUnseen>(message.header);
+  const Point origin{static_cast<float>(message.origin_x_m),
+                     static_cast<float>(message.origin_y_m)};
+  try {
+    received->grid =
+        checked({message.step_s, message.cell_m, origin, static_cast<float>(message.origin_yaw_rad),
+                 message.columns, message.rows, message.risk});
+  } catch (const std::invalid_argument& error) {
+    received->fault = std::string("the grid is malformed: ") + error.what();
+  }
+  const std::lock_guard lock(mutex_);
+  unseen_ = std::move(received);
 }
 
 }  // namespace edge_pred_nav2

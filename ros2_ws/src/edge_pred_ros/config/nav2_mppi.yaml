@@ -1,6 +1,7 @@
-# All of Nav2's parameters, for Humble and Jazzy, with MPPI steered by forecasts. See docs/nav2.md.
+# All of Nav2's parameters, for Jazzy, with MPPI steered by forecasts. See docs/nav2.md.
+# For Humble there is nav2_mppi_humble.yaml.
 # The robot is a differential drive of radius 0.3 m and 1 m/s, with a laser on /scan.
-# What is left out has Nav2's default. That includes the plugins whose names differ by release.
+# What is left out has Nav2's default.
 # To stop the robot when the node dies, give the base edge_pred/cmd_vel in place of cmd_vel, or
 # merge twist_mux.yaml.
 controller_server:
@@ -44,9 +45,11 @@ controller_server:
       ForecastCritic:
         cost_weight: 200.0
         standing_weight: 15.0
+        unseen_weight: 100.0
         half_life_s: 1.0
         person_radius_m: 0.3
         margin_m: 0.3
+        wall_margin_m: 0.15
         blocking_risk: 0.1
       ConstraintCritic: {cost_weight: 4.0}
       CostCritic: {cost_weight: 3.81, near_goal_distance: 1.0, consider_footprint: false}
@@ -77,16 +80,23 @@ local_costmap:
       plugins: [obstacle_layer, walker_layer, inflation_layer]
       obstacle_layer:
         plugin: nav2_costmap_2d::ObstacleLayer
-        observation_sources: scan
-        scan:
+        # Beams that meet nothing must clear, or a walker with no wall behind them leaves a lethal
+        # trail. They must not mark, or a short-range laser draws a lethal ring round the robot.
+        observation_sources: marking_scan clearing_scan
+        marking_scan:
           topic: /scan
           data_type: LaserScan
           marking: true
-          clearing: true
-          # Otherwise a walker with no wall behind them leaves a lethal trail.
-          inf_is_valid: true
+          clearing: false
           max_obstacle_height: 2.0
           obstacle_max_range: 4.0
+        clearing_scan:
+          topic: /scan
+          data_type: LaserScan
+          marking: false
+          clearing: true
+          inf_is_valid: true
+          max_obstacle_height: 2.0
           raytrace_max_range: 5.0
       walker_layer:
         plugin: edge_pred_nav2::WalkerLayer
@@ -106,6 +116,8 @@ global_costmap:
       robot_radius: 0.3
       resolution: 0.05
       track_unknown_space: true
+      # AMCL waits for an initial pose. By default, Nav2 would give up on it after a minute.
+      initial_transform_timeout: 86400.0
       update_frequency: 1.0
       publish_frequency: 1.0
       always_send_full_costmap: true
@@ -115,15 +127,21 @@ global_costmap:
         map_subscribe_transient_local: true
       obstacle_layer:
         plugin: nav2_costmap_2d::ObstacleLayer
-        observation_sources: scan
-        scan:
+        observation_sources: marking_scan clearing_scan
+        marking_scan:
           topic: /scan
           data_type: LaserScan
           marking: true
+          clearing: false
+          max_obstacle_height: 2.0
+          obstacle_max_range: 2.5
+        clearing_scan:
+          topic: /scan
+          data_type: LaserScan
+          marking: false
           clearing: true
           inf_is_valid: true
           max_obstacle_height: 2.0
-          obstacle_max_range: 2.5
           raytrace_max_range: 3.0
       inflation_layer:
         plugin: nav2_costmap_2d::InflationLayer
@@ -137,7 +155,7 @@ velocity_smoother:
     max_accel: [2.5, 0.0, 3.2]
     max_decel: [-2.5, 0.0, -3.2]
 
-# It brakes on the raw scan, whatever the costmap hides. Humble's launch files do not start it.
+# It brakes on the raw scan, whatever the costmap hides.
 collision_monitor:
   ros__parameters:
     base_frame_id: base_link
@@ -162,18 +180,22 @@ amcl:
     base_frame_id: base_link
     scan_topic: scan
 
-# Humble's launch files fill this in only if it is here.
+# The launch argument. Humble's launch files pass it on only if this key is here, and on Jazzy any
+# other value would win over it. With " #" in it, Nav2 keeps the quotes, which an empty one needs.
 map_server:
   ros__parameters:
-    yaml_filename: ""
+    yaml_filename: "$(var map #)"
 
 bt_navigator:
   ros__parameters:
     global_frame: map
     robot_base_frame: base_link
     odom_topic: odom
+    # In milliseconds. A busy computer misses the usual 20 and 1,000, and Nav2 then aborts the goal.
+    default_server_timeout: 1000
+    wait_for_service_timeout: 5000
 
-# Jazzy's launch files start this server, which needs a kind of dock even if there is none.
+# The launch files start this server, which needs a kind of dock even if there is none.
 docking_server:
   ros__parameters:
     dock_plugins: [dock]

@@ -87,6 +87,12 @@ def outline_at(
 
 
 @leaf
+def extent_m(shapes: Shapes, body: int, contact_m: float) -> float:
+    """It is the same whichever way a body lies."""
+    return outline_at(shapes, body, 0, 0, 0.0, contact_m).extent_m
+
+
+@leaf
 def soft_disc_m2(contact_m: float, spread_m: float) -> tuple[float, float]:
     """At the distance d from a path, its share is `clip((reach - d²) / edge, 0, 1)²`.
 

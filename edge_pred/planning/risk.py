@@ -12,7 +12,6 @@ from edge_pred.core.types import (
     Floats3,
     Floats4,
     Floats32,
-    Indices1,
     Points,
 )
 from edge_pred.planning.bins import (
@@ -28,10 +27,9 @@ from edge_pred.planning.bins import (
     union,
 )
 from edge_pred.planning.body_risk import meet_body
-from edge_pred.planning.floor import course_box
 from edge_pred.planning.legs import Leg, Robots, are_driven, leg_to, robots_at, step_at
-from edge_pred.planning.outlines import DISC, ONE, ZERO, Shapes, body_of, outline_at, soft_disc_m2
-from edge_pred.planning.sweeps import meet_courses
+from edge_pred.planning.outlines import DISC, ONE, ZERO, Shapes, body_of, extent_m, soft_disc_m2
+from edge_pred.planning.sweeps import courses_box, meet_courses, slices_of
 
 # People are seldom exactly on one of their paths, so each path's disc is blurred, by a share of
 # radius(0.9). More paths leave less between them. Fitted by likelihood on training recordings.
@@ -135,47 +133,67 @@ def _touches(
 
     People are taken to be independent. Each meets only the points in the box that they can reach.
     """
-    points, reached, at = robots.points, NO_BOX, step_at(leg.to_s, path_times_s)
-    boxes = [
-        box_round(places[row], _extent_m(shapes, shapes.of_people, row, contact_m) + spreads_m[row])
-        for row in range(len(places))
-    ]
-    for box in boxes:
-        reached = union(reached, box)
-    for row, course in enumerate(courses):
-        margin_m = _extent_m(shapes, shapes.of_courses, row, contact_m) + robots.longest_m
-        reached = union(reached, course_box(course, leg.from_s, leg.to_s, margin_m))
-    shared = overlap(robots.box, reached)
+    points, boxes = robots.points, np.empty((len(places), 4))
+    by_paths = _paths_box(places, spreads_m, shapes, contact_m, boxes)
+    by_courses = courses_box(courses, shapes, leg, contact_m, robots.longest_m)
+    shared = overlap(robots.box, union(by_paths, by_courses))
     if is_empty(shared):
         return
     bins, clear = binned(points, shared), np.ones(len(points), np.float32)
+    at, slices = step_at(leg.to_s, path_times_s), slices_of(bins, robots, leg)
     has_bodies = len(shapes.sizes_m) > 0
     scratch = np.zeros((3 + has_bodies, len(points) + LANES), np.float32)
     # The discs come first, with their floor, so that a body adds to all of that.
     for turn in range(1 + has_bodies):
-        of_bodies = turn > 0
-        for person in range(len(places)):
-            box, body = overlap(boxes[person], shared), body_of(shapes.of_people, person)
-            if is_empty(box) or (body != DISC) != of_bodies:
-                continue
-            own, weights, spread_m = places[person], probabilities[person], spreads_m[person]
-            if of_bodies:
-                meet_body(
-                    bins, shapes, body, at, own, weights, contact_m, spread_m, scratch[3], clear
-                )
-            else:
-                _meet_person(
-                    bins, box, own, weights, soft_disc_m2(contact_m, spread_m), scratch, clear
-                )
-        meet_courses(bins, robots, leg, path_times_s, courses, shapes, of_bodies, contact_m, clear)
+        paths, of_bodies = (places, probabilities, spreads_m, boxes), turn > 0
+        _meet_paths(bins, at, paths, shapes, of_bodies, contact_m, scratch, clear)
+        meet_courses(bins, slices, path_times_s, courses, shapes, of_bodies, contact_m, clear)
     for rank in range(bins.starts[-1]):
         chances[bins.order[rank]] = min(max(ONE - clear[rank], ZERO), ONE)
 
 
 @leaf
-def _extent_m(shapes: Shapes, bodies: Indices1, row: int, contact_m: float) -> float:
-    """It is the same whichever way a body lies."""
-    return outline_at(shapes, body_of(bodies, row), 0, 0, 0.0, contact_m).extent_m
+def _paths_box(
+    places: Points, spreads_m: Floats, shapes: Shapes, contact_m: float, boxes: Floats
+) -> Box:
+    """All that anyone's paths reach. It fills `boxes` with each person's own."""
+    reached = NO_BOX
+    for person in range(len(places)):
+        own_m = extent_m(shapes, body_of(shapes.of_people, person), contact_m)
+        box, own = box_round(places[person], own_m + spreads_m[person]), boxes[person]
+        own[0], own[1], own[2], own[3] = box
+        reached = union(reached, box)
+    return reached
+
+
+@leaf
+def _meet_paths(
+    bins: Bins,
+    at: tuple[int, float],
+    paths: tuple[Points, Floats, Floats, Floats],
+    shapes: Shapes,
+    of_bodies: bool,
+    contact_m: float,
+    scratch: Floats32,
+    clear: Floats32,
+) -> None:
+    """Those of the discs, or of the bodies."""
+    places, probabilities, spreads_m, boxes = paths
+    for person in range(len(places)):
+        left, right = boxes[person, 0], boxes[person, 1]
+        bottom, top = boxes[person, 2], boxes[person, 3]
+        box, body = (
+            overlap(Box(left, right, bottom, top), bins.box),
+            body_of(shapes.of_people, person),
+        )
+        if is_empty(box) or (body != DISC) != of_bodies:
+            continue
+        own, weights, spread_m = places[person], probabilities[person], spreads_m[person]
+        if of_bodies:
+            meet_body(bins, shapes, body, at, own, weights, contact_m, spread_m, scratch[3], clear)
+        else:
+            disc_m2 = soft_disc_m2(contact_m, spread_m)
+            _meet_person(bins, box, own, weights, disc_m2, scratch, clear)
 
 
 @leaf

@@ -1,12 +1,13 @@
 """Scoring the floor: each course is swept over a plan's leg, as a disc or as a body's outline."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from edge_pred.core.kernels import inner, leaf
 from edge_pred.core.types import Floats, Floats2, Floats32
-from edge_pred.planning.bins import Bins, is_empty, overlap, rows_over, run_over
+from edge_pred.planning.bins import NO_BOX, Bins, Box, is_empty, overlap, rows_over, run_over, union
 from edge_pred.planning.floor import FAINT_WEIGHT, Sweep, course_box, sweep_of
 from edge_pred.planning.legs import Leg, Robots, step_at
 from edge_pred.planning.outlines import (
@@ -16,6 +17,7 @@ from edge_pred.planning.outlines import (
     Outline,
     Shapes,
     body_of,
+    extent_m,
     outline_at,
     own_axes,
     swept_distance_m,
@@ -27,11 +29,32 @@ SLICE_S = 0.26
 UNSWEPT_RADII = 0.75
 
 
-@inner
+class Slices(NamedTuple):
+    """A leg, cut into equal parts."""
+
+    parts: int
+    each_s: float
+    to_s: float
+    moves: Floats32  # (x and y, rank): the robots' in one
+    longest_m: float  # of their moves over the whole leg
+
+
+@leaf
+def courses_box(
+    courses: Floats2, shapes: Shapes, leg: Leg, contact_m: float, moved_m: float
+) -> Box:
+    """All that any course reaches over the leg, of robots that move so far."""
+    reached = NO_BOX
+    for index in range(len(courses)):
+        margin_m = extent_m(shapes, body_of(shapes.of_courses, index), contact_m) + moved_m
+        reached = union(reached, course_box(courses[index], leg.from_s, leg.to_s, margin_m))
+    return reached
+
+
+@leaf
 def meet_courses(
     bins: Bins,
-    robots: Robots,
-    leg: Leg,
+    slices: Slices,
     path_times_s: Floats,
     courses: Floats2,
     shapes: Shapes,
@@ -40,12 +63,12 @@ def meet_courses(
     clear: Floats32,
 ) -> None:
     """Lower the chance that each robot, by rank, is clear, to what the discs' or bodies' leave."""
-    slices, slice_s, moves = _slices_of(bins, robots, leg)
-    for back in range(slices):
-        end_s, moved_m = leg.to_s - back * slice_s, robots.longest_m * (back + 1) / slices
+    parts, slice_s, to_s, moves, longest_m = slices
+    for back in range(parts):
+        end_s, moved_m = to_s - back * slice_s, longest_m * (back + 1) / parts
         step, left = step_at(end_s, path_times_s)
-        for index, course in enumerate(courses):
-            body = body_of(shapes.of_courses, index)
+        for index in range(len(courses)):
+            course, body = courses[index], body_of(shapes.of_courses, index)
             if (body != DISC) != of_bodies:
                 continue
             outline = outline_at(shapes, body, -1, step, left, contact_m)
@@ -66,14 +89,13 @@ def meet_courses(
 
 
 @inner
-def _slices_of(bins: Bins, robots: Robots, leg: Leg) -> tuple[int, float, Floats32]:
-    """How many the leg has, how long each is, and the robots' (x and y, rank) moves in one."""
+def slices_of(bins: Bins, robots: Robots, leg: Leg) -> Slices:
     slices = max(math.ceil((leg.to_s - leg.from_s) / SLICE_S), 1)
     part, moves = np.float32(1 / slices), np.zeros((2, len(robots.points)), np.float32)
     for rank in range(int(bins.starts[-1]) * (robots.longest_m > 0)):
         whole = robots.moves[bins.order[rank]]
         moves[0, rank], moves[1, rank] = whole.real * part, whole.imag * part
-    return slices, (leg.to_s - leg.from_s) / slices, moves
+    return Slices(slices, (leg.to_s - leg.from_s) / slices, leg.to_s, moves, robots.longest_m)
 
 
 @leaf

@@ -15,7 +15,8 @@ from bench.sites import NOISE_M, fetched
 from edge_pred import OccupancyMap, Predictor
 from edge_pred.core.transforms import Pose
 from edge_pred.offline.data.recording import Recording
-from edge_pred.offline.driving.costs import ARMS, KALMAN, RISK
+from edge_pred.offline.driving.costs import ARMS_AMONG_WALLS as ARMS
+from edge_pred.offline.driving.costs import KALMAN, RISK, UNSEEN
 from edge_pred.offline.driving.crossings import Crossing, hard_crossings
 from edge_pred.offline.driving.experience import experienced_scenes
 from edge_pred.offline.driving.indoors.building import CAMERA, Building
@@ -38,9 +39,15 @@ OUTCOMES = {
     "drove_into": (Measure("drove into", ".1f", share=0.2, margin=5), 100),
     "drove_into_just_seen": (Measure("of those, just seen", ".1f", share=0.2, margin=5), 100),
     "walked_into": (Measure("walked into by", ".1f", share=0.2, margin=5), 100),
+    "collision": (Measure("drives that touched anyone", ".1f", share=0.2, margin=5), 100),
     "timeout": (Measure("timeouts", ".1%", margin=0.01), 1),
 }
-LOW, HIGH = Measure(f"drove into more than {RISK}, from", "+.1f"), Measure("to", "+.1f")
+# Of the difference from the arm with `unseen_risk`.
+INTERVALS = {
+    "drove_into": "drove into",
+    "drove_into_just_seen": "just seen",
+    "collision": "touched",
+}
 
 
 def wards(options: argparse.Namespace) -> Iterator[Row]:
@@ -117,9 +124,11 @@ def _scenes(
 
 def _driven(crossings: Sequence[Crossing], options: argparse.Namespace) -> Trial:
     predictor = _predictor(crossings, options)
-    # Times are matched to the filter's, and intervals are against `risk`.
+    # Times are matched to the filter's middle weight, between the others' two ends.
     arms = {
-        name: arm for name, arm in ARMS.items() if name in (KALMAN, RISK, *(options.arm or ARMS))
+        name: arm._replace(weights=arm.weights[1:2] if name == KALMAN else arm.weights[::2])
+        for name, arm in ARMS.items()
+        if name in (KALMAN, RISK, UNSEEN, *(options.arm or ()))
     }
     return Trial.run(_scenes(crossings, predictor, options), arms, ROBOT, predictor, options.react)
 
@@ -130,14 +139,19 @@ def _rows(trial: Trial, options: argparse.Namespace) -> Iterator[Row]:
         options.plot.write_bytes(trade_off_picture(trial))
     for arm, (mean, low, high) in trial.compared.items():
         found = {one: factor * getattr(mean, name) for name, (one, factor) in OUTCOMES.items()}
-        yield arm, found | {LOW: 100 * low.drove_into, HIGH: 100 * high.drove_into}
+        for end, title in ((low, "from"), (high, "to")):
+            found |= {
+                Measure(f"more {words}, {title}", "+.1f"): 100 * getattr(end, name)
+                for name, words in INTERVALS.items()
+            }
+        yield arm, found | {Measure("drives", ","): len(trial.crossings)}
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model")
     parser.add_argument("--drives", type=int, default=120, help="in each part")
-    parser.add_argument("--arm", action="append", choices=ARMS, help="beside the filter and risk")
+    parser.add_argument("--arm", action="append", choices=ARMS, help="beside the filter and ours")
     parser.add_argument("--react", action="store_true", help="people give way to the robot")
     parser.add_argument(
         "--tuning", action="store_true", help="in the wards, or the hour, for tuning"
@@ -151,5 +165,5 @@ if __name__ == "__main__":
         parser,
         {"wards": wards},
         {"scene-13": scene_13, "atc": atc, "honest": honest},
-        comparable=("plot",),
+        comparable=("plot", "arm"),
     )

@@ -12,11 +12,13 @@ from bench.accuracy.walls import garage
 from bench.figures import Measure, Row
 from bench.sites import JRDB, recordings
 from bench.speed.timing import MEDIAN, Turns, all_paced, full_memory, ms_of, paced
-from edge_pred import Forecast, Predictor
+from edge_pred import Forecast, Predictor, View
 from edge_pred.artifacts.manifest import VENUE_GRAPH
 from edge_pred.core.settings import TICK_S
-from edge_pred.core.transforms import Pose, as_xy
+from edge_pred.core.transforms import NOWHERE, Pose, as_xy
 from edge_pred.offline.data.generated import generated_crowd, generated_venues
+from edge_pred.offline.driving.indoors.building import CAMERA
+from edge_pred.offline.driving.indoors.ward import Ward
 from edge_pred.offline.simulation.crowd import Simulation
 from edge_pred.offline.simulation.routes import EXIT
 from edge_pred.planning.cost_grid import GridSettings, cost_grid
@@ -69,16 +71,21 @@ def on_jrdb(data: Path, count: int) -> Turns:
     yield from ticking(with_full_memory(), ticks, stride)
 
 
-def in_garage(data: Path, count: int, has_map: bool) -> Turns:
-    """Stretches of the real walks in a cluttered room, laid over each other."""
+def in_garage(data: Path, count: int, has_map: bool, view: View | None = None) -> Turns:
+    """Stretches of real walks in a cluttered room, laid over each other, round a robot."""
     scene, walls = garage(data)
     table, span = scene.sightings, WARM_TICKS + count + 1
     whole = (table.tracks[span:] == table.tracks[:-span]) & (
         table.stamps_s[span:] - table.stamps_s[:-span] < 1.02 * TICK_S * span
     )
     firsts = np.random.default_rng(0).choice(np.flatnonzero(whole), PEOPLE, replace=False)
-    ticks = [[(n * TICK_S, range(PEOPLE), as_xy(table.points[firsts + n]))] for n in range(span)]
-    yield from ticking(Predictor.load(memory=full_memory(), map=walls if has_map else None), ticks)
+    middle_m = complex(table.points[firsts].mean())
+    robot, ids = Pose(middle_m.real, middle_m.imag, 0.0), range(PEOPLE)
+    ticks = [
+        [(n * TICK_S, ids, as_xy(table.points[firsts + n] - middle_m), robot)] for n in range(span)
+    ]
+    predictor = Predictor.load(memory=full_memory(), map=walls if has_map else None, view=view)
+    yield from ticking(predictor, ticks)
 
 
 def ticks(options: Namespace) -> Iterator[Row]:
@@ -93,15 +100,18 @@ def ticks(options: Namespace) -> Iterator[Row]:
         "JRDB's tracks": on_jrdb(options.data, count),
         f"{PEOPLE} people in a garage": in_garage(options.data, count, has_map=False),
         "that, with its map": in_garage(options.data, count, has_map=True),
+        "that, with a view too": in_garage(options.data, count, has_map=True, view=CAMERA),
         f"{VENUE_GRAPH}, 128 people and 16 venues": ticking(with_venues, crowd(128, count)),
     }
     yield from all_paced(cases, count)
 
 
-def forecasts(count: int, scale: float = 1.0) -> Iterator[Forecast]:
+def forecasts(count: int, scale: float = 1.0, among_walls: bool = False) -> Iterator[Forecast]:
     predictor, walks = with_full_memory(), generated_crowd(PEOPLE, (WARM_TICKS + count) * TICK_S)
+    if among_walls:
+        predictor = Predictor.load(memory=full_memory(), map=Ward(1).layout.map, view=CAMERA)
     for number, (stamp_s, ids, xy, _) in enumerate(walks.in_fixed_frame().observations()):
-        forecast = predictor.step(stamp_s, ids, xy * scale)
+        forecast = predictor.step(stamp_s, ids, xy * scale, NOWHERE)
         if number >= WARM_TICKS:
             yield forecast
 
@@ -121,6 +131,9 @@ def planning(options: Namespace) -> Iterator[Row]:
         "risk of rollouts, a person in 14 m²": risks(rollouts),
         "risk of rollouts, a person in 2 m²": risks(rollouts, 0.38),
         "risk of points all over the crowd": risks(scattered),
+        "unseen_risk of rollouts, among walls": (
+            (ms_of(one.unseen_risk, rollouts, times_s), 0) for one in forecasts(count, 1, True)
+        ),
         "the grid": ((ms_of(cost_grid, one, robot, settings), 0) for one in forecasts(count)),
     }
     yield from all_paced(cases, count)

@@ -65,7 +65,7 @@ def drive(
     from edge_pred.offline.data.generated import generated_crowd
     from edge_pred.offline.data.read import read_recordings
     from edge_pred.offline.data.soundness import require_sound
-    from edge_pred.offline.driving.costs import ARMS, PRESENT, RISK
+    from edge_pred.offline.driving.costs import ARMS, ARMS_AMONG_WALLS, PRESENT
     from edge_pred.offline.driving.crossings import Crossing, hard_crossings
     from edge_pred.offline.driving.experience import experienced_scenes
     from edge_pred.offline.driving.film import film, telling_drive
@@ -144,11 +144,11 @@ def drive(
         return experienced_scenes(chosen, noise, predictor, site.memory, crossings)
 
     shown = tqdm(scenes(crossings), "Driving", len(crossings), disable=None, leave=False)
-    trial = Trial.run(shown, ARMS, robot, predictor, react)
+    trial = Trial.run(shown, ARMS_AMONG_WALLS if site.map else ARMS, robot, predictor, react)
     typer.echo(report := trial.report())
     number = show or telling_drive(trial) + 1
     _, scene = next(scenes([crossings[number - 1]]))
-    titles = {"Without forecasts": PRESENT, "With edge-pred": RISK}
+    titles = {"Without forecasts": PRESENT, "With edge-pred": trial.ours}
     films = {title: film(trial, scene, name, predictor) for title, name in titles.items()}
     stored = trial.as_json() | {"model": predictor.manifest.model, "noise_m": noise, "seed": seed}
     stored |= site.as_json(learned_from)

@@ -7,7 +7,7 @@ import pytest
 from edge_pred import InputError, Predictor
 from edge_pred.core.transforms import Pose, as_xy
 from edge_pred.offline.data.recording import Recording, seen_from_robot
-from edge_pred.offline.driving.costs import ARMS, PRESENT, RISK
+from edge_pred.offline.driving.costs import ARMS, ARMS_AMONG_WALLS, PRESENT, RISK, UNSEEN
 from edge_pred.offline.driving.crossings import Crossing, hard_crossings
 from edge_pred.offline.driving.drive import Run, drive, judged
 from edge_pred.offline.driving.experience import experienced_scenes
@@ -236,3 +236,30 @@ def test_a_wards_passes_go_round_a_blind_corner_to_both_branches_and_back():
     for one in crossings:
         assert room_m(one.route.points_m[::3], ward.layout.map) > 0.5
         assert not ward.building.is_open(one.start_m, np.array([one.goal_m]))[0]
+
+
+def test_the_robot_slows_only_where_its_route_runs_out_of_its_sight():
+    predictor = Predictor.load("constant-velocity", map=BEND, view=BUILDING.view)
+    route = Route(BUILDING, ROBOT, smoothed(np.array([-8, 0, 4j])))
+    scene = scene_of(lambda _: -11 + 0j, route=route)
+
+    def speeds_m_s(name):
+        found = []
+
+        def note(robots, *_):
+            found.append((robots.places_m[0].real, abs(robots.velocities_m_s[0])))
+
+        run = Run(ARMS_AMONG_WALLS[name].cost, 160)
+        (outcome,) = drive(scene, [run], ROBOT, predictor, watch=note)
+        assert not outcome.timeout
+        x_m, speeds = np.array(found[15:]).T
+        return speeds[x_m < -3.5].mean(), speeds[(x_m > -2) & (x_m < -1)].mean()
+
+    (_, careless), (far_off, wary) = speeds_m_s(RISK), speeds_m_s(UNSEEN)
+    assert wary < 0.9 * min(careless, far_off)
+
+
+def test_the_filters_paths_stop_at_a_wall():
+    lines_m = np.array([-5 + 1j * np.arange(5) * 0.5, -5 + np.arange(5) * 0.5])
+    cut_m = BUILDING.cut_short(lines_m)
+    assert 0.55 < cut_m[0].imag.max() < 0.75 and np.array_equal(cut_m[1], lines_m[1])

@@ -11,7 +11,7 @@ from edge_pred.core.settings import TICK_S
 from edge_pred.core.transforms import Pose
 from edge_pred.core.types import Floats, Indices, Mask, Points
 from edge_pred.offline.discovery.walks import direction
-from edge_pred.offline.driving.costs import ARMS, KALMAN, PRESENT, Cost, Question
+from edge_pred.offline.driving.costs import Cost, Kalman, Obstacles, Question
 from edge_pred.offline.driving.indoors.lookout import Lookout
 from edge_pred.offline.driving.perception import Perception
 from edge_pred.offline.driving.planner import Robots
@@ -36,7 +36,7 @@ class Run(NamedTuple):
 
     @property
     def reads_forecast(self) -> bool:
-        return self.cost not in (ARMS[PRESENT].cost, ARMS[KALMAN].cost)
+        return not isinstance(self.cost, Obstacles | Kalman)
 
 
 class Outcome(NamedTuple):
@@ -95,6 +95,7 @@ def drive(
     rider = next((row for row, run in enumerate(runs) if run.reads_forecast), 0)
     route = scene.crossing.route
     lookout = Lookout(route.building, scene) if route else None
+    ask = partial(Question, perception, robot, route.building if route else None)
 
     def look(tick: int) -> None:
         messages, pose, lag_s = crowd.messages(tick), _pose(robots, rider), 0.0
@@ -111,9 +112,7 @@ def drive(
         if watch:
             watch(robots, crowd, perception, tick)
         crowd.react(tick, complex(robots.places_m[0]), complex(robots.velocities_m_s[0]))
-        robots.step(
-            driving, partial(_costs, runs, driving, robots, partial(Question, perception, robot))
-        )
+        robots.step(driving, partial(_costs, runs, driving, robots, ask))
         places_m.append(robots.places_m.copy())
         people_m.append(crowd.places_m(tick + 1))
         ticks[driving] += 1

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge_pred.core.types import Points
 from edge_pred.forecast import Forecast
-from edge_pred.offline.driving.costs import PRESENT, RISK
+from edge_pred.offline.driving.costs import PRESENT
 from edge_pred.offline.driving.drive import Outcome, Run, drive
 from edge_pred.offline.driving.perception import Perception
 from edge_pred.offline.driving.planner import Robots
@@ -28,7 +28,8 @@ class Frame(NamedTuple):
 def telling_drive(trial: Trial) -> int:
     """The first in which just one of the filmed robots collides, whichever that is."""
     without, with_risk = (
-        trial.outcomes[name][:, trial.nearest_weight(name), COLLISION] for name in (PRESENT, RISK)
+        trial.outcomes[name][:, trial.nearest_weight(name), COLLISION]
+        for name in (PRESENT, trial.ours)
     )
     return int(np.argmax(without != with_risk))
 
@@ -38,7 +39,7 @@ def film(trial: Trial, scene: Scene, name: str, predictor: Predictor) -> list[Fr
 
     def keep(robots: Robots, crowd: Replayed, perception: Perception, tick: int) -> None:
         robot = complex(robots.places_m[0]), float(robots.yaws_rad[0]), robots.plans_m()[0]
-        forecast = perception.forecast if name == RISK else None
+        forecast = perception.forecast if name == trial.ours else None
         frames.append(Frame(*robot, crowd.places_m(tick), forecast))
 
     run = Run(arm.cost, arm.weights[trial.nearest_weight(name)])

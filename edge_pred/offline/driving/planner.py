@@ -20,6 +20,8 @@ TURN_ACCELERATION_RAD_S2 = 3.0
 NOISE, NOISE_SMOOTHING_STEPS, NOISE_BANK = (0.5, 0.6), 2.5, 2048
 # In seconds of delay, like every cost.
 TEMPERATURE, ROUGHNESS = 0.06, 0.03
+# Among walls the robot sees only ahead, so it pays for reversing, by the step and its speed.
+REVERSING_S = 1.0
 # On a route, the robot starts facing this one of its points.
 FACED_POINT = 5
 
@@ -62,6 +64,8 @@ class Robots:
         left_m, walls_s = self._progress(offsets_m, rows)
         costs = (left_m.mean(axis=0) + left_m[-1]) / (2 * self._robot.speed_m_s) + walls_s
         costs += ROUGHNESS * (np.diff(controls, axis=1) ** 2).sum(axis=(0, 1))
+        if self._field:
+            costs -= REVERSING_S * controls[0].clip(max=0).sum(axis=0)
         costs += people_cost(offsets_m.transpose(1, 2, 0) + self.places_m[rows, None, None])
         weights = np.exp((costs.min(axis=1, keepdims=True) - costs) / TEMPERATURE)
         plans = np.einsum("csrn,rn->csr", controls, weights / weights.sum(axis=1, keepdims=True))

@@ -10,7 +10,7 @@ import numpy as np
 from edge_pred.core.transforms import as_xy
 from edge_pred.core.types import Floats, Points
 from edge_pred.offline.driving.comparison import TIME, Compared, compare
-from edge_pred.offline.driving.costs import KALMAN, RISK, Arm
+from edge_pred.offline.driving.costs import KALMAN, RISK, UNSEEN, Arm
 from edge_pred.offline.driving.crossings import Crossing
 from edge_pred.offline.driving.drive import Outcome, Run, outcomes
 from edge_pred.offline.driving.indoors.building import Building
@@ -90,9 +90,14 @@ class Trial:
         """The fields by which the arms are compared."""
         return PAIRED_AMONG_WALLS if self.building else PAIRED
 
+    @property
+    def ours(self) -> str:
+        """The arm that the others are compared with."""
+        return UNSEEN if UNSEEN in self.arms else RISK
+
     @cached_property
     def compared(self) -> dict[str, Compared]:
-        return compare(self.outcomes, self.crossings, reference=RISK, pacer=KALMAN)
+        return compare(self.outcomes, self.crossings, reference=self.ours, pacer=KALMAN)
 
     @property
     def time_s(self) -> float:
@@ -116,7 +121,7 @@ class Trial:
         ]
         if off:
             parts.append(f"No weight gives the common time for: {', '.join(off)}.")
-        if np.isnan(self.compared[RISK].low.collision):
+        if np.isnan(self.compared[self.ours].low.collision):
             return "\n\n".join([*parts, "These drives meet too few crowds to give intervals."])
         return "\n\n".join([*parts, self._paired_table()])
 
@@ -164,12 +169,12 @@ class Trial:
     def _paired_table(self) -> str:
         rows: list[list[object]] = []
         for name, (mean, low, high) in self.compared.items():
-            more = Outcome(*np.subtract(mean, self.compared[RISK].mean))
+            more = Outcome(*np.subtract(mean, self.compared[self.ours].mean))
             texts = [[_text(one, field, "+") for one in (more, low, high)] for field in self.paired]
-            if name != RISK:
+            if name != self.ours:
                 rows.append([name, *("{} ({} to {})".format(*three) for three in texts)])
         headers = [
-            f"more than {RISK} (95% interval)",
+            f"more than {self.ours} (95% interval)",
             *(FORMATS[field][0] for field in self.paired),
         ]
         return markdown_table(rows, headers, text_columns=1)

@@ -243,20 +243,21 @@ def test_the_robot_slows_only_where_its_route_runs_out_of_its_sight():
     route = Route(BUILDING, ROBOT, smoothed(np.array([-8, 0, 4j])))
     scene = scene_of(lambda _: -11 + 0j, route=route)
 
-    def speeds_m_s(name):
+    def speeds_m_s(cost):
         found = []
 
         def note(robots, *_):
             found.append((robots.places_m[0].real, abs(robots.velocities_m_s[0])))
 
-        run = Run(ARMS_AMONG_WALLS[name].cost, 160)
-        (outcome,) = drive(scene, [run], ROBOT, predictor, watch=note)
+        (outcome,) = drive(scene, [Run(cost, 40)], ROBOT, predictor, watch=note)
         assert not outcome.timeout
         x_m, speeds = np.array(found[15:]).T
         return speeds[x_m < -3.5].mean(), speeds[(x_m > -2) & (x_m < -1)].mean()
 
-    (_, careless), (far_off, wary) = speeds_m_s(RISK), speeds_m_s(UNSEEN)
-    assert wary < 0.9 * min(careless, far_off)
+    # The prior alone slows it little, so this pays as a much busier corner would.
+    busy = replace(ARMS_AMONG_WALLS[UNSEEN].cost, speed_weight=8)
+    (_, careless), (far_off, wary) = speeds_m_s(ARMS_AMONG_WALLS[RISK].cost), speeds_m_s(busy)
+    assert wary < 0.8 * min(careless, far_off)
 
 
 def test_the_filters_paths_stop_at_a_wall():

@@ -120,7 +120,10 @@ class Trial:
             n for n, c in self.compared.items() if abs(c.mean.time_s - self.time_s) > EQUAL_WITHIN_S
         ]
         if off:
-            parts.append(f"No weight gives the common time for: {', '.join(off)}.")
+            parts.append(
+                f"At every weight, {' and '.join(off)} took another time than the Kalman filter, "
+                "and so cannot be compared fairly. More drives may settle that."
+            )
         if np.isnan(self.compared[self.ours].low.collision):
             return "\n\n".join([*parts, "These drives meet too few crowds to give intervals."])
         return "\n\n".join([*parts, self._paired_table()])

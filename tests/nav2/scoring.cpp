@@ -73,13 +73,15 @@ void unseen() {
                                read()});
   const Floats pose = read(), settings = read();
   const Placement placement{{pose[0], pose[1]}, std::cos(pose[2]), std::sin(pose[2])};
-  const Scoring scoring{0, settings[0], settings[1]};
-  const Rollouts rollouts = read_rollouts(settings[2]);
-  for (std::size_t step = 0; step < rollouts.steps.size(); ++step) {
-    const float time_s = scoring.age_s + (step + 1) * rollouts.step_s;
-    write(unseen_risk(grid, placement, rollouts.steps[step], time_s));
+  const Rollouts rollouts = read_rollouts(settings[0]);
+  Points first;
+  for (const Points& points : rollouts.steps) {
+    write(unseen_risk(grid, placement, points));
+    first.x.push_back(points.x[0]);
+    first.y.push_back(points.y[0]);
   }
-  write(unseen_costs(grid, placement, rollouts, {settings[3], settings[4]}, scoring));
+  write(speed_costs(rollouts, {settings[1], settings[2]}, settings[3]));
+  write({risk_ahead(grid, placement, first, settings[3])});
 }
 
 // One row of cells of 1 cm from the origin, whose cost is 200 less the gap in centimetres.

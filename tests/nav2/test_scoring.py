@@ -219,40 +219,53 @@ def test_impossible_counts_times_and_probabilities_are_refused(program, pair, ch
 GRID = {"step_s": 1, "cell_m": 0.5, "x_m": 0, "y_m": 0, "yaw_rad": 0, "columns": 3, "rows": 2}
 
 
-def unseen_scored(program, about, risk, plans, age_s=0.0, pose=(0, 0, 0), robot=0j):
-    settings = HALF_LIFE_S, age_s, STEP_S, robot.real, robot.imag
-    *risks, costs = output(program, "unseen", [[*about], risk, pose, settings], plans)
-    return np.transpose(risks), costs
+def unseen_scored(program, about, risk, plans, pose=(0, 0, 0), robot=0j, speed_m_s=1.0):
+    """The plans' risks and costs of speed, and the risk ahead with the first plan as the path."""
+    settings = STEP_S, robot.real, robot.imag, speed_m_s
+    *risks, costs, ahead = output(program, "unseen", [[*about], risk, pose, settings], plans)
+    return np.transpose(risks), costs, ahead[0]
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_its_unseen_risk_is_the_forecasts_whatever_the_age_and_frame(program, seed):
+def test_its_unseen_risk_is_the_forecasts_whatever_the_frame(program, seed):
     rng, robot = np.random.default_rng(seed), 40 - 25j
     predictor = Predictor.load("constant-velocity", view=View(10, 1.9))
     # A walker leaves the view, and is dropped.
     for time_s in np.arange(-30, 1) / 10:
         seen = [[1.5, 3.5 + 1.2 * time_s]] if time_s < -1.3 else np.empty((0, 2))
         predictor.observe(100 + time_s, range(len(seen)), seen, (robot.real, robot.imag, seed))
-    forecast, age_s, pose = predictor.predict(100.0), rng.uniform(0, 0.5), rng.uniform(-3, 3, 3)
+    forecast, pose = predictor.predict(100.0), rng.uniform(-3, 3, 3)
     grid, times_s = forecast.unseen_grid(), STEP_S * np.arange(1, 15)
     velocities = rng.uniform(0, 1.5, (300, 1)) * np.exp(1j * rng.uniform(-4, 4, (300, 1)))
     plans = robot + velocities * times_s
     start, placed = (complex(*pose[:2]) + one * np.exp(1j * pose[2]) for one in (robot, plans))
     about = grid.step_s, grid.cell_m, *grid.origin, *grid.risk.shape[:0:-1]
 
-    risks, costs = unseen_scored(program, about, grid.risk, placed, age_s, pose, start)
+    risks, costs, _ = unseen_scored(program, about, grid.risk, placed, pose, start, 0.8)
 
-    expected = forecast.unseen_risk(as_xy(plans), age_s + times_s)
+    expected = forecast.unseen_risk(as_xy(plans.reshape(-1, 1)), [0.0]).reshape(plans.shape)
     assert np.ptp(expected) > 0.02 and risks == pytest.approx(expected, abs=1e-4)
     weights_s = STEP_S * 0.5 ** (times_s / HALF_LIFE_S)
-    assert costs == pytest.approx(expected * np.abs(velocities) ** 2 @ weights_s, abs=1e-4)
+    assert costs == pytest.approx(np.abs(velocities[:, 0] / 0.8) ** 2 * weights_s.sum(), abs=1e-3)
 
 
-def test_beyond_its_edges_and_last_step_the_unseen_grid_carries_on(program):
-    risk = np.arange(12) / 20
+def test_beyond_its_edges_the_unseen_grid_carries_on(program):
     plans = np.array([[-9 - 9j], [9 - 9j], [0.25 + 9j], [1e9 + 1e9j]])
-    risks, _ = unseen_scored(program, GRID.values(), risk, plans, age_s=5)
-    assert risks[:, 0] == pytest.approx([0.3, 0.4, 0.475, 0.55])
+    risks, *_ = unseen_scored(program, GRID.values(), np.arange(12) / 20, plans)
+    assert risks[:, 0] == pytest.approx([0, 0.1, 0.175, 0.25])
+
+
+@pytest.mark.parametrize(
+    ("per_m", "speed_m_s", "length_m", "expected"),
+    [(0.002, 1, 4, 0.0038), (0.002, 0.5, 4, 0.0019), (0.1, 1, 4, 0.015), (0.1, 1, 1, 0)],
+)
+def test_the_risk_ahead_is_of_the_stretch_that_the_robot_commits_to(
+    program, per_m, speed_m_s, length_m, expected
+):
+    grid, path = GRID | {"cell_m": 4}, np.linspace(0, length_m, 401)[None] + 0j
+    risk = np.tile(per_m * 4 * np.arange(3), 2)
+    ahead = unseen_scored(program, grid.values(), risk, path, speed_m_s=speed_m_s)[2]
+    assert ahead == pytest.approx(expected, abs=3e-5)
 
 
 @pytest.mark.parametrize(

@@ -99,23 +99,23 @@ def test_malformed_messages_neither_crash_nor_stall_it(robot):
 
 
 def speed_at_a_door(robot, **changes):
-    """The least within 0.5 m of where someone untracked may be."""
+    """The least within 2 m before where someone untracked may be."""
     placed, world, steps, speeds_m_s = robot.frame(), robot.world, itertools.count(), []
     world.stage(Cast())
 
     def meanwhile():
         if next(steps) % 4 == 0:
             robot.forecasts.send(placed(-50))
-            robot.forecasts.send_unseen(placed(3), 0.15, **changes)
-        if abs(world.place - placed(3)) < 0.5:
+            robot.forecasts.send_unseen(placed(4.5), 0.15, **changes)
+        if abs(world.place - placed(3)) < 0.7:
             speeds_m_s.append(world.speed_m_s)
 
-    assert robot.drive(placed(6), meanwhile=meanwhile).arrived
-    return min(speeds_m_s, default=0)
+    assert robot.drive(placed(7), meanwhile=meanwhile).arrived
+    return min(speeds_m_s)
 
 
-def test_it_slows_down_or_keeps_away_where_someone_untracked_may_be(robot):
-    assert speed_at_a_door(robot) < 0.7
+def test_it_slows_down_before_a_place_where_someone_untracked_may_be(robot):
+    assert speed_at_a_door(robot) < 0.8
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_it_slows_down_or_keeps_away_where_someone_untracked_may_be(robot):
 )
 def test_with_an_unseen_grid_of_no_use_it_keeps_its_speed_and_says_why(robot, changes, cause):
     logged = len(robot.stack.log)
-    assert speed_at_a_door(robot, **changes) > 0.7
+    assert speed_at_a_door(robot, **changes) > 0.8
     assert f"Driving without unseen risk: {cause}" in robot.stack.log[logged:]
 
 

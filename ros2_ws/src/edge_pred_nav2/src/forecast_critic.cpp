@@ -98,6 +98,10 @@ std::shared_ptr<Layer> first_layer(nav2_costmap_2d::Costmap2DROS& costmap) {
   return nullptr;
 }
 
+ep::Points path_of(const CriticData& data) {
+  return {{data.path.x.begin(), data.path.x.end()}, {data.path.y.begin(), data.path.y.end()}};
+}
+
 ep::Point place_of(const CriticData& data) {
   const auto& robot = data.state.pose.pose.position;
   return {static_cast<float>(robot.x), static_cast<float>(robot.y)};
@@ -113,13 +117,13 @@ class ForecastCritic : public CriticFunction {
     auto get = parameters_handler_->getParamGetter(name_);
     std::string predictor;
     get(predictor, "predictor", std::string("edge_pred"), ParameterType::Static);
-    get(weight_, "cost_weight", 200.0);
+    get(weight_, "cost_weight", 150.0);
     get(standing_weight_, "standing_weight", 15.0);
-    get(unseen_weight_, "unseen_weight", 100.0);
-    get(half_life_s_, "half_life_s", 1.0);
+    get(unseen_weight_, "unseen_weight", 500.0);
+    get(half_life_s_, "half_life_s", 1.5);
     get(person_radius_m_, "person_radius_m", 0.3);
-    get(margin_m_, "margin_m", 0.3);
-    get(wall_margin_m_, "wall_margin_m", 0.15);
+    get(margin_m_, "margin_m", 0.15);
+    get(wall_margin_m_, "wall_margin_m", 0.18);
     get(blocking_risk_, "blocking_risk", 0.1);
     speed_m_s_ = node->get_parameter(parent_name_ + ".vx_max").as_double();
 
@@ -193,10 +197,12 @@ class ForecastCritic : public CriticFunction {
   }
 
   void score_unseen(CriticData& data, const ep::ReceivedUnseen& received) {
-    const ep::Scoring scoring{0, half_life_s_, usable_age_s(received)};
-    add(data, unseen_weight_,
-        ep::unseen_costs(received.grid, placement(received.frame), rollouts(data), place_of(data),
-                         scoring));
+    usable_age_s(received);
+    const float risk =
+        ep::risk_ahead(received.grid, placement(received.frame), path_of(data), speed_m_s_);
+    if (risk > 0) {
+      add(data, unseen_weight_ * risk, ep::speed_costs(rollouts(data), place_of(data), speed_m_s_));
+    }
   }
 
   // Gathered once a cycle, and only if there is something to score.
@@ -289,9 +295,7 @@ class ForecastCritic : public CriticFunction {
       return;
     }
     utils::setPathCostsIfNotSet(data, costmap_ros_);
-    const ep::Points path{{data.path.x.begin(), data.path.x.end()},
-                          {data.path.y.begin(), data.path.y.end()}};
-    const ep::Floats risk = ep::path_risk(crowd, path, speed_m_s_, scoring);
+    const ep::Floats risk = ep::path_risk(crowd, path_of(data), speed_m_s_, scoring);
     std::vector<bool>& is_free = *data.path_pts_valid;
     for (size_t point = 0; point < std::min(is_free.size(), risk.size()); ++point) {
       is_free[point] = is_free[point] && risk[point] < blocking_risk_;

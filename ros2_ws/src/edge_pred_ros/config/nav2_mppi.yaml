@@ -17,7 +17,8 @@ controller_server:
       plugin: nav2_mppi_controller::MPPIController
       motion_model: DiffDrive
       vx_max: 1.0
-      vx_min: -0.35
+      # Or it would back away from one walker into another, whom a camera cannot see.
+      vx_min: 0.0
       wz_max: 1.9
       batch_size: 2000
       time_steps: 56
@@ -43,13 +44,13 @@ controller_server:
         - PathAngleCritic
         - PreferForwardCritic
       ForecastCritic:
-        cost_weight: 200.0
+        cost_weight: 150.0
         standing_weight: 15.0
-        unseen_weight: 100.0
-        half_life_s: 1.0
+        unseen_weight: 500.0
+        half_life_s: 1.5
         person_radius_m: 0.3
-        margin_m: 0.3
-        wall_margin_m: 0.15
+        margin_m: 0.15
+        wall_margin_m: 0.18
         blocking_risk: 0.1
       ConstraintCritic: {cost_weight: 4.0}
       CostCritic: {cost_weight: 3.81, near_goal_distance: 1.0, consider_footprint: false}

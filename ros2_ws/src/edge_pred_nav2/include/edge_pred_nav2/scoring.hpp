@@ -206,17 +206,22 @@ inline Floats costs(const Crowd& crowd, const Rollouts& rollouts, const Scoring&
   return total;
 }
 
+inline Floats distances_along_m(const Points& path) {
+  Floats along_m(path.x.size());
+  for (std::size_t index = 1; index < along_m.size(); ++index) {
+    along_m[index] = along_m[index - 1] + std::hypot(path.x[index] - path.x[index - 1],
+                                                     path.y[index] - path.y[index - 1]);
+  }
+  return along_m;
+}
+
 // For each point of a path, the most risk that a robot would meet there, at half to all of
 // `speed_m_s`.
 inline Floats path_risk(const Crowd& crowd, const Points& path, float speed_m_s,
                         const Scoring& scoring) {
   constexpr float kStepS = 0.25F;
   constexpr int kSteps = 16;
-  Floats along_m(path.x.size());
-  for (std::size_t index = 1; index < along_m.size(); ++index) {
-    along_m[index] = along_m[index - 1] + std::hypot(path.x[index] - path.x[index - 1],
-                                                     path.y[index] - path.y[index - 1]);
-  }
+  const Floats along_m = distances_along_m(path);
   Floats most(along_m.size());
   for (int step = 1; step <= kSteps; ++step) {
     const float ahead_s = static_cast<float>(step) * kStepS;

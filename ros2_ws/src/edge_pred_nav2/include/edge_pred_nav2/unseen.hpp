@@ -1,5 +1,5 @@
 // The chance of touching someone untracked, as Forecast.unseen_risk has it, and what speed costs
-// there. It needs no ROS.
+// before it. It needs no ROS.
 #pragma once
 
 #include <algorithm>
@@ -8,6 +8,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "edge_pred_nav2/blocks.hpp"
+#include "edge_pred_nav2/crowd.hpp"
 #include "edge_pred_nav2/scoring.hpp"
 
 namespace edge_pred_nav2 {
@@ -39,26 +41,10 @@ inline Unseen checked(Unseen grid) {
   return grid;
 }
 
-// All cells at one time. Past its last step, the grid stays as it is.
-inline Floats cells_at(const Unseen& grid, float time_s) {
-  const std::size_t cells = grid.columns * grid.rows;
-  const std::size_t last = (grid.risk.size() / cells) - 1;
-  const float at = std::clamp(time_s / grid.step_s, 0.0F, static_cast<float>(last));
-  const auto before = static_cast<std::size_t>(at);
-  const std::size_t after = std::min(before + 1, last);
-  const float part = at - static_cast<float>(before);
-  Floats blended(cells);
-  for (std::size_t cell = 0; cell < cells; ++cell) {
-    const float from = grid.risk[(before * cells) + cell];
-    blended[cell] = from + (part * (grid.risk[(after * cells) + cell] - from));
-  }
-  return blended;
-}
-
-// For each point, in the frame that `placement` leads to. Beyond its edge, the grid carries on.
-inline Floats unseen_risk(const Unseen& grid, const Placement& placement, const Points& points,
-                          float time_s) {
-  const Floats cells = cells_at(grid, time_s);
+// At the grid's stamp, for points in the frame that `placement` leads to. Beyond its edge, the grid
+// carries on.
+inline Floats unseen_risk(const Unseen& grid, const Placement& placement, const Points& points) {
+  const Floats& cells = grid.risk;
   const Point origin = placement.placed(grid.origin);
   const Point along = placement.turned(
       {std::cos(grid.yaw_rad) / grid.cell_m, std::sin(grid.yaw_rad) / grid.cell_m});
@@ -84,10 +70,30 @@ inline Floats unseen_risk(const Unseen& grid, const Placement& placement, const 
   return chance;
 }
 
-// For each rollout, that risk times the squared speed, summed over time. A robot that creeps can
-// stop for whoever appears, so it pays next to nothing, and is never held up for good.
-inline Floats unseen_costs(const Unseen& grid, const Placement& placement, const Rollouts& rollouts,
-                           Point robot, const Scoring& scoring) {
+// The mean risk on the stretch of the path that the robot is about to commit to, as it is now.
+// Along each rollout it would mostly be from overtakers, and would push the robot to blind walls.
+inline float risk_ahead(const Unseen& grid, const Placement& placement, const Points& path,
+                        float speed_m_s) {
+  constexpr float kFromS = 1.4F;
+  constexpr float kToS = 2.4F;
+  // More is someone who has just left the view, and must not bring the robot to a crawl.
+  constexpr float kMost = 0.015F;
+  const Floats chance = unseen_risk(grid, placement, path);
+  const Floats along_m = distances_along_m(path);
+  float sum = 0;
+  float count = 0;
+  for (std::size_t index = 0; index < chance.size(); ++index) {
+    if (along_m[index] >= kFromS * speed_m_s && along_m[index] <= kToS * speed_m_s) {
+      sum += chance[index];
+      ++count;
+    }
+  }
+  return std::min(sum / std::max(count, 1.0F), kMost);
+}
+
+// For each rollout, its squared share of `speed_m_s`, summed over time, in seconds.
+inline Floats speed_costs(const Rollouts& rollouts, Point robot, float speed_m_s) {
+  constexpr float kHalfLifeS = 1;
   const std::size_t count = rollouts.steps.empty() ? 0 : rollouts.steps[0].x.size();
   const Points start{Floats(count, robot.x), Floats(count, robot.y)};
   Floats total(count);
@@ -95,11 +101,11 @@ inline Floats unseen_costs(const Unseen& grid, const Placement& placement, const
     const Points& from = step == 0 ? start : rollouts.steps[step - 1];
     const Points& to = rollouts.steps[step];
     const float ahead_s = static_cast<float>(step + 1) * rollouts.step_s;
-    const float weight = std::exp2(-ahead_s / scoring.half_life_s) / rollouts.step_s;
-    const Floats chance = unseen_risk(grid, placement, to, scoring.age_s + ahead_s);
+    const float weight =
+        std::exp2(-ahead_s / kHalfLifeS) / (rollouts.step_s * speed_m_s * speed_m_s);
     for (std::size_t index = 0; index < count; ++index) {
       const Point move{to.x[index] - from.x[index], to.y[index] - from.y[index]};
-      total[index] += weight * chance[index] * ((move.x * move.x) + (move.y * move.y));
+      total[index] += weight * ((move.x * move.x) + (move.y * move.y));
     }
   }
   return total;

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <limits>
 
+#include "edge_pred_nav2/blocks.hpp"
+#include "edge_pred_nav2/crowd.hpp"
 #include "edge_pred_nav2/scoring.hpp"
 
 namespace edge_pred_nav2 {

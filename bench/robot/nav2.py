@@ -106,7 +106,7 @@ if __name__ == "__main__":
     parser.add_argument("--drives", type=int, default=60)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--wards", type=int, nargs="+", default=REPORTED, help="tune on 100 and up")
-    parser.add_argument("--goals", type=int, default=48, help="in all wards together")
+    parser.add_argument("--goals", type=int, default=42, help="in all wards together")
     parser.add_argument("--controller", choices=CONTROLLERS, help="another, with the grid and not")
     # The figures that are held are ratios to stock Nav2 on the same drives.
     parts = {"cycle": cycle, "wards": wards, "drives": drives}

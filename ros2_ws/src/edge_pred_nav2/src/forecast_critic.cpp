@@ -117,13 +117,13 @@ class ForecastCritic : public CriticFunction {
     auto get = parameters_handler_->getParamGetter(name_);
     std::string predictor;
     get(predictor, "predictor", std::string("edge_pred"), ParameterType::Static);
-    get(weight_, "cost_weight", 150.0);
+    get(weight_, "cost_weight", 80.0);
     get(standing_weight_, "standing_weight", 15.0);
     get(unseen_weight_, "unseen_weight", 500.0);
-    get(half_life_s_, "half_life_s", 1.5);
+    get(half_life_s_, "half_life_s", 1.0);
     get(person_radius_m_, "person_radius_m", 0.3);
     get(margin_m_, "margin_m", 0.15);
-    get(wall_margin_m_, "wall_margin_m", 0.18);
+    get(wall_margin_m_, "wall_margin_m", 0.2);
     get(blocking_risk_, "blocking_risk", 0.1);
     speed_m_s_ = node->get_parameter(parent_name_ + ".vx_max").as_double();
 

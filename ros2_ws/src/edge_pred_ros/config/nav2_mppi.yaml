@@ -44,13 +44,14 @@ controller_server:
         - PathAngleCritic
         - PreferForwardCritic
       ForecastCritic:
-        cost_weight: 150.0
+        # With more, the robot stops before an oncoming walker in a corridor, and is walked into.
+        cost_weight: 80.0
         standing_weight: 15.0
         unseen_weight: 500.0
-        half_life_s: 1.5
+        half_life_s: 1.0
         person_radius_m: 0.3
         margin_m: 0.15
-        wall_margin_m: 0.18
+        wall_margin_m: 0.2
         blocking_risk: 0.1
       ConstraintCritic: {cost_weight: 4.0}
       CostCritic: {cost_weight: 3.81, near_goal_distance: 1.0, consider_footprint: false}

@@ -65,7 +65,11 @@ def report(
     title = ", ".join(one.absolute().name for one in tracks)
     command = partial(replay_command, options=again)
     write_whole(out, page(findings, title, site.reading, site.map, command))
-    typer.echo(f"{verdict_of(checks_of(findings)).value[1]}.")
+    checks = checks_of(findings)
+    verdict = verdict_of(checks)
+    causes = [one.found for one in checks if not one.is_met and one.otherwise is verdict]
+    for line in (verdict.value[1], *causes):
+        typer.echo(f"{line[0].upper()}{line[1:]}.")
     options.say(f"Wrote {out}")
 
 

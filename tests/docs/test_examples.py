@@ -78,7 +78,7 @@ def test_the_programs_run(page, in_users_folder):
     if page == "planning.md":
         standing_s, slow_s, _ = names["cost_s"]
         assert standing_s < 0.1 < slow_s, "the slow plan meets the walker"
-        assert 0 == names["unseen_s"][0].sum() < names["unseen_s"][2].sum()
+        assert 0 == names["speeding_s"][0].sum() < names["speeding_s"][2].sum()
 
 
 @pytest.mark.parametrize("page", [page for page in RUN_HERE if commands(page)])

@@ -169,6 +169,8 @@ def test_what_is_suggested_for_separate_numbers_and_for_lists_side_by_side():
         InputError, match=r"id=track_id \S+ position=pos_x,pos_y,pos_z \S+ velocity=vx,vy$"
     ):
         Plan("/t", TOP, own.layout, {})
+    with pytest.raises(InputError, match=r"score=conf "):
+        Plan("/t", TOP, Own(("float32 conf", 0.5), *numbers).layout, {})
     made_up.register()
     with pytest.raises(InputError, match=r"items=poses \S+ id=uuids .* velocity=velocities$"):
         Plan("/t", made_up.LISTS, layout, {})

@@ -73,6 +73,7 @@ def test_the_guides_commands_and_a_pages_replay_run(cli, tmp_path, monkeypatch):
     for words in commands("recordings.md"):
         status, printed = cli(*words)
         assert status == 0, printed
+        assert words[0] != "report" or "Forecasts were degraded" in printed
 
     page = Page("report.html")
     assert "fix the tracker first" in page.text["verdict"] and "label" in page.text["verdict"]

@@ -26,7 +26,7 @@ USUAL_NAMES = {
         "cent(er|re|roid)|point|location|xyz?",
     ),
     "label": ("labels?|class_name", "class|class_id|classification|category|kind|_type"),
-    "score": ("scores?|confidence|probability|reliability",),
+    "score": ("scores?|conf|confidence|probability|reliability",),
     "velocity": ("vel|velocity|velocities|twist|twist_with_covariance",),
     "size": ("size|dimensions|extent",),
 }

@@ -32,11 +32,11 @@ def report(
     """Write one page that says whether to go on: the tracker, the errors and the worst moments."""
     from edge_pred.offline.data.intake_log import NobodyError
     from edge_pred.offline.data.read import read_recordings
+    from edge_pred.offline.data.robot import with_robot
     from edge_pred.offline.report.findings import Findings
     from edge_pred.offline.report.health import Health
     from edge_pred.offline.report.page import page
     from edge_pred.offline.report.replays import replay_command
-    from edge_pred.offline.report.robot import with_robot
     from edge_pred.offline.report.verdict import checks_of, verdict_of
 
     if out.suffix.lower() not in (".html", ".htm"):

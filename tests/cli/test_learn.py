@@ -11,6 +11,7 @@ from edge_pred.artifacts.manifest import ExportedModel
 from edge_pred.core.transforms import as_points
 from edge_pred.memory.file import read_memory, write_memory
 from edge_pred.memory.survey import Survey
+from edge_pred.memory.traffic import WATCHED_S, window
 from edge_pred.offline.data.generated import generated_crowd
 from edge_pred.offline.data.read import read_recording
 from edge_pred.offline.driving.trial import Trial
@@ -243,3 +244,11 @@ def test_what_cannot_be_merged_is_named_and_nothing_is_written(run):
     assert "cut.memory is damaged" in run("learn a.memory cut.memory --out m", 1)
     assert "gone.memory does not exist" in run("learn a.memory gone.memory --out m", 1)
     assert not Path("m").exists()
+
+
+def test_the_floor_behind_a_camera_does_not_count_as_watched(run):
+    rows = [f"{tick / 10},{tick // 30},3,{tick % 30 / 10 - 1.5},0,0,0" for tick in range(300)]
+    Path("t.csv").write_text("\n".join(["t,id,x,y,robot_x,robot_y,robot_yaw", *rows]))
+    run("learn t.csv --out m")
+    watched_s = window(read_memory("m").traffic, -10, -10, 21)[WATCHED_S, 10]
+    assert watched_s[15] > 20 and watched_s[5] == 0

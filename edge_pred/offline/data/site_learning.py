@@ -9,8 +9,9 @@ from edge_pred.core.transforms import NOWHERE
 from edge_pred.localisation.keyframes import MAX_PAUSE_S, keyframes_in
 from edge_pred.memory.grid import Memory
 from edge_pred.offline.data.recording import Recording
+from edge_pred.offline.data.robot import measured_view, seen_from_robot
 from edge_pred.pipeline import Pipeline
-from edge_pred.unseen.view import View
+from edge_pred.unseen.view import ALL_ROUND, View
 from edge_pred.venues.venues import DEFAULT_FRAME
 from edge_pred.walls.occupancy import OccupancyMap
 
@@ -52,7 +53,7 @@ def learn_from(
 ) -> None:
     """Their clocks do not matter: each follows the one before, after a pause."""
     for recording in recordings:
-        pipeline = Pipeline(Sampling(), Tracking(), view=view)
+        pipeline = Pipeline(Sampling(), Tracking(), view=_view_of(recording, view))
         if is_anchored:
             pipeline.site.place(NOWHERE)
         pipeline.site.take_map(occupancy)
@@ -61,6 +62,13 @@ def learn_from(
             pipeline.observe(measurements)
         # Track numbers start again, and the pause keeps their passes apart.
         memory.keyframe += keyframes_in(MAX_PAUSE_S)
+
+
+def _view_of(recording: Recording, given: View) -> View:
+    """Taken to see all round, a camera would find the floor behind it empty."""
+    if given != ALL_ROUND or not len(recording.timeline.robot):
+        return given
+    return measured_view(seen_from_robot(recording)) or given
 
 
 def _starts_at_origin(recording: Recording) -> bool:

@@ -14,8 +14,8 @@ from edge_pred.core.settings import Sampling
 from edge_pred.core.types import Floats, Points
 from edge_pred.offline.data.intake_log import IntakeLog
 from edge_pred.offline.data.recording import Recording
+from edge_pred.offline.data.robot import measured_view, seen_from_robot
 from edge_pred.offline.data.windows import max_gap_s
-from edge_pred.offline.report.robot import seen_from_robot
 from edge_pred.ros.intake.selection import THINGS
 from edge_pred.unseen.view import View
 
@@ -23,9 +23,6 @@ from edge_pred.unseen.view import View
 BELIEVED_LAGS_S = (-0.5, 10.0)
 # An id that starts this soon and this near after another has ended is probably the same person's.
 RENAMED_WITHIN_S, RENAMED_WITHIN_M = 1.0, 1.0
-# The view holds this share of the sightings. One that a few ghosts had widened would hide risk.
-VIEW_SHARE, LEAST_VIEWED = 0.96, 200
-LEAST_FOV_RAD, ALL_ROUND_RAD = 0.1, math.radians(290)
 # The median length of a vector with one standard deviation on each axis.
 RAYLEIGH_MEDIAN = math.sqrt(2 * math.log(2))
 ON_PURPOSE = ("other_label", "coasted", "low_score")
@@ -93,18 +90,7 @@ class Health:
 
     @cached_property
     def view(self) -> View | None:
-        """The least that the tracker sees, since people may not have been everywhere."""
-        if len(points := self.round_robot) < LEAST_VIEWED:
-            return None
-        range_m = float(np.quantile(np.abs(points), VIEW_SHARE).clip(1, View().range_m))
-        starts_rad, held = np.sort(np.angle(points)), int(VIEW_SHARE * len(points))
-        arcs_rad = np.append(starts_rad, starts_rad + math.tau)[held:][: len(points)] - starts_rad
-        start_rad, fov_rad = float(starts_rad[arcs_rad.argmin()]), float(arcs_rad.min())
-        if fov_rad > ALL_ROUND_RAD:
-            return View(range_m)
-        return View(
-            range_m, max(fov_rad, LEAST_FOV_RAD), math.remainder(start_rad + fov_rad / 2, math.tau)
-        )
+        return measured_view(self.round_robot)
 
     @cached_property
     def arrivals(self) -> list[Arrivals]:

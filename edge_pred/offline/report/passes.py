@@ -7,9 +7,9 @@ import numpy as np
 from edge_pred.core.settings import TICK_S, Sampling
 from edge_pred.core.transforms import as_xy
 from edge_pred.offline.data.recording import Recording
+from edge_pred.offline.data.robot import robot_points
 from edge_pred.offline.data.windows import max_gap_s
 from edge_pred.offline.report.moments import Moment
-from edge_pred.offline.report.robot import robot_points
 
 # The picture is from this long before, when a planner still had time to act.
 BEFORE_S, LASTS_S, SPEED_OVER_S = 2.0, 1.0, 0.6

@@ -1,5 +1,6 @@
-"""Where the robot was at any time of a recording."""
+"""Where the robot was at any time of a recording, and what its tracker saw from there."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,11 @@ from edge_pred.offline.data.recording import Recording
 from edge_pred.offline.data.sightings import Sightings
 from edge_pred.offline.data.timeline import Timeline
 from edge_pred.offline.data.windows import max_gap_s
+from edge_pred.unseen.view import View
+
+# The view holds this share of the sightings. One that a few ghosts had widened would hide risk.
+VIEW_SHARE, LEAST_VIEWED = 0.96, 200
+LEAST_FOV_RAD, ALL_ROUND_RAD = 0.1, math.radians(290)
 
 
 def with_robot(recording: Recording) -> Recording:
@@ -32,6 +38,21 @@ def seen_from_robot(recording: Recording) -> Points:
     table, headings = recording.sightings, np.exp(1j * recording.timeline.robot[:, 3])
     yaws_rad = np.angle(_sampled(recording, headings, table.stamps_s))
     return (table.points - robot_points(recording, table.stamps_s)) * np.exp(-1j * yaws_rad)
+
+
+def measured_view(points_robot: Points) -> View | None:
+    """The least that the tracker sees, since people may not have been everywhere."""
+    if len(points := points_robot[~np.isnan(points_robot)]) < LEAST_VIEWED:
+        return None
+    range_m = float(np.quantile(np.abs(points), VIEW_SHARE).clip(1, View().range_m))
+    starts_rad, held = np.sort(np.angle(points)), int(VIEW_SHARE * len(points))
+    arcs_rad = np.append(starts_rad, starts_rad + math.tau)[held:][: len(points)] - starts_rad
+    start_rad, fov_rad = float(starts_rad[arcs_rad.argmin()]), float(arcs_rad.min())
+    if fov_rad > ALL_ROUND_RAD:
+        return View(range_m)
+    return View(
+        range_m, max(fov_rad, LEAST_FOV_RAD), math.remainder(start_rad + fov_rad / 2, math.tau)
+    )
 
 
 def _sampled(recording: Recording, values: Points, stamps_s: Floats) -> Points:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from bench.figures import Measure, Row, run
-from bench.robot.nav2_arms import COLLISIONS, EMPTY_S, TIME, replayed, side_by_side, times_s
+from bench.robot.nav2_arms import EMPTY_S, replayed, side_by_side, times_s
 from bench.robot.nav2_cycle import cycle
 from bench.robot.nav2_wards import REPORTED, wards
 from edge_pred.offline.data.generated import generated_crowd
@@ -24,6 +24,7 @@ from tests.nav2.robot import Drive, Robot
 from tests.nav2.stack import CONTROLLERS, Parameters
 from tests.nav2.world import Cast
 
+COLLISIONS, TIME = Measure("collisions", ".2f", margin=0.3), Measure("time", ".2f", margin=0.05)
 TIMES_S = times_s(task.TIMEOUT_S)
 LENGTH_M, MARGIN_M = task.LENGTH_S * task.Robot().speed_m_s, 6.0
 STANDING_M_S = 0.1

@@ -8,12 +8,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from bench.figures import Measure
 from edge_pred.offline.driving.crossings import WARM_UP_S
 from tests.nav2.stack import Parameters
 from tests.nav2.world import Cast
 
-COLLISIONS, TIME = Measure("collisions", ".2f", margin=0.3), Measure("time", ".2f", margin=0.05)
 # The predictor forgets the last crowd before it watches the next.
 EMPTY_S = 1.1
 TICK_S = 0.1

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from bench.figures import Measure, Row
-from bench.robot.nav2_arms import COLLISIONS, EMPTY_S, TIME, replayed, side_by_side, times_s
+from bench.robot.nav2_arms import EMPTY_S, replayed, side_by_side, times_s
 from edge_pred.offline.driving.crossings import WARM_UP_S, true_places
 from edge_pred.offline.driving.indoors.ward import Ward
 from edge_pred.offline.driving.robot import Robot
@@ -21,6 +21,11 @@ from tests.nav2.stack import Parameters
 from tests.nav2.world import Cast
 
 REPORTED = [1, 2, 3]
+RATIOS = (
+    Measure("touched, ratio", ".2f", margin=0.3),
+    Measure("driven into, ratio", ".2f", margin=0.3),
+    Measure("time, ratio", ".2f", margin=0.05),
+)
 # A route's direction at its ends is taken over this many of its points.
 END_POINTS, RESAMPLES = 10, 4000
 
@@ -73,8 +78,7 @@ def wards(options: Namespace) -> Iterator[Row]:
     )
     goals = np.random.default_rng(0).integers(len(stock), size=(RESAMPLES, len(stock)))
     low, high = np.percentile(ours[goals].sum(1) / stock[goals].sum(1).clip(1), [2.5, 97.5], axis=0)
-    held = COLLISIONS, Measure("driven into", ".2f", margin=0.3), TIME
-    yield "Over stock", dict(zip(held, ours.sum(0) / stock.sum(0).clip(1), strict=True))
-    shown = [Measure(one.title, one.form) for one in held]
+    yield "Over stock", dict(zip(RATIOS, ours.sum(0) / stock.sum(0).clip(1), strict=True))
+    shown = [Measure(one.title, one.form) for one in RATIOS]
     yield "95% interval, from", dict(zip(shown, low, strict=True))
     yield "95% interval, to", dict(zip(shown, high, strict=True))

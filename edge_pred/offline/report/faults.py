@@ -33,6 +33,11 @@ COUNT_NAMES = {
 }
 # Every occlusion gives one of these, so only several at once are a fault.
 ROUTINE, ROUTINE_WEIGHT = ("inherited_tracks", "held_outliers"), 0.3
+UNDONE = "undone_inheritances"
+OUR_MISTAKE = (
+    " A repair that was taken back was edge-pred's mistake, and not the tracker's: it took a "
+    "newcomer for someone who was only hidden."
+)
 
 
 def late_spells(recording: Recording) -> Iterator[Moment]:
@@ -135,9 +140,8 @@ class FaultLog:
             title = f"Tracks needed {repairs.total()} repair{'s' * (repairs.total() > 1)} at once"
             listed = (f"{COUNT_NAMES.get(name, name)}: {n}" for name, n in repairs.most_common())
             span_s = first.stamp_s, first.stamp_s + SAME_WITHIN_S
-            self._keep(
-                (REPAIRS, weight), *span_s, title, f"{'; '.join(listed).capitalize()}.", first
-            )
+            text = f"{'; '.join(listed).capitalize()}." + OUR_MISTAKE * (UNDONE in repairs)
+            self._keep((REPAIRS, weight), *span_s, title, text, first)
 
     def _keep(
         self,

@@ -14,6 +14,8 @@ TF_TYPE, ODOMETRY_TYPE = "tf2_msgs/msg/TFMessage", "nav_msgs/msg/Odometry"
 LISTED_TOPICS, EXPLAINED_TOPICS = 30, 3
 # Their paths, clouds and markers are lists of places too, so such a topic must be named.
 COMMON_PACKAGES = ("geometry", "nav", "nav2", "sensor", "std", "tf2", "visualization", "edge_pred")
+# The node publishes this too, and must never be led to listen to itself.
+PREDICTIONS_TYPE = "autoware_perception_msgs/msg/PredictedObjects"
 
 
 def tracker_topic(
@@ -83,7 +85,8 @@ def _fitting(
 
 
 def _is_common(kind: str) -> bool:
-    return kind.partition("/")[0].removesuffix("_msgs") in COMMON_PACKAGES
+    package = kind.partition("/")[0].removesuffix("_msgs")
+    return package in COMMON_PACKAGES or kind == PREDICTIONS_TYPE
 
 
 def _listed(types: Mapping[str, str], topics: Collection[str]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from edge_pred.ros.intake.adapters import frame_name
+from edge_pred.ros.intake.topics import PREDICTIONS_TYPE
 from edge_pred.ros.outputs.autoware import predicted_objects
 from edge_pred.ros.outputs.encoding import Content, header
 from edge_pred.ros.outputs.forecasts import forecast_message, state_message
@@ -39,7 +40,7 @@ TOPICS = (FORECAST, STATE, UNSEEN, UNSEEN_GRID, STOP, MARKERS, GRID, DIAGNOSTICS
 
 FILTER_INFO = Topic("~/costmap_filter_info", "nav2_msgs/msg/CostmapFilterInfo", is_latched=True)
 SPEED_LIMIT = Topic("~/speed_limit", "nav2_msgs/msg/SpeedLimit")
-PREDICTED_OBJECTS = Topic("~/predicted_objects", "autoware_perception_msgs/msg/PredictedObjects")
+PREDICTED_OBJECTS = Topic("~/predicted_objects", PREDICTIONS_TYPE)
 # Each is published only where its type is installed.
 OPTIONAL_TOPICS = (FILTER_INFO, SPEED_LIMIT, PREDICTED_OBJECTS)
 UNSEEN_FORMS = {UNSEEN: unseen_message, UNSEEN_GRID: unseen_picture}

@@ -38,6 +38,7 @@ COPIED = ("edge_pred/**/*", "ros2_ws/src/**/*", "editions/open/**/*")
 KERNELS_STAMP = ".kernels"
 WARM_KERNELS = """
 import edge_pred.ros.serving.start, edge_pred.core.kernels
+from edge_pred.memory import merge, thinning
 from edge_pred.offline.driving import planner
 from edge_pred.offline.driving.indoors import building, route
 from edge_pred.offline.evaluation import coverage, crowd_measures, metrics

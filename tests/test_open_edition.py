@@ -53,7 +53,7 @@ WORKING = {
     "simulate --venues site.yaml --rate 1 --duration 2 --limit 1 --out crowd": "Wrote",
     "doctor": "open, with nothing non-commercial",
     "data list": "thor-magni",
-    "train --help": "site-memory-open by default",
+    "train --help": "By default site-memory-open",
 }
 BUILD = "build --recipe recipe.toml --target sm120 --precision int8 --batch-size 8 --out engines"
 if find_spec("tensorrt_rtx"):

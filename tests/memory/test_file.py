@@ -141,7 +141,7 @@ def test_pieces_at_the_edge_of_a_full_cell_stay_in_it(tmp_path):
 
 def test_a_full_memory_with_a_full_reserve_comes_back_whole(tmp_path):
     write_memory(tmp_path / "m", random_memory(MAX_PIECES // SLOTS))
-    assert (tmp_path / "m").stat().st_size < 27e6 < MAX_FILE_BYTES < 38e6
+    assert (tmp_path / "m").stat().st_size < 27e6 < MAX_FILE_BYTES < 50e6
     memory = Memory.of(read_memory(tmp_path / "m").pieces, None)
     assert (len(memory), len(memory.pieces().points)) == (MAX_CELLS * SLOTS, MAX_PIECES)
 

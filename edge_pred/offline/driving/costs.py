@@ -201,7 +201,8 @@ ARMS = {
     RISK: Arm(Risk(), (10, 30, 90)),
 }
 UNSEEN = "risk and unseen_risk"
-# Among walls there is often no way out, so these costs brake. Each was tuned in other wards.
+# Among walls there is often no way out, so these costs brake. They were tuned in wards, while
+# present positions and the grid keep the open floor's settings.
 _BRAKING = Risk(margin_m=0.0, at_rest=0.3)
 _QUICK_FILTER = Tuning(noise_m=0.03, acceleration_m2_s3=1.5, slowing_s=16.0)
 ARMS_AMONG_WALLS = {
